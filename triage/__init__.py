@@ -1,0 +1,1 @@
+"""See where model rankings conflict, review the cases behind them, and keep a trail of every correction."""

@@ -1,0 +1,44 @@
+"""What the readers hand on."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from triage.model import Headline, Metric, Source
+
+# Where case ids come from: the data's own, a hash of the content, or bare positions (0, 1, 2... or 1, 2, 3...).
+Ids = Literal["given", "content", "position"]
+
+
+@dataclass
+class Harvest:
+    """What harness logs hold, as one long table.
+
+    A row has `case_id` and `run`, and any of the other columns in `store.schema`, under those names and types.
+    """
+
+    rows: list[dict[str, object]] = field(default_factory=list)
+    metrics: list[Metric] = field(default_factory=list)  # the main one first
+    headlines: list[Headline] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    ids: Ids = "given"
+    read: list[Path] = field(default_factory=list)  # the files that the rows came from
+    others: list[Path] = field(default_factory=list)  # the given files and folders that hold no harness log
+
+
+@dataclass(frozen=True)
+class Staged:
+    """Checked input, written as Parquet in the layout of `store.schema`, and not yet part of a workspace."""
+
+    cases: Path
+    results: Path | None
+    runs: list[str]
+    metrics: list[Metric]  # the main one first; holds no score where the results carry only outputs
+    case_count: int
+    result_count: int
+    ids: Ids
+    sources: list[Source]
+    columns: dict[str, dict[str, str]]  # for each source, what each column was taken to be
+    per_result: list[str] = field(default_factory=list)  # columns that differ between runs, so are not fields
+    notes: list[str] = field(default_factory=list)
+    headlines: list[Headline] = field(default_factory=list)

@@ -1,0 +1,11 @@
+"""Sizes past which triage refuses. The manual lists them in docs/workspace.md."""
+
+MIB = 2**20
+
+RECORD_BYTES = 64 * MIB
+NESTING = 64
+RUNS = 2_000
+COLUMNS = 2_000
+UNZIPPED_BYTES = 32 * 1024 * MIB
+CELLS = 500_000_000  # runs times cases
+TYPED_CHARACTERS = 1_000_000

@@ -1,0 +1,47 @@
+"""DuckDB, set up the one way that triage uses it."""
+
+import glob
+from pathlib import Path
+
+import duckdb
+
+Connection = duckdb.DuckDBPyConnection
+
+
+def connect(spill: Path) -> Connection:
+    """An in-memory database that never downloads anything and spills only into `spill`."""
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": str(spill),
+        }
+    )
+    connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+def ident(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    """Text inside SQL, for the places that take no bound parameter (views, COPY)."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def file_literal(path: Path) -> str:
+    """A path for DuckDB's readers, which would otherwise expand `[`, `*` and `?`."""
+    return literal(glob.escape(str(path.absolute())))
+
+
+def parquet(path: Path) -> str:
+    """The SQL that reads one of our own files, whatever the folders above it are called."""
+    return f"read_parquet({file_literal(path)}, hive_partitioning = false)"
+
+
+def write_parquet(connection: Connection, query: str, path: Path, row_bytes: float = 200) -> None:
+    """Write a query's rows. Row groups stay near 8 MB, since showing one case reads a whole group."""
+    rows = int(min(122_880, max(2_048, 8_000_000 // max(row_bytes, 1))))
+    connection.execute(f"COPY ({query}) TO {literal(str(path))} (FORMAT parquet, ROW_GROUP_SIZE {rows})")
