@@ -1,0 +1,139 @@
+"""How much each run's answer counts, and the weighted tally of answers on each case."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.int32]
+
+# Runs are profiled on this many cases at most: more would cost time and change nothing.
+_PROFILE_CASES = 5_000
+# Wrong references are tempting answers, not random ones, so even a free-form task has few real alternatives.
+RIVALS = 3.0
+_LEAST_SKILL = 0.1
+LIKENESS_POWER = 4
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The runs as voters: a weight per result, and the urn that their answers on one case seem drawn from."""
+
+    weights: NDArray[np.float32]  # runs x cases; 0 where a run has no say
+    right: float  # the urn's starting mass on the true answer
+    wrong: float  # and on all the others together
+    alike: float  # how often two runs that both fail give the same answer
+
+
+@dataclass(frozen=True)
+class Rivals:
+    """One entry per distinct failing answer, ordered by case."""
+
+    case: NDArray[np.int64]
+    weight: Floats
+    runs: NDArray[np.int64]
+    backer: NDArray[np.int64]  # the weightiest run that gives it
+
+
+def profile_runs(scores: Floats, answers: Codes | None, confidence: Floats | None) -> Panel:
+    """Weigh each result by its run's skill and confidence, and share one vote among runs that err alike."""
+    voting = ~np.isnan(scores)
+    if answers is not None:
+        voting &= (answers >= 0) | (scores > 0)  # A blank or a crash says nothing about the reference.
+    counts = voting.sum(axis=1)
+    passes = np.array([row.sum() for row in (np.where(v, s, 0) for v, s in zip(voting, scores, strict=True))])
+    accuracy = (passes + 1) / (counts + 2)
+    log_odds = np.log(accuracy / (1 - accuracy))
+
+    sample = _spread(scores.shape[1])
+    voted = voting[:, sample].astype(np.float64)
+    passed = np.where(voting[:, sample], scores[:, sample], 0)
+    failed = voted - passed
+    both_failed = failed @ failed.T
+    same_mistake = both_failed if answers is None else _same_mistakes(failed, answers[:, sample])
+    failures = (failed**2) @ voted.T
+    likeness = same_mistake / (np.sqrt(failures * failures.T) + 1)
+    np.fill_diagonal(likeness, 1)
+    share = 1 / (likeness**LIKENESS_POWER).sum(axis=1)
+
+    run_weights = share * _skill(log_odds)
+    scale = share.sum() / run_weights.sum()
+    weights = np.empty(scores.shape, np.float32)
+    for run in range(len(scores)):
+        shift = 0.0 if confidence is None else _confidence_shift(confidence[run], scores[run], voting[run])
+        weights[run] = voting[run] * (scale * share[run] * _skill(log_odds[run] + shift))
+
+    pairs = np.outer(run_weights, run_weights) * (1 - likeness**LIKENESS_POWER) * scale**2
+    mean = float(np.average(accuracy, weights=run_weights * (counts + 1)))
+    residuals = passed - accuracy[:, None] * voted
+    # With few cases or one run, both estimates fall back on values typical of models that share a task.
+    covariance = (pairs * (residuals @ residuals.T)).sum() / (mean * (1 - mean))
+    correlation = np.clip((covariance + 20 * 0.3) / ((pairs * (voted @ voted.T)).sum() + 20), 0.02, 0.8)
+    alike = 0.5 if answers is None else ((pairs * same_mistake).sum() + 5) / ((pairs * both_failed).sum() + 10)
+    mass = float(1 / correlation - 1)
+    return Panel(weights, mean * mass, (1 - mean) * mass, float(alike))
+
+
+def tally_rivals(scores: Floats, answers: Codes, weights: NDArray[np.float32]) -> Rivals:
+    cases, runs = np.nonzero(((scores < 0.5) & (answers >= 0)).T)
+    cells = runs * scores.shape[1] + cases
+    keys = cases << 32 | answers.take(cells)
+    order = np.argsort(keys, kind="stable")  # Already in order of case, which a merge sort exploits.
+    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    votes = (weights.take(cells) * (1 - scores.take(cells)))[order]
+    return Rivals(
+        case=cases[starts],
+        weight=np.add.reduceat(votes, starts),
+        runs=np.diff(starts, append=len(order)),
+        backer=runs[order[first_largest(votes, starts)]],
+    )
+
+
+def first_largest(values: Floats, starts: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The position of the largest value in each segment."""
+    largest = np.repeat(np.maximum.reduceat(values, starts), np.diff(starts, append=len(values)))
+    positions = np.flatnonzero(values == largest)
+    return positions[np.searchsorted(positions, starts)]
+
+
+def _skill(log_odds: Floats) -> Floats:
+    """The best weight for an independent voter: the log odds of the truth against one wrong answer."""
+    return np.asarray(np.logaddexp(np.log(RIVALS) + log_odds, _LEAST_SKILL))
+
+
+def _spread(count: int) -> NDArray[np.int64]:
+    """A fixed sample of positions. Golden-ratio steps fall in with no period that the data may have."""
+    if count <= _PROFILE_CASES:
+        return np.arange(count)
+    return np.sort((np.arange(_PROFILE_CASES) * 0.6180339887498949 % 1 * count).astype(np.int64))
+
+
+def _same_mistakes(failed: Floats, answers: Codes) -> Floats:
+    same = np.empty((len(failed), len(failed)))
+    for run, row in enumerate(failed):
+        cases = np.flatnonzero(row)
+        same[run] = (failed[:, cases] * (answers[:, cases] == answers[run, cases])) @ row[cases]
+    return same
+
+
+def _confidence_shift(confidence: Floats, scores: Floats, voting: NDArray[np.bool_]) -> Floats | float:
+    """What confidence adds to the log odds of a pass. Only its order is used, so any scale will do."""
+    known = voting & np.isfinite(confidence)
+    sample = np.flatnonzero(known)
+    sample = sample[_spread(len(sample))]
+    levels, level, counts = np.unique(confidence[sample], return_inverse=True, return_counts=True)
+    if len(levels) < 2:
+        return 0.0
+    quantile = (np.cumsum(counts) - counts / 2) / len(sample)
+    standing = np.log(quantile / (1 - quantile))
+
+    design = np.stack([np.ones(len(sample)), standing[level]])
+    prior = np.array([0.0, 0.5])  # Confidence is presumed to mean something until the scores say otherwise.
+    fit = np.zeros(2)
+    for _ in range(8):
+        expected = 1 / (1 + np.exp(-fit @ design))
+        curvature = (design * expected * (1 - expected)) @ design.T + np.eye(2)
+        fit += np.linalg.solve(curvature, design @ (scores[sample] - expected) - (fit - prior))
+    knots = np.unique(np.linspace(0, len(levels) - 1, 64).astype(np.int64))
+    return np.where(known, max(fit[1], 0) * np.interp(confidence, levels[knots], standing[knots]), 0)
