@@ -1,0 +1,65 @@
+"""What people usually call their columns. Names are `text.plain_name`s, the likeliest first."""
+
+import re
+
+from triage.model import Metric
+
+_ROLES = {
+    "case_id": "case_id caseid id sample_id example_id question_id item_id instance_id doc_id test_id problem_id"
+    " prompt_id query_id task_id qid uid uuid unique_id case idx index row_id",
+    "run": "run run_name model model_name system system_name run_id model_id variant experiment checkpoint agent",
+    "input": "input question prompt query problem text instruction messages inputs input_text sentence utterance",
+    "choices": "choices options",
+    "reference": "reference references label target targets gold gold_label gold_answer ground_truth groundtruth"
+    " expected expected_output expected_answer correct_answer reference_answer true_label y_true truth ideal"
+    " answer_key answers answer",
+    "output": "output prediction pred predicted response completion model_output model_answer model_response"
+    " predicted_label predicted_answer y_pred generation generated_text actual_output hypothesis solution"
+    " outputs predictions responses",
+    "score": "score is_correct correct passed pass success accuracy acc exact_match em resolved grade reward scores",
+    "repeat": "repeat epoch trial attempt repetition rep seed",
+    "error": "error exception error_message",
+    "group": "group group_id cluster cluster_id family family_id",
+    "parents": "parents parent parent_id parent_ids derived_from",
+    "role": "role",
+    "suite": "suite",
+}
+ROLES = {role: names.split() for role, names in _ROLES.items()}
+KNOWN = {name for names in ROLES.values() for name in names}
+
+CASE_ROLES = ("input", "choices", "reference", "group", "parents", "role")
+RESULT_ROLES = ("run", "output", "score", "repeat", "error")
+
+
+def _words(words: str) -> re.Pattern[str]:
+    """A pattern that finds any of the words, whole, within a name."""
+    return re.compile(rf"(?<![a-z])({'|'.join(words.split())})(?![a-z])")
+
+
+_LOSSES = "loss toxicity toxic wer cer mae mse rmse nll brier perplexity ppl hallucination hallucinated harmful unsafe"
+_LOSSES += " violations? errors? refusal refused wrong incorrect failed fail regret distance"
+_EXPENSES = "latency cost price usd tokens? duration elapsed time runtime seconds secs? ms ttft memory retries"
+
+LOWER = _words(f"{_LOSSES} {_EXPENSES}")
+MEASURE = _words(f"{_EXPENSES} confidence conf prob probability logprobs? entropy length len chars words steps turns")
+SCORE = _words(
+    f"{_LOSSES} scores? correct correctness accuracy acc pass passed success match em f1 precision recall bleu"
+    " rouge[a-z]* chrf meteor comet bertscore ndcg mrr reward grade rating win faithfulness relevance relevancy"
+    " helpfulness coherence fluency groundedness safety safe quality similarity resolved solved"
+)
+# Text that tells what a run did, even when there is no second run to disagree with it.
+OUTCOME = _words(
+    "explanation rationale reasoning transcript trace judge[a-z]* grader verdict feedback critique finish stop status"
+    " outcome result errors? failure outputs? responses? predictions? predicted pred completion extracted scores?"
+    " correct passed timestamp"
+)
+# Numbers that describe a case, so are never one of a wide table's runs.
+TRAIT = _words("difficulty level year weight risk priority severity index id number fold version is has")
+
+
+def guess_metric(name: str, *, looks_like_score: bool) -> Metric:
+    """A numeric column as its name suggests. `looks_like_score` settles a name that suggests nothing."""
+    is_score = bool(SCORE.search(name)) if not MEASURE.search(name) else name.endswith("score")
+    is_score |= looks_like_score and not MEASURE.search(name)
+    negated = re.match(r"(no|non|not)_|.*_free$", name)
+    return Metric(name, "score" if is_score else "measure", bool(LOWER.search(name)) and not negated)

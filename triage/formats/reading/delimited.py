@@ -1,0 +1,105 @@
+"""CSV and its relatives, from a UTF-8 file."""
+
+import csv
+from array import array
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from itertools import islice
+from pathlib import Path
+
+import duckdb
+
+from triage import limits
+from triage.errors import InputError, TriageError
+from triage.formats.reading.grid import HEAD_ROWS, Row, find_header, is_blank, known_names, load_grid, title_notes
+from triage.formats.reading.table import Table, load_query, too_long
+from triage.formats.reading.text import text_lines
+from triage.store.engine import Connection, file_literal, literal
+
+SEPARATORS = ",;\t|"
+_SPELLED = {"\\t": "\t", "tab": "\t"}
+_BUFFER_BYTES = 4 * limits.MIB
+
+
+def read_delimited(connection: Connection, name: str, path: Path, separator: str | None, scratch: Path) -> Table:
+    separator = _SPELLED.get(separator, separator) if separator else max(SEPARATORS, key=lambda s: _fit(name, path, s))
+    if len(separator) != 1 or separator in '"\r\n\0':
+        raise TriageError("--separator takes one character, such as ';', or the word tab.")
+    head = _head(name, path, separator)
+    if not head:
+        raise InputError(name, "There are no rows.", "Give a table with a header and at least one row.")
+    header = find_header(head)
+    line, headers = head[header]
+    padded = len(headers) > 1 and all(cell.startswith(" ") for cell in headers[1:])
+
+    def body() -> Iterator[Row]:
+        return islice(_rows(name, path, separator, padded=padded), header + 1, None)
+
+    table = None
+    if not padded and not any("\n" in cell or "\r" in cell for _, cells in head[: header + 1] for cell in cells):
+        # DuckDB takes regular files only, and its complaints quote the line. The csv module takes the rest (mixed
+        # line endings, short rows, huge cells), or says where the fault is.
+        with suppress(duckdb.InvalidInputException, UnicodeDecodeError):
+            table = load_query(connection, name, headers, _query(path, separator, len(headers), skip=line))
+            lines = cache(lambda: array("q", (line for line, _ in body())))
+            table.line, table.unit, table.has_nulls = lambda position: lines()[position], "line", False
+    if table is None:
+        headers = next(islice(_rows(name, path, separator, padded=padded), header, None))[1]
+        table = load_grid(connection, name, headers, _whole(name, body(), headers), scratch, "line")
+    table.decimal = "," if separator == ";" else "."
+    table.notes = title_notes(name, head, header, "line")
+    return table
+
+
+def _query(path: Path, separator: str, width: int, skip: int) -> str:
+    cells = [f"c{index}" for index in range(width)]
+    types = ", ".join(f"{cell}: 'VARCHAR'" for cell in cells)
+    # The first test settles nearly every row, and spares it the second.
+    return f"""
+        FROM read_csv({file_literal(path)}, auto_detect = false, header = false, skip = {skip}, columns = {{{types}}},
+            delim = {literal(separator)}, quote = '"', escape = '"', comment = '', compression = 'none',
+            hive_partitioning = false, buffer_size = {_BUFFER_BYTES}, max_line_size = {_BUFFER_BYTES // 2})
+        WHERE CASE WHEN c0 >= '!' AND c0 < '~' THEN true
+            ELSE regexp_matches(concat({", ".join(cells)}), '[^\\s\\pZ\\x0b\\x1c-\\x1f\\x85]') END"""
+
+
+def _rows(name: str, path: Path, separator: str, *, padded: bool = False, strict: bool = True) -> Iterator[Row]:
+    """The rows that are not blank, each after the line where it starts."""
+    csv.field_size_limit(limits.RECORD_BYTES)
+    reader = csv.reader(text_lines(name, path, newline=""), delimiter=separator, strict=strict, skipinitialspace=padded)
+    line = 1
+    try:
+        for cells in reader:
+            if not is_blank(cells):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise too_long(name, line) from None
+        remedy = 'Close it, and write a quote inside a quoted cell twice ("").'
+        raise InputError(name, "A quoted cell does not end where it should.", remedy, line) from None
+
+
+def _head(name: str, path: Path, separator: str) -> list[Row]:
+    return list(islice(_rows(name, path, separator, strict=False), HEAD_ROWS))
+
+
+def _fit(name: str, path: Path, separator: str) -> tuple[int, bool, float, int]:
+    """How well a separator explains the start of a file."""
+    head = _head(name, path, separator)
+    if not head:
+        return 0, False, 0, 0
+    rows = [cells for _, cells in head[find_header(head) :]]
+    width = len(rows[0])
+    return known_names(rows[0]), width > 1, sum(len(cells) == width for cells in rows) / len(rows), width
+
+
+def _whole(name: str, rows: Iterator[Row], headers: list[str]) -> Iterator[Row]:
+    """Refuse a short row: which of its cells is missing cannot be known."""
+    width = max(index + 1 for index, header in enumerate(headers) if header.strip())
+    for line, cells in rows:
+        if len(cells) < width:
+            problem = f"This row has {len(cells)} of the header's {width} cells."
+            raise InputError(name, problem, "Complete or remove it. Is the file cut off?", line)
+        yield line, cells

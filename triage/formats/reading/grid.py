@@ -1,0 +1,61 @@
+"""Rows of cells, as in a CSV file or a sheet: which one is the header, and the records below it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+from pathlib import Path
+from statistics import median_low
+
+from triage.errors import InputError
+from triage.formats.names import KNOWN
+from triage.formats.reading.table import Table, checked_headers, load_records
+from triage.store.engine import Connection
+from triage.text import plain_name
+
+Row = tuple[int, list[str]]  # a line and its cells
+HEAD_ROWS = 40
+
+
+def is_blank(cells: Sequence[str]) -> bool:
+    return not "".join(cells).strip()
+
+
+def known_names(cells: Sequence[str]) -> int:
+    return len({plain_name(cell) for cell in cells if len(cell) < 40} & KNOWN)
+
+
+def find_header(head: Sequence[Row]) -> int:
+    """The header's place among the first rows that are not blank. Titles above it fill fewer cells."""
+    if known_names(head[0][1]) == len(head[0][1]) and all(len(cells) == 1 for _, cells in head[1:2]):
+        return 0
+    for index, (_, cells) in enumerate(head):
+        if known_names(cells) >= 2:
+            return index
+    # A data frame's index has no name, so the first cell always counts.
+    filled = [1 + sum(bool(cell.strip()) for cell in cells[1:]) for _, cells in head]
+    usual = median_low(filled[len(filled) // 2 :])
+    return next(
+        index for index, width in enumerate(filled) if width >= usual or known_names(head[index][1]) * width > 1
+    )
+
+
+def title_notes(name: str, head: Sequence[Row], header: int, unit: str) -> list[str]:
+    return [f"{name}: took {unit} {head[header][0]} as the header, and left out what is above it."] if header else []
+
+
+def load_grid(
+    connection: Connection, name: str, headers: list[str], rows: Iterable[Row], scratch: Path, unit: str
+) -> Table:
+    """Hold the rows below a header."""
+    named = checked_headers(name, headers)
+
+    def records() -> Iterator[tuple[int, dict[str, str | None]]]:
+        for line, cells in rows:
+            if not is_blank(cells[len(named) :]):
+                problem = f"This row has {len(cells)} cells, and the header {len(named)}."
+                remedy = "Put quotes around cells that hold the separator, or name the right one with --separator."
+                raise InputError(name, problem, remedy, line, unit)
+            yield line, {key: cell or None for key, cell in zip_longest(named, cells[: len(named)])}
+
+    table = load_records(connection, name, records(), scratch, unit)
+    table.has_nulls = False
+    return table

@@ -1,0 +1,56 @@
+"""A sheet of a workbook."""
+
+import zipfile
+import zlib
+from datetime import datetime
+from pathlib import Path
+
+from triage import limits
+from triage.errors import InputError
+from triage.formats.reading.grid import HEAD_ROWS, Row, find_header, is_blank, known_names, load_grid, title_notes
+from triage.formats.reading.table import Table, choose_table
+from triage.formats.reading.text import too_large
+from triage.store.engine import Connection
+
+
+def read_workbook(connection: Connection, name: str, path: Path, wanted: str | None, scratch: Path) -> Table:
+    sheets = _sheets(name, path)
+    # A cover or a sheet of notes is no rival to the one sheet that has usual column names.
+    likely = [title for title, rows in sheets.items() if any(known_names(cells) > 1 for _, cells in rows[:HEAD_ROWS])]
+    title = choose_table(name, likely if likely and wanted is None else list(sheets), wanted, "sheet")
+    rows = sheets[title]
+    header = find_header(rows[:HEAD_ROWS])
+    table = load_grid(connection, name, rows[header][1], rows[header + 1 :], scratch, "row")
+    table.notes = title_notes(name, rows, header, "row")
+    if wanted is None and len(sheets) > 1:
+        table.notes.append(f"{name}: read the sheet {title}. Name another with --table.")
+    return table
+
+
+def _sheets(name: str, path: Path) -> dict[str, list[Row]]:
+    """The rows that are not blank, of the sheets that have any."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    sheets = {}
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > limits.UNZIPPED_BYTES:
+                raise too_large(name)
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
+            for title in workbook.sheet_names:
+                grid = workbook.get_sheet_by_name(title).to_python(skip_empty_area=False)
+                rows = ((number, [_text(cell) for cell in cells]) for number, cells in enumerate(grid, 1))
+                sheets[title] = [row for row in rows if not is_blank(row[1])]
+    except (CalamineError, zipfile.BadZipFile, zlib.error, NotImplementedError, ValueError):
+        remedy = "Save it again as .xlsx, or unzip it if it holds other files."
+        raise InputError(name, "This zip file is not a readable workbook.", remedy) from None
+    return {title: rows for title, rows in sheets.items() if rows}
+
+
+def _text(cell: object) -> str:
+    """A cell as the sheet shows it: a workbook stores the id 7 as 7.0."""
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
+        return str(int(cell))
+    return cell.isoformat(" ") if isinstance(cell, datetime) else str(cell)
