@@ -1,0 +1,86 @@
+"""Which cases make a gap, and how much reweighting would turn it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from triage.analysis.bootstrap import Bootstrap
+from triage.analysis.classification import Tally
+from triage.analysis.population import effective_size, quantile
+from triage.analysis.sample import ROUNDING, ClassMetric, Floats, Ints, Mask, Quantile, Sample, ratio
+
+WIDEST_FACTOR = 1e6
+BISECTIONS = 24
+
+
+def contributions(sample: Sample, a: int, b: int) -> Floats:
+    """Each case's part of `score[a] - score[b]`; 0 outside the cases both scored. They add up to the gap.
+
+    Unless `sample.exact`, the split is a linear approximation.
+    """
+    weights = sample.shared_weights(a, b)
+    shares = ratio(weights, weights.sum(), otherwise=0.0)
+    if sample.statistic is None:
+        return np.where(weights > 0, shares * (sample.scores[a] - sample.scores[b]), 0.0)
+    gap = np.nan_to_num(_gap_under(sample, a, b)(weights))
+    if isinstance(sample.statistic, ClassMetric):
+        one, other = (Tally(sample.statistic, run, weights).influence() for run in (a, b))
+    else:
+        one, other = (_quantile_influence(sample.scores[run], shares, sample.statistic) for run in (a, b))
+    parts = one - other
+    return np.asarray(parts + shares * (gap - parts.sum()))
+
+
+def swing(before: Sample, after: Sample, a: int, b: int) -> Floats:
+    """Each case's part of the change in the gap from one sample to another over the same cases."""
+    return contributions(after, a, b) - contributions(before, a, b)
+
+
+def deciding_cases(contributions: Floats) -> Ints:
+    """The fewest rows whose removal erases or turns the lead, heaviest first. A tie has none."""
+    lead = contributions.sum()
+    slack = ROUNDING * np.abs(contributions).sum()
+    if abs(lead) <= slack:
+        return np.empty(0, np.intp)
+    support = contributions * np.sign(lead)
+    rows = np.flatnonzero(support > 0)
+    rows = rows[np.argsort(-support[rows], kind="stable")]
+    # A long running sum drifts by more than `slack`, unless it is kept in extended precision.
+    return rows[: np.searchsorted(np.cumsum(support[rows], dtype=np.longdouble), abs(lead) - slack) + 1]
+
+
+def break_even_weight(sample: Sample, a: int, b: int, inside: Mask) -> float | None:
+    """The factor on the weights of `inside` at which the two runs tie, or None if no positive factor turns them."""
+    if sample.exact:
+        parts = contributions(sample, a, b)
+        within, without = float(parts[inside].sum()), float(parts[~inside].sum())
+        opposed = within * without < 0 and min(abs(within), abs(without)) > ROUNDING * np.abs(parts).sum()
+        return -without / within if opposed else None
+
+    weights, gap_under = sample.shared_weights(a, b), _gap_under(sample, a, b)
+    lead = np.sign(gap_under(weights))
+
+    def turned(factor: float) -> bool:
+        return bool(lead * gap_under(np.where(inside, weights * factor, weights)) < 0)
+
+    near, far = 1.0, next(filter(turned, (WIDEST_FACTOR, 1 / WIDEST_FACTOR)), None)
+    if far is None:
+        return None
+    for _ in range(BISECTIONS):
+        middle = float(np.sqrt(near * far))
+        near, far = (near, middle) if turned(middle) else (middle, far)
+    return far
+
+
+def _gap_under(sample: Sample, a: int, b: int) -> Callable[[Floats], float]:
+    score = Bootstrap(replace(sample, groups=None)).score
+    return lambda weights: score(a, weights) - score(b, weights)
+
+
+def _quantile_influence(values: Floats, shares: Floats, statistic: Quantile) -> Floats:
+    """A case above the quantile pushes it up by its share, times the slope of the quantile function there."""
+    reach = 1 / np.sqrt(max(effective_size(shares), 1))
+    levels = max(statistic.q - reach, 0), statistic.q, min(statistic.q + reach, 1)
+    low, middle, high = (quantile(values, shares, level) or 0.0 for level in levels)
+    return np.asarray(shares * (values > middle) * (high - low) / (levels[2] - levels[0]))

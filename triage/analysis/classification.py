@@ -1,0 +1,113 @@
+"""Confusion matrices, the metrics made from them, and costs per kind of mistake. A negative code is no class."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from triage.analysis.sample import ClassMetric, Floats, Ints, ratio
+
+
+@dataclass(frozen=True)
+class ConfusionCell:
+    truth: int
+    predicted: int
+    weight: float
+    cases: int
+
+
+@dataclass(frozen=True)
+class CostRule:
+    """None stands for any class."""
+
+    truth: int | None
+    predicted: int | None
+    cost: float
+
+
+def confusion(truth: Ints, predicted: Ints, weights: Floats) -> list[ConfusionCell]:
+    """One run's occupied cells, by true and then predicted code. Free-text outputs would make a full matrix huge.
+
+    Cases with no weight or no true class are left out; every prediction of no class is counted under -1.
+    """
+    rows = np.flatnonzero((weights > 0) & (truth >= 0))
+    width = int(predicted.max(initial=0)) + 2
+    keys = truth[rows].astype(np.int64) * width + np.maximum(predicted[rows], -1) + 1
+    cells, cell_of_case, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    totals = np.bincount(cell_of_case, weights[rows])
+    return [
+        ConfusionCell(cell // width, cell % width - 1, total, count)
+        for cell, total, count in zip(cells.tolist(), totals.tolist(), counts.tolist(), strict=True)
+    ]
+
+
+def mistake_costs(truth: Ints, predicted: Ints, rules: Sequence[CostRule], default: float = 1.0) -> Floats:
+    """The loss of each prediction, in the shape of `predicted`. The caller blanks those that are not scored.
+
+    A right answer costs nothing unless a rule names its class on both sides. The most specific rule wins, and among
+    equals the last.
+    """
+    wrong = predicted != truth
+    losses = np.where(wrong, float(default), 0.0)
+    for rule in sorted(rules, key=lambda rule: (rule.truth is not None) + (rule.predicted is not None)):
+        applies = wrong.copy() if rule.truth is None or rule.predicted is None else np.ones_like(wrong)
+        if rule.truth is not None:
+            applies &= truth == rule.truth
+        if rule.predicted is not None:
+            applies &= predicted == rule.predicted
+        losses[applies] = rule.cost
+    return losses
+
+
+class Tally:
+    """One run's predictions on weighted cases. Classes that the metric does not score share one last slot."""
+
+    def __init__(self, metric: ClassMetric, run: int, weights: Floats) -> None:
+        self.metric = metric
+        self.weights = np.where(metric.truth >= 0, weights, 0.0)
+        if metric.positive is None:
+            scored = np.flatnonzero(np.bincount(np.maximum(metric.truth, 0), self.weights))
+        else:
+            scored = np.array([metric.positive] if metric.positive >= 0 else [], dtype=np.intp)
+        truth, predicted = metric.truth, metric.predicted[run]
+        self.classes = len(scored)
+        slots = np.full(int(scored.max(initial=0)) + 2, self.classes)
+        slots[scored] = np.arange(self.classes)
+        self.truth, self.predicted = slots[truth.clip(-1, len(slots) - 1)], slots[predicted.clip(-1, len(slots) - 1)]
+        if metric.kind == "balanced_accuracy" and metric.positive is not None:
+            self.classes += 1  # One class against the rest: the rest are a class too.
+        self.hits = self.truth == self.predicted
+
+    def counts(self, block_of_case: Ints | int = 0, blocks: int = 1) -> Floats:
+        """The weight of hits, of true cases and of predictions: 3 by blocks by classes."""
+        width = self.classes + 1
+        offsets = block_of_case * width
+        sides = (self.truth, self.weights * self.hits), (self.truth, self.weights), (self.predicted, self.weights)
+        sums = [np.bincount(offsets + slots, weights, blocks * width) for slots, weights in sides]
+        return np.array(sums, dtype=float).reshape(3, blocks, width)[:, :, :-1]
+
+    def score(self, counts: Floats) -> Floats:
+        """The metric for each block of `counts`. A class that occurs and is never predicted has precision 0."""
+        hits, true, predicted = counts
+        denominators = self._denominator(true, predicted)
+        present = true > 0 if self.metric.positive is None else (true > 0) | (denominators > 0)
+        return ratio((ratio(hits, denominators, otherwise=0.0) * present).sum(axis=1), present.sum(axis=1))
+
+    def bearing(self) -> Floats:
+        """Each case's share of the metric's denominators: recall of a rare class rests on few cases."""
+        _, true, predicted = self.counts()[:, 0]
+        per_weight = np.append(ratio(1.0, self._denominator(true, predicted), otherwise=0.0), 0.0)
+        return self.weights * self._denominator(per_weight[self.truth], per_weight[self.predicted])
+
+    def influence(self) -> Floats:
+        """The rate at which the metric moves as each case's weight is scaled up. It adds up to 0."""
+        hits, true, predicted = self.counts()[:, 0]
+        per_weight = np.append(ratio(1.0, self._denominator(true, predicted), otherwise=0.0), 0.0)
+        drag = np.append(hits, 0.0) * per_weight**2
+        slopes = self.hits * per_weight[self.truth] - self._denominator(drag[self.truth], drag[self.predicted])
+        return np.asarray(self.weights * slopes / max(self.classes, 1))
+
+    def _denominator(self, true: Floats, predicted: Floats) -> Floats:
+        if self.metric.kind == "macro_f1":
+            return (true + predicted) / 2
+        return predicted if self.metric.kind == "precision" else true

@@ -1,0 +1,131 @@
+"""Weighted means over groups of dependent cases: CR2 variance and Bell-McCaffrey degrees of freedom."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from triage.analysis.sample import ALPHA, ROUNDING, Floats, Ints, Sample, ratio
+
+BLOCK = 1 << 17
+"""Cells to work on at once: enough to hide Python's overhead, few enough to stay in the processor's cache."""
+
+
+def blocks(count: int, cells_each: int) -> Iterator[slice]:
+    step = max(1, BLOCK // max(1, cells_each))
+    return (slice(start, start + step) for start in range(0, count, step))
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """All that intervals and tests need, for any number of estimates. `h` is a group's share of the weight."""
+
+    mean: Floats
+    variance: Floats
+    """NaN with fewer than two groups."""
+    freedom: Floats
+    cases: Floats
+    groups: Floats
+    effective_cases: Floats
+    """Kish's sum(w)² / sum(w²)."""
+    effective_groups: Floats
+    """1 / sum(h²)."""
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        columns = ([getattr(part, field.name).ravel() for part in parts] for field in fields(cls))
+        return cls(*(np.concatenate([np.empty(0), *column]) for column in columns))
+
+    def put(self, places: Ints, other: Self) -> None:
+        for field in fields(self):
+            getattr(self, field.name)[places] = getattr(other, field.name)
+
+    @property
+    def critical(self) -> Floats:
+        """The t quantile of a 95% interval."""
+        from scipy.special import stdtrit
+
+        distinct, position = np.unique(self.freedom.round(6), return_inverse=True)
+        return np.asarray(stdtrit(distinct, 1 - ALPHA / 2)[position])
+
+
+def group_terms(residuals: Floats, shares: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """Each group's e²/(1-h), h², a and a², where a = h²/(1-h). `from_sums` takes their sums."""
+    inflation = 1 / np.maximum(1 - shares, ROUNDING)
+    squared = shares * shares
+    leverage = squared * inflation
+    return residuals * residuals * inflation, squared, leverage, leverage * leverage
+
+
+def from_sums(mean: Floats, sums: Sequence[Floats], cases: Floats, groups: Floats, effective_cases: Floats) -> Moments:
+    variance, squared, leverage, leverage_squared = sums
+    # With one dominant group the last two terms cancel, and rounding could take the result below its true floor of 1.
+    freedom = np.maximum(ratio(1.0, squared + np.maximum(leverage**2 - leverage_squared, 0)), 1)
+    variance = np.where(variance > (ROUNDING * mean) ** 2, variance, 0.0)
+    variance, freedom = (np.where(groups > 1, values, np.nan) for values in (variance, freedom))
+    return Moments(mean, variance, freedom, cases, groups, effective_cases, ratio(1.0, squared))
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """Adds up the columns of a matrix by code."""
+
+    codes: Ints | None
+    """None leaves each column in a bin of its own."""
+    count: int
+
+    @classmethod
+    def of(cls, codes: Ints | None, columns: int) -> Self:
+        return cls(None, columns) if codes is None else cls(codes.astype(np.intp), int(codes.max(initial=0)) + 1)
+
+    def sum(self, matrix: Floats) -> Floats:
+        if self.codes is None:
+            return matrix
+        if self.count == 1:
+            return matrix.sum(axis=1, keepdims=True)
+        rows = len(matrix)
+        codes = self.codes if rows == 1 else (self.codes + self.count * np.arange(rows)[:, None]).ravel()
+        return np.bincount(codes, matrix.ravel(), rows * self.count).astype(float, copy=False).reshape(rows, self.count)
+
+    def spread(self, matrix: Floats) -> Floats:
+        """Gives each column its bin's value."""
+        return matrix if self.codes is None or self.count == 1 else matrix[:, self.codes]
+
+
+class Design:
+    """How a sample's cases fall into groups and, when `slices` gives each case a code from 0, into slices."""
+
+    def __init__(self, sample: Sample, slices: Ints | None = None) -> None:
+        self.weights = sample.weights
+        cases = len(self.weights)
+        self.case_slices = Bins(np.zeros(cases, np.intp), 1) if slices is None else Bins.of(slices, cases)
+        if sample.groups is None:
+            self.groups, self.group_slices = Bins(None, cases), self.case_slices
+        elif slices is None:
+            self.groups = Bins.of(sample.groups, cases)
+            self.group_slices = Bins(np.zeros(self.groups.count, np.intp), 1)
+        else:
+            # A group that spans slices is a group in each of them.
+            count = self.case_slices.count
+            cells, cell_of_case = np.unique(sample.groups.astype(np.int64) * count + slices, return_inverse=True)
+            self.groups, self.group_slices = Bins(cell_of_case, len(cells)), Bins(cells % count, count)
+
+    def moments(self, values: Floats) -> Moments:
+        """The mean of each row of `values` in each slice, leaving out NaN. The results are rows by slices."""
+        missing = np.isnan(values)
+        weights, weighted = self.weights[None, :], values * self.weights
+        if missing.any():
+            weights = weights * ~missing
+            np.copyto(weighted, 0.0, where=missing)
+        by_case, by_group = self.case_slices, self.group_slices
+        group_weights, group_sums = self.groups.sum(weights), self.groups.sum(weighted)
+        total = by_group.sum(group_weights)
+        per_weight = ratio(1.0, total, otherwise=0.0)
+        mean = ratio(by_group.sum(group_sums), total)
+        shares = group_weights * by_group.spread(per_weight)
+        residuals = group_sums * by_group.spread(per_weight) - shares * by_group.spread(np.nan_to_num(mean))
+        sums = [by_group.sum(term) for term in group_terms(residuals, shares)]
+        counts = by_case.sum(weights > 0), by_group.sum(group_weights > 0), ratio(total**2, by_case.sum(weights**2))
+        full = [np.broadcast_to(column, mean.shape).astype(float) for column in (*sums, *counts)]
+        return from_sums(mean, full[:4], *full[4:])

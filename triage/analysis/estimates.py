@@ -1,0 +1,57 @@
+"""Each run's score, with a 95% interval."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from triage.analysis.bootstrap import Bootstrap
+from triage.analysis.clustered import Design, Moments, blocks
+from triage.analysis.sample import ROUNDING, Floats, Quantile, Sample, known, ratio
+
+
+@dataclass(frozen=True)
+class Estimate:
+    score: float | None
+    low: float | None
+    high: float | None
+    cases: int
+
+
+def estimate_runs(sample: Sample) -> list[Estimate]:
+    if sample.statistic is None:
+        design = Design(sample)
+        parts = [design.moments(sample.scores[runs]) for runs in blocks(sample.runs, len(sample.weights))]
+        return estimates_from(Moments.joined(parts), sample.is_rate)
+    return resampled_estimates(Bootstrap(sample))
+
+
+def resampled_estimates(bootstrap: Bootstrap) -> list[Estimate]:
+    sample = bootstrap.sample
+    moments = bootstrap.run_moments()
+    if not isinstance(sample.statistic, Quantile):
+        return estimates_from(moments, is_rate=True)
+    return _records(moments, *bootstrap.percentile_intervals(moments))
+
+
+def estimates_from(moments: Moments, is_rate: bool) -> list[Estimate]:
+    if is_rate:
+        return _records(moments, *_wilson(moments))
+    # Equal scores on an open scale say nothing about how far off the next one could be.
+    margin = np.where(moments.variance > 0, moments.critical * np.sqrt(moments.variance), np.nan)
+    return _records(moments, moments.mean - margin, moments.mean + margin)
+
+
+def _wilson(moments: Moments) -> tuple[Floats, Floats]:
+    rate = moments.mean.clip(0, 1)
+    spread = rate * (1 - rate)
+    size = np.minimum(ratio(spread, moments.variance), moments.effective_cases)
+    size = np.where((moments.variance > 0) & (spread > ROUNDING), size, moments.effective_groups)
+    pull = moments.critical**2 / size
+    centre = (rate + pull / 2) / (1 + pull)
+    margin = np.sqrt(pull * spread + pull**2 / 4) / (1 + pull)
+    return np.clip(centre - margin, 0, rate), np.clip(centre + margin, rate, 1)
+
+
+def _records(moments: Moments, low: Floats, high: Floats) -> list[Estimate]:
+    rows = zip(moments.mean, low, high, moments.cases, strict=True)
+    return [Estimate(known(score), known(lower), known(upper), int(cases)) for score, lower, upper, cases in rows]

@@ -1,0 +1,87 @@
+"""Paired gaps between runs. A gap is `score[a] - score[b]` on the cases both scored, whichever way is better."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from triage.analysis.bootstrap import Bootstrap
+from triage.analysis.clustered import Design, Moments, blocks
+from triage.analysis.sample import ROUNDING, Floats, Ints, Sample, ratio
+
+
+@dataclass(frozen=True, eq=False)
+class Gaps:
+    """Arrays of one shape, NaN where there is no estimate."""
+
+    gap: Floats
+    low: Floats
+    high: Floats
+    p: Floats
+    shared: Ints
+
+
+def pair_gaps(sample: Sample) -> Gaps:
+    """Every pair, as runs by runs matrices."""
+    first, second = np.triu_indices(sample.runs, 1)
+    return as_matrices(sample, gaps_from(sample, first, second, gap_moments(sample, first, second)))
+
+
+def gap_moments(sample: Sample, first: Ints, second: Ints) -> Moments:
+    """For the listed pairs only."""
+    if sample.statistic is not None:
+        return Bootstrap(sample).gap_moments(first, second)
+    design, scores = Design(sample), sample.scores
+    pairs = blocks(len(first), len(sample.weights))
+    return Moments.joined([design.moments(scores[first[some]] - scores[second[some]]) for some in pairs])
+
+
+def gaps_from(sample: Sample, first: Ints, second: Ints, moments: Moments) -> Gaps:
+    """Intervals and two-sided tests, one for each of the listed pairs."""
+    from scipy.special import stdtr
+
+    lowest, highest = sample.extremes
+    lowest, highest = np.fmin(lowest[first], lowest[second]), np.fmax(highest[first], highest[second])
+    noise = ROUNDING * (1.0 if sample.is_rate and not sample.exact else np.maximum(-lowest, highest))
+    gap = np.where(np.abs(moments.mean) <= noise, 0.0, moments.mean)
+    error, critical = np.sqrt(moments.variance), moments.critical
+    margin = critical * error
+    p = 2 * stdtr(moments.freedom, -ratio(np.abs(gap), error))
+
+    # When every group shows the same gap, the evidence is that of a sign test, and by Wilson's bound a share of
+    # unseen groups could still go the other way.
+    flat = error <= noise
+    unseen = critical**2 / (moments.effective_groups + critical**2)
+    reach = np.where(gap == 0, 1.0 if sample.is_rate else highest - lowest, 2 * np.abs(gap))
+    margin = np.where(flat, np.where(reach > 0, unseen * reach, np.nan), margin)
+    p = np.where(flat, np.where(gap == 0, 1.0, np.minimum(2 ** (1 - moments.effective_groups), 1)), p)
+
+    plain = (moments.groups == moments.cases) & (moments.effective_cases > moments.cases * (1 - 1e-9))
+    countable = plain & sample.binary[first] & sample.binary[second] & sample.exact
+    p[countable] = _mcnemar(gap[countable], moments.variance[countable], moments.cases[countable])
+    bound = 1 if sample.is_rate else np.inf
+    return Gaps(gap, np.maximum(gap - margin, -bound), np.minimum(gap + margin, bound), p, moments.cases.astype(int))
+
+
+def _mcnemar(gap: Floats, variance: Floats, cases: Floats) -> Floats:
+    """The exact test. Differences are -1, 0 or 1, so their mean and variance give back the wins and losses."""
+    from scipy.special import betainc
+
+    discordant = np.rint(np.nan_to_num(variance) * cases * (cases - 1) + cases * gap**2)
+    fewer = np.rint((discordant - np.abs(gap) * cases) / 2)
+    return np.where(gap == 0, 1.0, np.minimum(2 * betainc(np.maximum(discordant - fewer, 1), fewer + 1, 0.5), 1))
+
+
+def as_matrices(sample: Sample, pairs: Gaps) -> Gaps:
+    """Lays out the pairs of `np.triu_indices`. A run has a gap of 0 to itself, and no test."""
+    first, second = np.triu_indices(sample.runs, 1)
+
+    def matrix(above: Floats, below: Floats) -> Floats:
+        cells = np.full((sample.runs, sample.runs), np.nan)
+        cells[first, second], cells[second, first] = above, below
+        return cells
+
+    gap = matrix(pairs.gap, 0 - pairs.gap)
+    np.fill_diagonal(gap, 0)
+    shared = np.diag([np.count_nonzero(row) for row in sample.scored]).astype(int)
+    shared[first, second] = shared[second, first] = pairs.shared
+    return Gaps(gap, matrix(pairs.low, -pairs.high), matrix(pairs.high, -pairs.low), matrix(pairs.p, pairs.p), shared)

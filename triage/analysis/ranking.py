@@ -1,0 +1,59 @@
+"""Ranks as ranges, from Holm-corrected pairs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from triage.analysis.estimates import Estimate, estimate_runs
+from triage.analysis.pairs import Gaps, pair_gaps
+from triage.analysis.sample import ALPHA, Floats, Mask, Sample
+
+FULL_COVERAGE = 0.95
+"""A run with less than this share of the best run's scored cases is partial."""
+
+
+@dataclass(frozen=True, eq=False)
+class Standings:
+    """Everything is indexed by run."""
+
+    estimates: list[Estimate]
+    gaps: Gaps
+    ranked: Mask
+    ranks: list[tuple[int, int] | None]
+
+
+def standings(sample: Sample, ranked: Mask | None = None) -> Standings:
+    """Runs that are partial, have no score or are False in `ranked` get no rank."""
+    estimates, gaps = estimate_runs(sample), pair_gaps(sample)
+    cases = np.array([0 if estimate.score is None else estimate.cases for estimate in estimates])
+    eligible = (cases > 0) & (cases >= FULL_COVERAGE * cases.max(initial=0))
+    if ranked is not None:
+        eligible &= ranked
+    return Standings(estimates, gaps, eligible, rank_ranges(gaps, eligible, sample.lower_is_better))
+
+
+def rank_ranges(gaps: Gaps, ranked: Mask, lower_is_better: bool) -> list[tuple[int, int] | None]:
+    """Each ranked run's best and worst place, counted from 1."""
+    tested = np.triu(np.outer(ranked, ranked), 1)
+    decided = np.zeros_like(tested)
+    decided[tested] = holm(gaps.p[tested]) <= ALPHA
+    beats = (decided | decided.T) & (gaps.gap < 0 if lower_is_better else gaps.gap > 0)
+    best, worst = 1 + beats.sum(axis=0), np.count_nonzero(ranked) - beats.sum(axis=1)
+    return [(int(best[run]), int(worst[run])) if ranked[run] else None for run in range(len(ranked))]
+
+
+def holm(p: Floats, weights: Floats | None = None, family: float | None = None) -> Floats:
+    """Adjusted p-values. NaN is no test, and stays NaN.
+
+    `weights` give tests unequal shares of the error rate. `family` is the whole family's weight, when it holds further
+    tests that are known not to reject.
+    """
+    p = np.asarray(p, dtype=float)
+    weights = np.ones(len(p)) if weights is None else weights
+    tested = np.flatnonzero(~np.isnan(p))
+    order = tested[np.argsort(p[tested] / weights[tested])]
+    shares = weights[order]
+    remaining = (shares.sum() if family is None else family) - shares.cumsum() + shares
+    adjusted = np.full(len(p), np.nan)
+    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] / shares * remaining), 1)
+    return adjusted

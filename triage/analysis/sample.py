@@ -1,0 +1,120 @@
+"""What one lens sees: the input of every analysis."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+ClassKind = Literal["balanced_accuracy", "precision", "recall", "macro_f1"]
+
+ALPHA = 0.05
+ROUNDING = 1e-12
+"""A difference this small beside the scores themselves is floating-point error."""
+
+
+@dataclass(frozen=True)
+class Quantile:
+    q: float
+
+
+@dataclass(frozen=True, eq=False)
+class ClassMetric:
+    """A metric of the confusion matrix. A negative code is no class at all."""
+
+    kind: ClassKind
+    truth: Ints
+    predicted: Ints
+    """Runs by cases."""
+    positive: int | None = None
+    """The one class to score, or None for the mean over the classes that occur in `truth`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    scores: Floats
+    """Runs by cases, NaN where not scored. Under a `ClassMetric` it marks what is scored, and who won each case."""
+    weights: Floats
+    """Per case, 0 outside the lens's population."""
+    groups: Ints | None = None
+    lower_is_better: bool = False
+    statistic: Quantile | ClassMetric | None = None
+    """None for the weighted mean."""
+
+    @property
+    def runs(self) -> int:
+        return len(self.scores)
+
+    @property
+    def exact(self) -> bool:
+        """Whether the cases' contributions add up to a gap exactly, as they do for a mean."""
+        return self.statistic is None
+
+    @property
+    def direction(self) -> int:
+        """The sign of `score[a] - score[b]` when `a` is the better run."""
+        return -1 if self.lower_is_better else 1
+
+    @cached_property
+    def scored(self) -> Mask:
+        """Runs by cases: scored, and inside the population."""
+        scored: Mask = self.scores == self.scores
+        scored &= self.weights > 0
+        return scored
+
+    @cached_property
+    def extremes(self) -> tuple[Floats, Floats]:
+        """Each run's lowest and highest score, inside the population or not: they tell the metric's scale."""
+        return np.fmin.reduce(self.scores, axis=1, initial=np.nan), np.fmax.reduce(self.scores, axis=1, initial=np.nan)
+
+    @cached_property
+    def binary(self) -> Mask:
+        """Per run: every score in the population is 0 or 1."""
+        rows = zip(self.scores, self.scored, strict=True)
+        return np.array([not (scored & (row != 0) & (row != 1)).any() for row, scored in rows], dtype=bool)
+
+    @property
+    def is_rate(self) -> bool:
+        """Whether a score is a share, bounded by 0 and 1."""
+        lowest, highest = self.extremes
+        return isinstance(self.statistic, ClassMetric) or not ((lowest < 0).any() or (highest > 1).any())
+
+    def shared_weights(self, a: int, b: int) -> Floats:
+        """The weights of the cases that both runs scored, and 0 for the rest."""
+        return np.where(self.scored[a] & self.scored[b], self.weights, 0.0)
+
+    def within(self, inside: Mask) -> Self:
+        """A narrower population, in which cases keep their positions."""
+        return replace(self, weights=np.where(inside, self.weights, 0.0))
+
+    def take(self, rows: Ints | None = None, runs: Ints | None = None) -> Self:
+        """A copy that holds only these cases and runs, numbered afresh in the order given."""
+
+        def cells(matrix: NDArray[Any]) -> NDArray[Any]:
+            if rows is None:
+                return matrix if runs is None else matrix[runs]
+            return matrix.take(rows, axis=1) if runs is None else matrix[np.ix_(runs, rows)]
+
+        cases = slice(None) if rows is None else rows
+        statistic, groups = self.statistic, self.groups
+        if isinstance(statistic, ClassMetric):
+            statistic = replace(statistic, truth=statistic.truth[cases], predicted=cells(statistic.predicted))
+        if groups is not None and rows is not None:
+            groups = np.unique(groups[rows], return_inverse=True)[1]
+        return replace(self, scores=cells(self.scores), weights=self.weights[cases], groups=groups, statistic=statistic)
+
+
+def ratio(numerator: NDArray[Any] | float, denominator: NDArray[Any] | float, otherwise: float = np.nan) -> Floats:
+    """Elementwise division, with `otherwise` where the denominator is not positive."""
+    result = np.full(np.broadcast(numerator, denominator).shape, otherwise)
+    np.divide(numerator, denominator, out=result, where=np.greater(denominator, 0))
+    return result
+
+
+def known(value: float | np.floating[Any]) -> float | None:
+    """Arrays say "cannot be estimated" with NaN, and records with None."""
+    return None if np.isnan(value) else float(value)
