@@ -52,3 +52,86 @@ class ReadOptions(Struct, frozen=True):
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
     table: str | None = None  # a sheet of a workbook, or a table in a DuckDB file
+
+
+class Lens(Stored, frozen=True):
+    """One definition of "better". The rules are kept as typed; docs/lenses.md gives their syntax."""
+
+    name: str
+    metric: str = ""  # `score`, `p95:latency`, `macro_f1`, `recall:fraud`; empty for the main metric
+    direction: Literal["", "higher", "lower"] = ""
+    where: str = ""
+    weights: tuple[str, ...] = ()  # FILTER:FACTOR
+    weight_field: str = ""
+    per_group: bool = False
+    costs: tuple[str, ...] = ()  # REFERENCE->OUTPUT:COST
+    mix: tuple[str, ...] = ()  # FILTER:SHARE
+    limits: tuple[str, ...] = ()  # `p95:latency<=800`, `failures<=0 risk=critical`
+    missing_fails: bool = False
+    holdout: bool = False
+
+
+OVERALL = Lens("overall")
+HOLDOUT = Lens("holdout", holdout=True)
+
+
+class Policy(Stored, frozen=True):
+    second_author: bool = False
+    label_policy: str = ""
+    inclusion: str = ""  # a filter that a case must match to be scored
+    reveal_budget: int | None = None  # groups
+    visible_fields: tuple[str, ...] = ()  # shown even on sealed cases
+
+
+class View(Stored, frozen=True):
+    """A queue of cases, with all that is needed to open it again."""
+
+    queue: str = "all"
+    runs: tuple[str, ...] = ()
+    lens: str = ""
+    against: str = ""  # for `deciding`: the lens whose order is disputed
+    where: str = ""
+    sort: str = ""  # a field or metric; a leading `-` reverses
+    revision: str = "draft"
+    metric: str = ""
+    reviewed: bool = False  # keep the cases that already have a verdict
+    seed: int = 0
+
+
+IssueKind = Literal[
+    "wrong-reference",
+    "several-right-answers",
+    "no-right-answer",
+    "unclear-input",
+    "stale",
+    "scorer-fault",
+    "duplicate",
+    "infrastructure",
+]
+Action = Literal[
+    "issue",
+    "quarantine",
+    "restore",
+    "correct",
+    "add",
+    "override",
+    "field",
+    "confirm",
+    "defer",
+    "note",
+    "tag",
+    "untag",
+    "link",
+]
+
+
+class Decision(Struct, frozen=True):
+    """What someone decides about one case."""
+
+    action: Action
+    case_id: str
+    value: str = ""  # the reference, score, field value, tag or other case that the action needs
+    reason: str = ""
+    kind: IssueKind | None = None
+    run: str = ""
+    name: str = ""  # the metric of an override, or the field to set

@@ -1,0 +1,40 @@
+"""Writing files so that a crash leaves the old content or the new, never a part."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a new name in `folder` durable. Windows has no such call, and needs none."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def move_durably(source: Path, target: Path) -> None:
+    with source.open("rb+") as file:
+        os.fsync(file.fileno())
+    source.replace(target)
+    sync_folder(target.parent)
+
+
+@contextmanager
+def replacing(target: Path, drafts: Path | None = None) -> Iterator[Path]:
+    """A path to write to, which takes the place of `target` only if the block succeeds."""
+    draft = (drafts or target.parent) / f".{os.urandom(6).hex()}-{target.name}"
+    try:
+        yield draft
+        move_durably(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)

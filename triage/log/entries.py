@@ -1,0 +1,90 @@
+"""One line of the log: its record, its id and its JSON."""
+
+import hashlib
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from triage.errors import TriageError
+from triage.log.events import Event, Typed, salted_digest, typed
+from triage.model import Stored
+
+FORMAT = 1
+
+
+class Entry(Stored, frozen=True, kw_only=True):
+    format: int
+    id: str = ""
+    parents: tuple[str, ...]
+    author: str
+    time: str
+    event: Event
+    reason: Typed | None = None
+
+    @property
+    def why(self) -> str:
+        return str(self.reason or "")
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def _stored(value: Typed) -> list[str | None]:
+    return [value.digest] if value.text is None else [value.digest, value.salt, value.text]
+
+
+def _checked(_: type, stored: Any) -> Typed:
+    match stored:
+        case [str(digest)]:
+            return Typed(digest)
+        case [str(digest), str(salt), str(text)] if salted_digest(salt, text) == digest:
+            return Typed(digest, salt, text)
+    raise ValueError("its text was edited")
+
+
+_for_hash = msgspec.json.Encoder(enc_hook=lambda value: value.digest)
+_for_file = msgspec.json.Encoder(enc_hook=_stored)
+_decoder = msgspec.json.Decoder(Entry, dec_hook=_checked)
+
+
+def _hash(unnamed: Entry) -> str:
+    return hashlib.sha256(_for_hash.encode(unnamed)).hexdigest()[:32]
+
+
+def new_entry(event: Event, reason: str, author: str, parents: tuple[str, ...]) -> Entry:
+    time = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    entry = Entry(format=FORMAT, parents=parents, author=author, time=time, event=event, reason=typed(reason))
+    try:
+        # Read back before hashing, so that a value of the wrong type is refused now and not at the next opening.
+        entry = _decoder.decode(encode(entry))
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise TriageError(f"This cannot be recorded: {error}.") from None
+    return msgspec.structs.replace(entry, id=_hash(entry))
+
+
+def encode(entry: Entry) -> bytes:
+    return _for_file.encode(entry) + b"\n"
+
+
+def decode(line: bytes) -> Entry:
+    """Raises ValueError, with the cause, for a line that is not as it was written."""
+    try:
+        entry = _decoder.decode(line)
+    except msgspec.ValidationError as error:
+        _refuse_newer(msgspec.json.decode(line, type=_Versioned).format)
+        raise ValueError(str(error)) from None
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    _refuse_newer(entry.format)
+    if _hash(msgspec.structs.replace(entry, id="")) != entry.id:
+        raise ValueError(f"entry {entry.id[:8]} no longer matches its id, so it was edited")
+    return entry
+
+
+def _refuse_newer(version: int) -> None:
+    if version > FORMAT:
+        raise TriageError(
+            f"This workspace uses format {version}, and this triage reads up to {FORMAT}. Upgrade triage to open it."
+        )

@@ -1,0 +1,234 @@
+"""What a log entry can say. These records are the stored format: add optional fields, and change none."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self
+
+from msgspec import Meta, Struct
+
+from triage.limits import TYPED_CHARACTERS
+from triage.errors import TriageError
+from triage.model import Action, IssueKind, Lens, Metric, Policy, Source, Stored, View
+
+# Names of files and folders in the workspace. The pattern keeps a foreign log from naming a path.
+Hash = Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z")]
+
+
+class Typed:
+    """Text that a person typed. Only its salted digest enters the entry's id, so redaction can blank it."""
+
+    __slots__ = ("digest", "salt", "text")
+
+    def __init__(self, digest: str, salt: str | None = None, text: str | None = None) -> None:
+        self.digest, self.salt, self.text = digest, salt, text
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        if len(text) > TYPED_CHARACTERS:
+            raise TriageError(f"A reason, note or value may have {TYPED_CHARACTERS:,} characters at most.")
+        salt, text = os.urandom(12).hex(), text.encode(errors="replace").decode()
+        return cls(salted_digest(salt, text), salt, text)
+
+    def blank(self) -> None:
+        self.salt = self.text = None
+
+    def __str__(self) -> str:
+        return "[redacted]" if self.text is None else self.text
+
+
+def salted_digest(salt: str, text: str) -> str:
+    return hashlib.sha256(f"{salt}:{text}".encode()).hexdigest()[:32]
+
+
+def typed(text: str) -> Typed | None:
+    return Typed.of(text) if text else None
+
+
+def typed_in(value: object) -> Iterator[Typed]:
+    """Every typed text inside a record."""
+    if isinstance(value, Typed):
+        yield value
+    elif isinstance(value, Struct):
+        for name in value.__struct_fields__:
+            yield from typed_in(getattr(value, name))
+    elif isinstance(value, tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from typed_in(item)
+
+
+class Tagged(Stored, frozen=True, tag_field="kind", tag=str.lower):
+    """An event. Its class name, in lower case, is its `kind` in the file."""
+
+
+class RunName(Stored, frozen=True):
+    key: str  # stays the same through renames
+    name: str
+
+
+class Import(Tagged, frozen=True):
+    cases: Hash
+    case_count: int
+    sources: tuple[Source, ...]
+    fingerprint: str  # of the bytes and options, so that a repeat changes nothing
+    results: Hash | None = None
+    result_count: int = 0
+    runs: tuple[RunName, ...] = ()
+    metrics: tuple[Metric, ...] = ()
+    scorer: str = ""  # made the scores, where the files had none
+    declared: tuple[str, ...] = ()  # fields that came from a table of cases
+    per_result: tuple[str, ...] = ()  # columns found to differ between runs
+    update: bool = False  # its cases override earlier ones
+    listed: bool = False  # it had a table of cases; as an update, it removes the cases that it lacks
+    replenish: bool = False
+    held: Hash | None = None  # ids that it puts into the holdout
+    changed: Hash | None = None  # ids that it relabels or rewords
+    unsealed: tuple[str, ...] = ()  # ids that it takes out of the holdout
+    clashes: tuple[str, ...] = ()  # ids whose new label differs from a local correction
+
+
+class Runs(Tagged, frozen=True):
+    action: Literal["rename", "archive", "remove", "restore"]
+    runs: tuple[RunName, ...]
+    to: str = ""
+
+
+class Change(Stored, frozen=True):
+    action: Action
+    case: str
+    value: Typed | None = None
+    reason: Typed | None = None
+    issue: IssueKind | None = None
+    run: str = ""  # a run's key
+    name: str = ""  # a metric, a field, or the other case of a link
+    score: float | None = None
+    basis: str = ""  # for an override: the entry whose correction it was judged against
+    unread: bool = False  # filed while the case was sealed
+
+
+class Decide(Tagged, frozen=True):
+    changes: tuple[Change, ...]
+    proposed: bool = False
+
+
+class Settle(Tagged, frozen=True):
+    target: str  # an issue, a proposal or a dispute
+    accepted: bool
+
+
+class Undo(Tagged, frozen=True):
+    target: str
+
+
+class Place(Stored, frozen=True):
+    run: str
+    score: float | None
+
+
+class Retarget(Tagged, frozen=True):
+    """A lens was added, changed, removed or made the default."""
+
+    old: Lens | None
+    new: Lens | None
+    before: tuple[Place, ...] = ()
+    after: tuple[Place, ...] = ()
+    default: bool = False
+
+
+class Prefer(Tagged, frozen=True):
+    winner: str
+    loser: str
+
+
+class Govern(Tagged, frozen=True):
+    old: Policy
+    new: Policy
+
+
+class Rescore(Tagged, frozen=True):
+    scorer: str  # empty to go back to the imported scores
+    metric: str
+    runs: tuple[str, ...] = ()  # keys; none for every run
+
+
+class Describe(Tagged, frozen=True):
+    sections: dict[str, Typed]
+
+
+class Retag(Tagged, frozen=True):
+    old: Typed
+    new: Typed
+
+
+class Bookmark(Tagged, frozen=True):
+    name: str
+    view: View | None  # its filter is kept apart, as typed text
+    where: Typed | None = None
+
+
+class Release(Tagged, frozen=True):
+    hash: Hash  # of manifest.json
+    alias: str
+    scores: Hash  # the scores that differ from the imported ones
+    records: Hash  # a digest of each case
+    sections: dict[str, Typed]
+
+
+class Split(Tagged, frozen=True):
+    held: Hash
+    fraction: str
+    salt: str
+    groups: int
+    cases: int
+
+
+class Reveal(Tagged, frozen=True):
+    cases: tuple[str, ...]
+    groups: int
+
+
+class Promote(Tagged, frozen=True):
+    cases: tuple[str, ...]
+    groups: int  # how many of them were still sealed
+
+
+class Export(Tagged, frozen=True):
+    """The holdout was written to a file, to run models on."""
+
+    cases: int
+
+
+class Kept(Stored, frozen=True):
+    case: str
+    run: str
+    metric: str
+    score: float | None
+
+
+class Redact(Tagged, frozen=True):
+    cases: tuple[str, ...]
+    rewrites: dict[Hash, Hash]
+    blanked: tuple[str, ...] = ()  # digests of typed text
+    scores: tuple[Kept, ...] = ()  # rescored results, which cannot be worked out again without the text
+
+
+Event = (
+    Import
+    | Runs
+    | Decide
+    | Settle
+    | Undo
+    | Retarget
+    | Prefer
+    | Govern
+    | Rescore
+    | Describe
+    | Retag
+    | Bookmark
+    | Release
+    | Split
+    | Reveal
+    | Promote
+    | Export
+    | Redact
+)

@@ -1,0 +1,134 @@
+"""What the log adds up to."""
+
+from copy import copy
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+from msgspec import Struct
+
+from triage.log.entries import Entry
+from triage.log.events import Change, Import, Kept, Release, Typed
+from triage.model import OVERALL, Lens, Policy, View
+
+
+class Imported(Struct, frozen=True):
+    position: int  # in the log, as all positions here are
+    entry: Entry
+    event: Import
+
+
+class Run(Struct, frozen=True):
+    key: str
+    name: str
+    status: Literal["active", "archived", "removed"] = "active"
+
+
+class Act(Struct, frozen=True):
+    """A change, with the entry that holds it and the position at which it took effect."""
+
+    position: int
+    entry: Entry
+    change: Change
+
+    @property
+    def text(self) -> str:
+        return str(self.change.value or "")
+
+    @property
+    def why(self) -> str:
+        return str(self.change.reason or self.entry.reason or "")
+
+
+class Correction(Struct, frozen=True):
+    entry_id: str
+    replacement: str | None  # None keeps the imported reference
+    added: tuple[str, ...] = ()
+
+
+class Dispute(Struct, frozen=True):
+    id: str
+    case: str
+    entry: Entry
+    acts: tuple[Act, ...]  # the two that disagree, or none where an upstream label clashes with a correction
+
+
+class Move(Struct, frozen=True):
+    """Cases crossing the holdout's boundary. They are named by id, or by a file of ids."""
+
+    position: int
+    entry: Entry
+    how: Literal["hold", "reveal", "promote", "import", "undo"]
+    cases: tuple[str, ...] | str
+    groups: int = 0
+
+
+class Preference(Struct, frozen=True):
+    entry: Entry
+    winner: str
+    loser: str
+
+
+_BOOKKEEPING = frozenset(
+    {"length", "undone", "acts", "ever_corrected", "ever_read", "verdicts", "proposals", "settled"}
+    | {"preferences", "sections", "views", "releases"}
+)
+
+
+@dataclass
+class State:
+    """Values in these containers are never changed in place, so a shallow copy is a separate state."""
+
+    length: int = 0
+    undone: frozenset[str] = frozenset()
+    imports: list[Imported] = field(default_factory=list)
+    runs: dict[str, Run] = field(default_factory=dict)
+
+    acts: dict[str, tuple[Act, ...]] = field(default_factory=dict)  # by case, oldest first
+    quarantined: dict[str, Act] = field(default_factory=dict)
+    corrections: dict[str, Correction] = field(default_factory=dict)
+    ever_corrected: set[str] = field(default_factory=set)  # counting undone corrections
+    ever_read: set[str] = field(default_factory=set)  # counting undone decisions
+    overrides: dict[tuple[str, str, str], Act] = field(default_factory=dict)  # by case, run and metric
+    fields: dict[tuple[str, str], Act] = field(default_factory=dict)  # by field and case
+    verdicts: dict[str, Act] = field(default_factory=dict)
+    tags: dict[tuple[str, str, str], Act] = field(default_factory=dict)  # by tag, case and run
+    links: list[tuple[str, str]] = field(default_factory=list)
+
+    proposals: dict[str, Entry] = field(default_factory=dict)  # open ones
+    settled: dict[str, tuple[bool, Entry]] = field(default_factory=dict)
+    disputes: dict[str, Dispute] = field(default_factory=dict)  # open ones, by case
+
+    lenses: dict[str, Lens] = field(default_factory=lambda: {OVERALL.name: OVERALL})
+    default_lens: str = OVERALL.name
+    preferences: dict[frozenset[str], Preference] = field(default_factory=dict)
+    policy: Policy = field(default_factory=Policy)
+    scorers: dict[tuple[str, str], str] = field(default_factory=dict)  # by metric and run; "" is every run
+    sections: dict[str, Typed] = field(default_factory=dict)
+    views: dict[str, View] = field(default_factory=dict)
+
+    releases: list[tuple[Entry, Release]] = field(default_factory=list)
+    moves: list[Move] = field(default_factory=list)
+    fixtures: dict[str, Entry] = field(default_factory=dict)
+    redactions: list[int] = field(default_factory=list)
+    redacted: dict[str, Entry] = field(default_factory=dict)
+    rewrites: dict[str, str] = field(default_factory=dict)
+    kept: list[tuple[int, Kept]] = field(default_factory=list)
+
+    def copy(self) -> Self:
+        return type(self)(**{name: copy(value) for name, value in vars(self).items()})
+
+    def scores_like(self, other: "State") -> bool:
+        """Whether the two give the same cases and numbers."""
+        return all(value == vars(other)[name] for name, value in vars(self).items() if name not in _BOOKKEEPING)
+
+    def as_imported(self) -> "State":
+        """Without the decisions about cases and scorers."""
+        return replace(self, quarantined={}, corrections={}, overrides={}, fields={}, disputes={}, scorers={}, kept=[])
+
+    def file(self, name: str) -> str:
+        """The data file that stands for `name` after any redactions."""
+        for _ in self.rewrites:
+            if name not in self.rewrites:
+                break
+            name = self.rewrites[name]
+        return name

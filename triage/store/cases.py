@@ -1,0 +1,194 @@
+"""The cases of all imports as one table, numbered once."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from msgspec import Struct
+
+from triage.memo import lazy, remembered
+from triage.store.database import Array, Database, texts
+from triage.store.engine import ident, parquet, write_parquet
+from triage.store.folder import Folder
+from triage.store.schema import CASE_COLUMNS, FIELD
+
+# The columns that a result is bound to. `first:` keeps an earlier value beside an updated one.
+BOUND = ("input", "choices", "reference")
+FIRST = "first:"
+
+
+class CaseFile(Struct, frozen=True):
+    name: str
+    cases: int  # its first rows; further versions of the same cases may follow
+    update: bool = False
+
+
+class Column(Struct, frozen=True, eq=False):
+    """A text column as a code for each case, with -1 where it has no value."""
+
+    codes: Array
+    labels: Array
+
+
+def padded(path: Path, present: Iterable[str], wanted: dict[str, str]) -> str:
+    """A file as a relation that has every wanted column."""
+    absent = "".join(f", NULL::{kind} AS {ident(name)}" for name, kind in wanted.items() if name not in present)
+    return f"(SELECT *{absent} FROM {parquet(path)})"
+
+
+class CaseTable:
+    """For each case and column, the latest update's value, or else the first one given."""
+
+    def __init__(self, database: Database, folder: Folder, files: Sequence[CaseFile]) -> None:
+        self.database, self._folder, self.files = database, folder, tuple(files)
+        self._columns = {file.name: database.columns(folder.checked(file.name)) for file in files}
+        self.columns = list(dict.fromkeys(name for columns in self._columns.values() for name in columns))
+        self.fields = [name.removeprefix(FIELD) for name in self.columns if name.startswith(FIELD)]
+        self._key = hashlib.sha256(repr(self.files).encode()).hexdigest()[:32]
+        self._known: dict[str, int] = {}
+        self.single = len(self._columns) == 1 and self._count(folder.checked(files[0].name)) == files[0].cases
+        self.size = files[0].cases if self.single else self._count(self._path)
+
+    def _count(self, path: Path) -> int:
+        return int(self.database.rows(f"SELECT count(*) FROM {parquet(path)}")[0][0])
+
+    @property
+    def _path(self) -> Path:
+        if self.single:
+            return self._folder.checked(self.files[0].name)
+        return self._folder.cached(f"cases-{self._key}.parquet", self._merge)
+
+    @property
+    def sql(self) -> str:
+        """Unsealed: only the workspace's `Content` may hand its text on."""
+        firsts = {FIRST + name: CASE_COLUMNS[name] for name in BOUND}
+        present = self.columns if self.single else [*self.columns, *firsts]
+        return padded(self._path, present, CASE_COLUMNS | firsts)
+
+    def file_sql(self, name: str) -> str:
+        return padded(self._folder.checked(name), self._columns[name], CASE_COLUMNS)
+
+    def file_columns(self, name: str) -> list[str]:
+        return self._columns[name]
+
+    def _merge(self, target: Path) -> None:
+        # Sort keys: an update counts for more the later it is, any other import the earlier.
+        versions = " UNION ALL BY NAME ".join(
+            f"SELECT *, ({place}::BIGINT << 32) + row AS arrival, "
+            f"(CASE WHEN {file.update} AND row < {file.cases} THEN -{place} ELSE {place} END::BIGINT * {1 << 32}) + row"
+            f" AS priority FROM {self.file_sql(file.name)}"
+            for place, file in enumerate(self.files, 1)
+            if file.update or file not in self.files[: place - 1]
+        )
+        values = {name: ident(name) for name in self.columns if name not in ("row", "case_id")}
+        if "reference" in values:
+            values["reference"] = "nullif(reference, [])"
+        picks = [f"arg_min({value}, priority) AS {ident(name)}" for name, value in values.items()]
+        for name in BOUND:
+            first = f"NULL::{CASE_COLUMNS[name]}"
+            if name in values and any(file.update for file in self.files):
+                first = f"nullif(arg_min({values[name]}, arrival), arg_min({values[name]}, priority))"
+            picks.append(f"{first} AS {ident(FIRST + name)}")
+        query = f"""SELECT (row_number() OVER (ORDER BY min(arrival)) - 1)::INTEGER AS row, case_id, {", ".join(picks)}
+                    FROM ({versions}) GROUP BY case_id ORDER BY row"""
+        size = max(self._folder.location(file.name).stat().st_size / max(file.cases, 1) for file in self.files)
+        with self.database.cursor() as cursor:
+            write_parquet(cursor, query, target, 4 * size)
+
+    @remembered(4096)
+    def rows_of_file(self, name: str) -> Array:
+        """For each row of an import's cases file, its row here."""
+        if self.single:
+            return np.arange(self.size, dtype=np.int32)
+
+        def write(path: Path) -> None:
+            query = f"SELECT own.row AS own, cases.row FROM {self.file_sql(name)} own JOIN {self.sql} cases USING (case_id)"
+            own, rows = self.database.arrays(query)
+            mapping = np.empty(len(own), np.int32)
+            mapping[own] = rows
+            path.write_bytes(mapping.tobytes())
+
+        return np.frombuffer(self._folder.cached(f"rows-{self._key}-{name}", write).read_bytes(), np.int32)
+
+    @remembered(256)
+    def rows_listed_in(self, name: str) -> Array:
+        """The rows whose ids are in a data file."""
+        listed = parquet(self._folder.checked(name))
+        return self.database.arrays(f"SELECT row FROM {self.sql} WHERE case_id IN (SELECT case_id FROM {listed})")[0]
+
+    def rows_of(self, ids: Iterable[str]) -> Array:
+        """The row of each id, or -1."""
+        ids = list(ids)
+        if unknown := [case for case in ids if case not in self._known]:
+            query = f"SELECT case_id, row FROM {self.sql} WHERE case_id IN (SELECT id::VARCHAR FROM wanted)"
+            found = self.database.rows(query, tables={"wanted": {"id": texts(unknown)}})
+            self._known.update(dict.fromkeys(unknown, -1) | dict(found))
+        return np.fromiter(map(self._known.__getitem__, ids), np.int32, len(ids))
+
+    def note(self, rows: Iterable[tuple[str, int]]) -> None:
+        """Remember ids that were just read, so that a decision about one needs no search."""
+        self._known.update(rows)
+
+    def ids_of(self, rows: Array) -> list[str]:
+        query = f"SELECT row, case_id FROM {self.sql} WHERE row IN (SELECT row FROM picked)"
+        ids = dict(self.database.rows(query, tables={"picked": {"row": rows}}))
+        return [ids[row] for row in rows.tolist()]
+
+    @remembered(64)
+    def column(self, expression: str) -> Column:
+        with self.database.cursor() as cursor:
+            cursor.execute(
+                f"""CREATE TEMP TABLE labels AS SELECT label, (row_number() OVER (ORDER BY label) - 1)::INTEGER AS code
+                    FROM (SELECT DISTINCT {expression} AS label FROM {self.sql}) WHERE label IS NOT NULL"""
+            )
+            labels = cursor.execute("SELECT label::VARCHAR AS label FROM labels ORDER BY code").fetchnumpy()["label"]
+            found = cursor.execute(f"SELECT row, code FROM {self.sql} JOIN labels ON label = {expression}").fetchnumpy()
+        codes = np.full(self.size, -1, np.int32)
+        codes[np.asarray(found["row"])] = found["code"]
+        return Column(codes, np.asarray(labels))
+
+    @remembered(32)
+    def numbers(self, expression: str) -> Array:
+        """A number for each case, NaN where there is none."""
+        return self.database.arrays(f"SELECT coalesce(({expression})::DOUBLE, 'NaN') FROM {self.sql}")[0]
+
+    @remembered(1024)
+    def shape_of(self, expression: str) -> tuple[int, bool]:
+        query = f"""SELECT approx_count_distinct(value), count(value) = count(TRY_CAST(value AS DOUBLE))
+                    FROM (SELECT {expression} AS value FROM {self.sql})"""
+        distinct, numeric = self.database.rows(query)[0]
+        return distinct, numeric
+
+    @remembered(8)
+    def first_alike(self, expression: str) -> Array:
+        """For each case, the first row with the same value; its own where it has none."""
+        rows, firsts = self.database.arrays(
+            f"""WITH keyed AS NOT MATERIALIZED (SELECT row, {expression} AS key FROM {self.sql})
+                SELECT row, first FROM keyed JOIN (SELECT key, min(row) AS first FROM keyed GROUP BY key) USING (key)"""
+        )
+        alike = np.arange(self.size, dtype=np.int32)
+        alike[rows] = firsts
+        return alike
+
+    @lazy
+    def twins(self) -> Array:
+        """For each case, the first one with the same input and choices."""
+        choices = "coalesce(list_sort(choices), [])"
+        return self.first_alike(f"md5_number(nullif(trim(input), '') || to_json({choices}))")
+
+    @lazy
+    def kin(self) -> tuple[Array, Array]:
+        """Pairs of rows joined by `parents`. A parent is a case, a group, or something outside the dataset."""
+        children, parents = self.database.arrays(
+            f"""WITH links AS (SELECT row, unnest(parents) AS parent FROM {self.sql}),
+                     groups AS (SELECT "group" AS parent, min(row) AS row FROM {self.sql} GROUP BY ALL)
+                SELECT links.row AS child, coalesce(cases.row, groups.row, min(links.row) OVER (PARTITION BY parent))
+                FROM links LEFT JOIN groups USING (parent) LEFT JOIN {self.sql} cases ON case_id = parent"""
+        )
+        return children, parents
+
+    def matching(self, condition: str, values: Sequence[object]) -> Array:
+        matches = np.zeros(self.size, bool)
+        matches[self.database.arrays(f"SELECT row FROM {self.sql} WHERE {condition}", values)[0]] = True
+        return matches

@@ -1,0 +1,64 @@
+"""Queries from any thread, with NumPy arrays going in and coming out."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from threading import get_ident
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triage.store.engine import Connection, connect, parquet
+
+Array = NDArray[Any]
+Arrays = Mapping[str, Mapping[str, Array]]  # tables by name, each its columns by name
+
+
+class Database:
+    def __init__(self, spill: Path) -> None:
+        self._connection = connect(spill)
+        self._running: dict[Connection, int] = {}
+
+    @contextmanager
+    def cursor(self, tables: Arrays = {}) -> Iterator[Connection]:
+        """A cursor of its own, which sees `tables` by name."""
+        with self._connection.cursor() as cursor:
+            for name, columns in tables.items():
+                cursor.register(name, {label: np.ascontiguousarray(column) for label, column in columns.items()})
+            self._running[cursor] = get_ident()
+            try:
+                yield cursor
+            finally:
+                del self._running[cursor]
+
+    def interrupt(self, thread: int | None = None) -> None:
+        """Stop the queries of one thread, or of all."""
+        for cursor, owner in list(self._running.items()):
+            if thread in (None, owner):
+                cursor.interrupt()
+
+    def rows(self, query: str, values: Sequence[object] = (), tables: Arrays = {}) -> list[tuple[Any, ...]]:
+        with self.cursor(tables) as cursor:
+            return cursor.execute(query, values).fetchall()
+
+    def records(self, query: str, tables: Arrays = {}) -> list[dict[str, Any]]:
+        with self.cursor(tables) as cursor:
+            rows = cursor.execute(query).fetchall()
+            names = [column[0] for column in cursor.description]
+        return [dict(zip(names, row, strict=True)) for row in rows]
+
+    def arrays(self, query: str, values: Sequence[object] = (), tables: Arrays = {}) -> list[Array]:
+        """One array for each column. The query must give no NULL."""
+        with self.cursor(tables) as cursor:
+            return [np.asarray(column) for column in cursor.execute(query, values).fetchnumpy().values()]
+
+    def columns(self, path: Path) -> list[str]:
+        return [column for column, *_ in self.rows(f"DESCRIBE FROM {parquet(path)}")]
+
+
+def texts(values: Sequence[str]) -> Array:
+    """Strings as a column for `Database.cursor`. Cast it to VARCHAR in the query, for the sake of an empty one."""
+    column = np.empty(len(values), dtype=object)
+    column[:] = values
+    return column

@@ -1,0 +1,201 @@
+"""Scoring results again when their reference has changed, and only where that is no guess."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from msgspec import Struct
+
+from triage.memo import lazy, remembered
+from triage.store.cases import BOUND, FIRST
+from triage.store.database import Array, texts
+from triage.store.engine import ident
+from triage.store.results import ResultTable
+from triage.store.schema import METRIC
+from triage.store.scorers import BUILT_IN, Scorer, scorer_named
+
+References = Mapping[int, tuple[str | None, tuple[str, ...]]]  # by row: a replacement, and answers to accept as well
+Named = tuple[str, ...]  # for each run, the scorer that the user named, or ""
+FIRST_LOOK = 300  # cases that rule most scorers out before the rest are read
+
+CORRECTED = """CASE WHEN fix.row IS NULL THEN cases.reference ELSE list_concat(
+    CASE WHEN fix.replaces THEN [fix.replacement::VARCHAR] ELSE cases.reference END,
+    from_json(fix.added::VARCHAR, '["VARCHAR"]')) END"""
+
+
+def fixes(references: References) -> dict[str, Array]:
+    """Corrections as the table `fix`, which `CORRECTED` reads."""
+    return {
+        "row": np.fromiter(references, np.int32, len(references)),
+        "replaces": np.array([replacement is not None for replacement, _ in references.values()], bool),
+        "replacement": texts([replacement or "" for replacement, _ in references.values()]),
+        "added": texts([json.dumps(added) if added else "[]" for _, added in references.values()]),
+    }
+
+
+def gold(reference: str, choices: str) -> str:
+    """SQL for the accepted answers as text, so that shuffled choices with another letter are the same reference."""
+    picked = f"CASE WHEN regexp_full_match(answer, '[A-Z]') THEN {choices}[ascii(answer) - 64] END"
+    return f"list_sort(list_distinct(list_transform({reference}, lambda answer: coalesce({picked}, answer))))"
+
+
+class Cells(Struct, frozen=True, eq=False):
+    """New scores at positions in a flattened matrix. NaN marks a stale result."""
+
+    cells: Array
+    scores: Array
+
+    @staticmethod
+    def join(parts: Sequence["Cells"]) -> "Cells":
+        return Cells(
+            np.concatenate([np.empty(0, np.int32), *(part.cells for part in parts)]),
+            np.concatenate([np.empty(0), *(part.scores for part in parts)]),
+        )
+
+    def only(self, kept: Array) -> "Cells":
+        return Cells(self.cells[kept], self.scores[kept])
+
+
+class Rescorer:
+    def __init__(self, results: ResultTable) -> None:
+        self.results, self.cases, self.database = results, results.cases, results.database
+        self._latest: dict[tuple[str, Named], tuple[References, Cells]] = {}
+
+    def _bound(self, part: int) -> str:
+        """For each row of an import's cases file: what its results were scored against, and the case as it is now."""
+        now = self.cases.sql
+        then = {name: f"coalesce(own.{name}, cases.{ident(FIRST + name)}, cases.{name})" for name in BOUND}
+        link = "own.row = cases.row" if self.cases.single else "own.case_id = cases.case_id"
+        return f"""(SELECT own.row AS own, cases.row, cases.reference, cases.choices,
+                      nullif({then["reference"]}, []) AS reference_then, {then["choices"]} AS choices_then,
+                      coalesce({then["input"]} <> cases.input, false)
+                        OR coalesce(list_sort({then["choices"]}) <> list_sort(cases.choices), false) AS reworded
+                    FROM {self.cases.file_sql(self.results.files[part].cases)} own JOIN {now} cases ON {link})"""
+
+    @lazy
+    def drifted(self) -> Array:
+        """The rows for which some import saw another input or reference than the present one."""
+        rows = [np.empty(0, np.int32)]
+        parts = {file.cases: part for part, file in enumerate(self.results.files)}
+        for name, part in parts.items():
+            has_own = not set(BOUND).isdisjoint(self.cases.file_columns(name))
+            if not self.cases.single and (has_own or any(file.update for file in self.cases.files)):
+                query = f"SELECT row FROM {self._bound(part)} WHERE reworded OR reference_then IS DISTINCT FROM reference"
+                rows.append(self.database.arrays(query)[0])
+        return np.unique(np.concatenate(rows))
+
+    @remembered(64)
+    def candidates(self, metric: str) -> list[tuple[str, ...]]:
+        """For each run, the scorers that give every one of its imported scores."""
+        found: list[list[list[str]]] = [[] for _ in range(self.results.shape[0])]
+        for part in self.results.having(METRIC + metric):
+            file = self.results.files[part]
+            for own, names in self._reproducing(part, metric).items():
+                run = file.runs[int(own)]
+                if run >= 0 and (len(self.results.files) == 1 or (self.results.source[run] == part).any()):
+                    found[run].append([file.scorer] if file.scorer and metric == "score" else names)
+        return [tuple(name for name in lists[0] if all(name in other for other in lists)) if lists else () for lists in found]
+
+    def _reproducing(self, part: int, metric: str) -> dict[str, list[str]]:
+        def write(path: Path) -> None:
+            found = self._trial(part, metric, list(BUILT_IN), FIRST_LOOK)
+            all_met = len(found) == len(self.results.files[part].runs)
+            if names := [name for name in BUILT_IN if not all_met or any(name in passed for passed in found.values())]:
+                found = self._trial(part, metric, names, 2**31)
+            path.write_text(json.dumps(found), encoding="utf-8")
+
+        key = repr((self.results.files[part].name, self.cases.files, metric, list(BUILT_IN.values())))
+        path = self.results.folder.cached(f"scorers-{hashlib.sha256(key.encode()).hexdigest()[:32]}.json", write)
+        return dict(json.loads(path.read_text(encoding="utf-8")))
+
+    def _trial(self, part: int, metric: str, names: list[str], cases: int) -> dict[str, list[str]]:
+        score = ident(METRIC + metric)
+        checks = ", ".join(f"bool_and(coalesce(abs({BUILT_IN[name].sql} - score) < 1e-9, false))" for name in names)
+        rows = self.database.rows(
+            f"""SELECT run, {checks} FROM (
+                    SELECT DISTINCT run, output, reference_then AS reference, choices_then AS choices, {score} AS score
+                    FROM {self.results.sql(part)} results JOIN {self._bound(part)} ON own = results.row
+                    WHERE {score} IS NOT NULL AND error IS NULL AND output IS NOT NULL AND reference_then IS NOT NULL
+                    AND results.row < {cases}
+                ) GROUP BY run"""
+        )
+        return {str(run): [name for name, ok in zip(names, passed, strict=True) if ok] for run, *passed in rows}
+
+    @remembered(16)
+    def upstream(self, metric: str, named: Named) -> Cells:
+        """What changes with no local correction: results bound to an older version, and runs with a named scorer."""
+        parts = [self._rescore(metric, named, self.drifted, {})] if len(self.drifted) else []
+        if any(named):
+            whole = self._rescore(metric, named, np.arange(self.cases.size, dtype=np.int32), {})
+            parts.append(whole.only(np.array([bool(name) for name in named])[whole.cells // self.cases.size]))
+        return Cells.join(parts)
+
+    def corrected(self, metric: str, named: Named, references: References) -> Cells:
+        """Every result on the corrected cases. Only corrections that are new since the last call are read."""
+        known, cells = self._latest.get((metric, named), ({}, Cells.join([])))
+        fresh = {row: fix for row, fix in references.items() if known.get(row) != fix}
+        outdated = [row for row in known if row in fresh or row not in references]
+        parts = [cells.only(~np.isin(cells.cells % self.cases.size, outdated))]
+        if fresh:
+            parts.append(self._rescore(metric, named, np.fromiter(fresh, np.int32), fresh))
+        cells = Cells.join(parts)
+        self._latest[metric, named] = (references, cells)
+        return cells
+
+    def _rescore(self, metric: str, named: Named, rows: Array, references: References) -> Cells:
+        usable = [(name,) if name else () for name in named]
+        if not all(named):
+            usable = [mine or found for mine, found in zip(usable, self.candidates(metric), strict=True)]
+        parts = range(len(self.results.files)) if any(named) else self.results.having(METRIC + metric)
+        return Cells.join([self._rescore_file(part, metric, named, usable, rows, references) for part in parts])
+
+    def _rescore_file(
+        self, part: int, metric: str, named: Named, usable: list[tuple[str, ...]], rows: Array, references: References
+    ) -> Cells:
+        file = self.results.files[part]
+        scorers = [scorer_named(name) for name in {name: 0 for run in file.runs if run >= 0 for name in usable[run]}]
+        runs, own, imported, same, reworded, errored, *answers = self._read(part, metric, scorers, rows, references)
+        lines = np.array(file.runs)[runs]
+
+        low, high = np.full(len(runs), np.nan), np.full(len(runs), np.nan)
+        for scorer, answer in zip(scorers, answers, strict=True):
+            answer = np.where(np.array([scorer.name in names for names in usable])[lines], answer, np.nan)
+            low, high = np.fmin(low, answer), np.fmax(high, answer)
+        forced = np.array([bool(name) for name in named])[lines]
+        scores = np.where(errored | (same & ~forced), imported, np.where(low == high, low, np.nan))
+        scores[reworded] = np.nan
+
+        cells = self.results.cells(part, runs, own)
+        counted = self.results.supplies(part, cells) & (~np.isnan(imported) | (forced & ~np.isnan(scores)))
+        cells, repeats = np.unique(cells[counted], return_inverse=True)
+        return Cells(cells, np.bincount(repeats, scores[counted]) / np.bincount(repeats))
+
+    def _read(self, part: int, metric: str, scorers: list[Scorer], rows: Array, references: References) -> list[Array]:
+        column = METRIC + metric
+        imported = ident(column) if column in self.results.columns[part] else "NULL::DOUBLE"
+        # A letter means nothing to a result that saw the choices in another order.
+        answers = "".join(
+            f", coalesce(CASE WHEN NOT shuffled AND output IS NOT NULL THEN {scorer.sql} END, 'NaN') AS answer_{place}"
+            for place, scorer in enumerate(scorers)
+        )
+        query = f"""
+            WITH target AS (
+                SELECT own, reworded, reference_then, choices_then, cases.choices AS choices_now, {CORRECTED} AS wanted
+                FROM {self._bound(part)} cases LEFT JOIN fix USING (row) WHERE cases.row IN (SELECT row FROM picked)
+            ), judged AS (
+                SELECT own, reworded, choices_then AS choices,
+                    coalesce({gold("reference_then", "choices_then")} = {gold("wanted", "choices_now")}, wanted IS NULL) AS same,
+                    CASE WHEN same THEN reference_then ELSE wanted END AS reference,
+                    NOT same AND choices_then IS DISTINCT FROM choices_now AS shuffled
+                FROM target
+            )
+            SELECT run, own, coalesce({imported}, 'NaN') AS imported, same, reworded, error IS NOT NULL AS errored{answers}
+            FROM {self.results.sql(part)} results
+            JOIN judged ON own = results.row"""
+        with self.database.cursor({"picked": {"row": rows}, "fix": fixes(references)}) as cursor:
+            for scorer in scorers:
+                scorer.prepare(cursor)
+            found = cursor.execute(query).fetchnumpy()
+        return [np.asarray(values) for values in found.values()]
