@@ -1,0 +1,1 @@
+"""The steps from tables to the two Parquet files of an import."""

@@ -1,0 +1,92 @@
+"""A table's columns, with nested objects opened into columns of their own."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from triage import limits
+from triage.errors import InputError
+from triage.formats.reading.table import Table
+from triage.store.engine import literal
+from triage.text import plain_name
+
+SAMPLE_ROWS = 500
+# Objects that only hold other things, and so lend nothing to their names.
+_WRAPPERS = {
+    "metadata",
+    "meta",
+    "fields",
+    "vars",
+    "doc",
+    "extra",
+    "info",
+    "models",
+    "runs",
+    "systems",
+    "results",
+    "metrics",
+}
+_DEPTH = 3
+_KEYS = 200
+
+
+@dataclass(frozen=True)
+class Column:
+    header: str  # as typed; `usage.tokens` for a key of an object
+    sql: str  # over the table's `stored` rows
+    sample: tuple[str, ...] = ()  # the starts of its first values that are not blank
+
+    @property
+    def name(self) -> str:
+        return plain_name(self.header).replace(".", "_")
+
+
+def table_columns(table: Table, whole: Collection[str]) -> list[Column]:
+    """Objects are opened, except in the columns named in `whole`."""
+    columns = _sampled(table, {header: f"c{index}" for index, header in enumerate(table.headers)})
+    for _ in range(_DEPTH):
+        taken = {column.name for column in columns}
+        opened = []
+        for column in columns:
+            opened += [column] if column.name in whole else _opened(table, column, taken)
+        if opened == columns:
+            break
+        columns = opened
+        if len(columns) > limits.COLUMNS:
+            raise InputError(table.name, f"There are over {limits.COLUMNS:,} columns.", "Use one row for each result.")
+    unique: dict[str, Column] = {}
+    for column in columns:
+        if unique.setdefault(column.name, column) is not column:
+            raise InputError(table.name, f"Two columns are both {column.name}.", "Rename one.")
+    return columns
+
+
+def _sampled(table: Table, cells: dict[str, str]) -> list[Column]:
+    starts = ", ".join(f"left({sql}, 80)" for sql in cells.values())
+    rows = table.connection.execute(f"SELECT {starts} FROM (FROM {table.stored} LIMIT {SAMPLE_ROWS})").fetchall()
+    return [
+        Column(header, sql, tuple(value for row in rows if (value := (row[index] or "").strip())))
+        for index, (header, sql) in enumerate(cells.items())
+    ]
+
+
+def _opened(table: Table, column: Column, taken: set[str]) -> list[Column]:
+    if not all(value.startswith("{") for value in column.sample):
+        return [column]
+    found = table.connection.execute(f"""
+        SELECT key FROM (
+            SELECT rowid AS position, unnest(keys) AS key, generate_subscripts(keys, 1) AS place FROM (
+                SELECT rowid, CASE WHEN prefix({column.sql}, '{{') AND json_valid({column.sql})
+                    THEN json_keys({column.sql}) ELSE [NULL] END AS keys
+                FROM {table.stored} WHERE {column.sql} <> ''))
+        GROUP BY key ORDER BY min((position, place)) LIMIT {_KEYS + 1}""").fetchall()
+    keys = [key for (key,) in found]
+    if not keys or len(keys) > _KEYS or not all(key and key.strip() and "\0" not in key for key in keys):
+        return [column]
+    cells = {}
+    for key in keys:
+        name = Column(key, "").name
+        bare = column.name in _WRAPPERS and name not in taken
+        taken.add(name if bare else column.name)
+        pointer = "/" + key.replace("~", "~0").replace("/", "~1")
+        cells[key if bare else f"{column.header}.{key}"] = f"(nullif({column.sql}, '') ->> {literal(pointer)})"
+    return _sampled(table, cells)

@@ -1,0 +1,93 @@
+"""Case ids for tables that have none, or whose own are not to be trusted."""
+
+from triage.errors import InputError
+from triage.formats.ids import content_id_sql
+from triage.formats.staged import Ids
+from triage.formats.staging import cells
+from triage.formats.staging.columns import Column
+from triage.formats.staging.layout import Layout
+from triage.formats.staging.sql import first_row, keep
+from triage.text import count
+
+_DERIVED = Column("", "derived_id")
+
+
+def settle_ids(layouts: list[Layout], by_content: bool, notes: list[str]) -> Ids:
+    """Give each table a `case_id` role, and say where the ids come from. The table of cases comes first."""
+    tables = [layout for layout in layouts if not layout.is_log]
+    lacking = [layout for layout in tables if by_content or "case_id" not in layout.roles]
+    if not lacking:
+        return "given"
+    if not by_content and len(lacking) == len(layouts) and not all("input" in layout.roles for layout in lacking):
+        _by_position(lacking, notes)
+        return "position"
+    for layout in lacking:
+        if "input" not in layout.roles:
+            problem = "--by-content needs an input column." if by_content else "It has neither case ids nor inputs."
+            raise InputError(layout.table.name, problem, "Name one with --map input=COLUMN or --map case_id=COLUMN.")
+    with_choices = all("choices" in layout.roles for layout in tables if "input" in layout.roles)
+    # Results without ids take those of a table of cases that has them.
+    named = layouts[0] if layouts[0].is_cases and layouts[0] not in lacking and "input" in layouts[0].roles else None
+    lookup = named and _content_ids(named, with_choices)
+    for layout in lacking:
+        ids = _content_ids(layout, with_choices)
+        if twins := first_row(layout.table.connection, f"SELECT count(DISTINCT id) FROM {ids} WHERE contains(id, '-')")[
+            0
+        ]:
+            notes.append(
+                f"{layout.table.name}: {count(twins, 'case')} with the same input as an earlier one, kept apart by ids "
+                "that end in -2, -3... If they are repeats, number them in a column called repeat."
+            )
+        if lookup:
+            joined = f"{ids} AS own LEFT JOIN {lookup} AS named USING (id)"
+            ids = keep(
+                layout.table.connection, f"SELECT coalesce(named.given, id) AS id FROM {joined} ORDER BY own.rowid"
+            )
+        elif "case_id" in layout.roles and "parents" in layout.roles:
+            problem = "Its parents name ids that --by-content replaces."
+            raise InputError(layout.table.name, problem, "Use a group column instead, with --map ignore=parents.")
+        _attach(layout, ids)
+    return "content" if len(lacking) == len(tables) else "given"
+
+
+def _by_position(layouts: list[Layout], notes: list[str]) -> None:
+    for layout in layouts:
+        if "run" in layout.roles or "repeat" in layout.roles or len(layout.table) != len(layouts[0].table):
+            problem = "It has neither case ids nor inputs, so its rows cannot be matched with others."
+            raise InputError(
+                layout.table.name, problem, "Name a column with --map case_id=COLUMN or --map input=COLUMN."
+            )
+        layout.roles["case_id"] = Column("", "(rowid + 1)::VARCHAR")
+    notes.append("There are neither case ids nor inputs, so cases are numbered by row, from 1.")
+
+
+def _content_ids(layout: Layout, with_choices: bool) -> str:
+    """A table of each row's content `id` and `given` id, in the rows' order."""
+    table, roles = layout.table, layout.roles
+    text = roles["input"].sql
+    if blank := first_row(
+        table.connection, f"SELECT rowid FROM {table.stored} WHERE coalesce({text}, '') = '' LIMIT 1"
+    ):
+        raise table.fault(blank[0], "The input is empty, so no id can be made from it.", "Fill it in, or add case ids.")
+    content = content_id_sql(text, cells.choices(roles["choices"].sql)) if with_choices else content_id_sql(text)
+    given, run, repeat = (cells.stripped(roles[r].sql) if r in roles else "NULL" for r in ("case_id", "run", "repeat"))
+    return keep(
+        table.connection,
+        f"""SELECT content || coalesce('-' || nullif(
+                row_number() OVER (PARTITION BY content, run, repeat ORDER BY position), 1), '') AS id, given
+        FROM (SELECT rowid AS position, {content} AS content, {given} AS given, {run} AS run, {repeat} AS repeat
+            FROM {table.stored})
+        ORDER BY position""",
+    )
+
+
+def _attach(layout: Layout, ids: str) -> None:
+    table = layout.table
+    stored = keep(
+        table.connection, f"SELECT own.*, ids.id AS {_DERIVED.sql} FROM {table.stored} own POSITIONAL JOIN {ids} ids"
+    )
+    table.drop()
+    table.stored = stored
+    if given := layout.roles.get("case_id"):
+        layout.ignored.append(given)
+    layout.roles["case_id"] = _DERIVED

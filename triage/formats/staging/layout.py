@@ -1,0 +1,138 @@
+"""What each column of a table is."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from triage.errors import InputError, TriageError
+from triage.formats import names
+from triage.formats.reading.table import Table
+from triage.formats.staging.columns import Column, table_columns
+from triage.formats.staging.numbers import looks_numeric
+from triage.formats.staging.wide import RunColumns, wide_runs
+from triage.text import listed, plain_name, suggestion
+
+KINDS = ("field", "metric", "measure", "ignore")
+# Where a table has a column for each run, these take a list.
+_LISTS = (*KINDS, "score", "output")
+
+# For each role or kind, the plain names of the columns that the user gave it.
+Wishes = dict[str, list[str]]
+
+
+@dataclass
+class Layout:
+    table: Table
+    roles: dict[str, Column]
+    extras: dict[str, Column]  # by name, the columns without a role
+    run: str = ""  # the run's name, where no column gives one
+    runs: dict[str, RunColumns] = field(default_factory=dict)  # in a wide table, each run's own columns
+    ignored: list[Column] = field(default_factory=list)
+    is_cases: bool = False
+    is_log: bool = False  # rows of harness logs, which arrive with their columns settled
+
+    def parts(self) -> list[tuple[str, dict[str, Column], dict[str, Column]]]:
+        """The run's name, the roles and the extras of each long table that this one holds."""
+        wide = [(run, self.roles | own.roles, self.extras | own.extras) for run, own in self.runs.items()]
+        return wide or [(self.run, self.roles, self.extras)]
+
+    @property
+    def has_results(self) -> bool:
+        scores = any(names.SCORE.search(name) and looks_numeric(column) for name, column in self.extras.items())
+        return bool(self.runs) or scores or "score" in self.roles or "output" in self.roles
+
+
+def parse_wishes(mapping: Mapping[str, str]) -> Wishes:
+    wishes: Wishes = {}
+    for key, value in mapping.items():
+        if (role := plain_name(key)) not in (*names.ROLES, *KINDS):
+            raise TriageError(f"--map has no role {key!r}. {suggestion(key, [*names.ROLES, *KINDS])}")
+        columns = value.split(",") if role in _LISTS else [value]
+        wishes[role] = [Column(column, "").name for column in columns if column.strip()]
+    return wishes
+
+
+def check_wishes(wishes: Wishes, layouts: list[Layout]) -> None:
+    """Refuse a --map that names a column which no table has."""
+    known: set[str] = set()
+    for layout in layouts:
+        known.update(column.name for column in layout.ignored)
+        for _, roles, extras in layout.parts():
+            known.update(extras, (column.name for column in (*roles.values(), *extras.values())))
+    for role, wanted in wishes.items():
+        for name in wanted:
+            if name not in known:
+                raise TriageError(f"--map {role}={name} names no column. {suggestion(name, sorted(known))}")
+
+
+def lay_out(table: Table, wishes: Wishes, run: str, *, is_cases: bool) -> Layout:
+    """Give the columns their roles. `run` names the run of a table that does not."""
+    roles_here = [role for role in names.ROLES if not (is_cases and role in names.RESULT_ROLES)]
+    whole = {name for role in ("case_id", *names.CASE_ROLES, "error") for name in names.ROLES[role]}
+    whole |= {"output", "prediction", "response"} | {name for wanted in wishes.values() for name in wanted}
+    free = {column.name: column for column in table_columns(table, whole)}
+    layout = Layout(table, {}, {}, run, is_cases=is_cases)
+    layout.ignored = [free.pop(name) for name in wishes.get("ignore", ()) if name in free]
+    wished = {role: [free[name] for name in wanted if name in free] for role, wanted in wishes.items()}
+    for role, columns in wished.items():
+        if role in roles_here and len(columns) == 1:
+            layout.roles[role] = columns[0]
+        for column in columns:
+            free.pop(column.name, None)
+    _take_usual(layout.roles, free, roles_here)
+    if index := free.pop("unnamed_1", None):  # a data frame's index
+        if {"case_id", "input", "run"} & set(layout.roles):
+            layout.ignored.append(index)
+        else:
+            layout.roles["case_id"] = index
+    if not is_cases:
+        listed_runs = {role: columns for role in ("score", "output") if len(columns := wished.get(role, [])) > 1}
+        if "run" not in layout.roles:
+            layout.runs = wide_runs(table, layout.roles, free, listed_runs)
+        elif listed_runs:
+            problem = "It has a run column, so score and output each take one column."
+            raise InputError(table.name, problem, "Name further scores with --map metric=A,B.")
+        if not layout.runs and not wished.get("metric"):
+            _take_lone(layout.roles, free)
+    layout.extras = free | {column.name: column for kind in KINDS for column in wished.get(kind, ())}
+    if suite := layout.roles.pop("suite", None):
+        layout.extras["suite"] = suite
+    return layout
+
+
+def _take_usual(roles: dict[str, Column], free: dict[str, Column], wanted: list[str]) -> None:
+    for role in wanted:
+        name = next((name for name in names.ROLES[role] if name in free and _fits(role, free[name])), None)
+        if name and role not in roles:
+            roles[role] = free.pop(name)
+    # Beside another reference, an answer is what the run gave.
+    if "output" in wanted and "output" not in roles and "reference" in roles and "answer" in free:
+        roles["output"] = free.pop("answer")
+
+
+def _fits(role: str, column: Column) -> bool:
+    """An `error` of 0.37 is a distance from the truth, and no failure."""
+    return role != "error" or not any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", value) for value in column.sample)
+
+
+def _take_lone(roles: dict[str, Column], free: dict[str, Column]) -> None:
+    """Take the one column that could be the output (`gpt4_output`), or failing any output, the score."""
+    outputs = [name for name in free if name.rpartition("_")[2] in names.ROLES["output"]]
+    if "output" not in roles and len(outputs) == 1:
+        roles["output"] = free.pop(outputs[0])
+    numeric = [name for name, column in free.items() if column.sample and looks_numeric(column)]
+    numeric = [name for name in numeric if not names.MEASURE.search(name) and not names.TRAIT.search(name)]
+    if "output" not in roles and "score" not in roles and len(numeric) == 1:
+        roles["score"] = free.pop(numeric[0])
+
+
+def no_results(layout: Layout) -> InputError:
+    table = layout.table
+    remedy = "Name one with --map score=COLUMN or --map output=COLUMN, or give a table of cases with --cases."
+    if names.KNOWN & set(table.columns):
+        return InputError(table.name, f"None of {listed(table.columns, 12)} is a score or an output.", remedy)
+    # The first row may be data, so it is not quoted.
+    problem = "No column has a usual name, such as case_id, model or score."
+    return InputError(
+        table.name, problem, "Check the header row and --separator, or name columns with --map ROLE=COLUMN."
+    )

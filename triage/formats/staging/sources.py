@@ -1,0 +1,165 @@
+"""From the files and folders that were given to tables with their layouts."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from triage.errors import InputError
+from triage.formats.reading.table import Table, load_records
+from triage.formats.reading.typed import parquet_parts, visible_files
+from triage.formats.staged import Harvest
+from triage.formats.staging.columns import Column
+from triage.formats.staging.layout import Layout, Wishes, lay_out, no_results
+from triage.formats.staging.sql import first_row
+from triage.formats.tables import TableSource, on_disk, read_file, read_table, source_name
+from triage.model import Progress, ReadOptions, Source
+from triage.store import schema
+from triage.store.engine import Connection
+from triage.text import listed
+
+_TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
+_LOGS = (".eval", ".json", ".jsonl", ".csv")
+
+
+@dataclass
+class Reader:
+    """Reads the sources of one import, and remembers what it read."""
+
+    connection: Connection
+    scratch: Path
+    options: ReadOptions
+    wishes: Wishes
+    hashing: ThreadPoolExecutor  # hashes a file while DuckDB reads it
+    notes: list[str] = field(default_factory=list)
+    harvest: Harvest = field(default_factory=Harvest)
+    _digests: list[tuple[str, Future[str]]] = field(default_factory=list)
+
+    def sources(self) -> list[Source]:
+        return [Source(name, digest.result()) for name, digest in self._digests]
+
+    def all(
+        self,
+        results: Sequence[TableSource],
+        cases: TableSource | None,
+        run: str | None,
+        by_content: bool,
+        progress: Progress,
+    ) -> list[Layout]:
+        """The layouts of the table of cases, of harness logs, then of the tables of results."""
+        layouts = self._results(results, run, by_content, progress)
+        if cases is not None:
+            layouts = [layout for layout in layouts if not layout.is_cases]
+            layouts.append(lay_out(self._table(cases), self.wishes, "", is_cases=True))
+        return sorted(layouts, key=lambda layout: not layout.is_cases)
+
+    def _results(
+        self, sources: Sequence[TableSource], run: str | None, by_content: bool, progress: Progress
+    ) -> list[Layout]:
+        """A file named `cases` in a folder is taken as the table of cases."""
+        paths = list(dict.fromkeys(source for source in sources if isinstance(source, Path)))
+        layouts = self._logs(paths, run, by_content)
+        others = [path for path in paths if path in self.harvest.others or not _may_hold_logs(path)]
+        others += [path for path in self.harvest.others if path not in paths]
+        files = [file for path in others for file in _tables_in(path)]
+        frames: list[TableSource] = [source for source in sources if not isinstance(source, Path)]
+        run_names = _run_names(files) + [f"run-{number}" for number in range(1, len(frames) + 1)]
+        tables: list[TableSource] = [*files, *frames]
+        skipped = []
+        for index, (source, name) in enumerate(zip(tables, run_names, strict=True)):
+            progress(f"Reading {source_name(source)}", 0.5 * index / len(run_names))
+            found = isinstance(source, Path) and source not in paths
+            layout = lay_out(self._table(source), self.wishes, name, is_cases=found and name == "cases")
+            if layout.is_cases or layout.has_results or self.wishes.get("metric"):
+                layouts.append(layout)
+            elif found:
+                skipped.append(self._digests.pop()[0])
+            else:
+                raise no_results(layout)
+        if skipped:
+            self.notes.append(f"Left out {listed(skipped)}: no column is a score or an output.")
+        if sources and all(layout.is_cases for layout in layouts):
+            problem = "It holds no table of results and no harness log."
+            raise InputError(source_name(sources[0]), problem, "Name a file, to see what it lacks.")
+        return layouts
+
+    def _table(self, source: TableSource) -> Table:
+        name = source_name(source)
+        if isinstance(source, Path):
+            path = on_disk(source, self.scratch)
+            self._digests.append((name, self.hashing.submit(_digest, path)))
+            table = read_file(self.connection, name, path, self.options, self.scratch)
+        else:
+            table = read_table(self.connection, source, self.options, self.scratch)
+            self._digests.append((name, self.hashing.submit(str, _content_digest(table))))
+        if isinstance(source, Path) and sum(name == other for other, _ in self._digests) > 1:
+            table.name = f"{source.absolute().parent.name}/{name}"
+        if not len(table):
+            raise InputError(name, "There are no rows below the header.", "Check that this is the right file.")
+        self.notes += table.notes
+        return table
+
+    def _logs(self, paths: list[Path], run: str | None, by_content: bool) -> list[Layout]:
+        if not (candidates := [path for path in paths if _may_hold_logs(path)]):
+            return []
+        from triage.formats.harness import harvest
+
+        self.harvest = harvest(candidates, self.scratch, run=run, by_content=by_content)
+        self.notes += self.harvest.notes
+        if not self.harvest.rows:
+            return []
+        self._digests += [(source_name(path), self.hashing.submit(_digest, path)) for path in self.harvest.read]
+        name = listed([source_name(path) for path in self.harvest.read], 2)
+        table = load_records(self.connection, name, enumerate(self.harvest.rows, 1), self.scratch, "result")
+        self.harvest.rows = []
+        layout = Layout(table, {}, {}, is_log=True)
+        for index, header in enumerate(table.columns):
+            if header in schema.CASE_COLUMNS or header in schema.RESULT_COLUMNS:
+                layout.roles[header] = Column(header, f"c{index}")
+            else:
+                layout.extras[header] = Column(header, f"c{index}")
+        return [layout]
+
+
+def _may_hold_logs(path: Path) -> bool:
+    return (path.is_dir() and not parquet_parts(path)) or (path.suffix.lower() in _LOGS and path.is_file())
+
+
+def _tables_in(path: Path) -> list[Path]:
+    if not path.is_dir() or parquet_parts(path):
+        return [path]
+    files = [file for file in visible_files(path) if file.name.lower().removesuffix(".gz").endswith(_TABLES)]
+    # Each folder directly inside may be one table in parts.
+    tops = dict.fromkeys(path / file.relative_to(path).parts[0] for file in files)
+    parted = {top for top in tops if top.is_dir() and parquet_parts(top)}
+    return list(
+        dict.fromkeys(top if (top := path / file.relative_to(path).parts[0]) in parted else file for file in files)
+    )
+
+
+def _run_names(files: list[Path]) -> list[str]:
+    """A run is named after its file, or after its folder where files share a name."""
+    bare = [source_name(file).removesuffix(".gz") for file in files]
+    stems = [Path(name).stem if name.lower().endswith((*_TABLES, ".txt", ".duckdb", ".db")) else name for name in bare]
+    uses = Counter(stems)
+    return [
+        stem if uses[stem] == 1 else source_name(file.absolute().parent) + ("" if len(uses) == 1 else f"/{stem}")
+        for file, stem in zip(files, stems, strict=True)
+    ]
+
+
+def _digest(path: Path) -> str:
+    if path.is_dir():
+        parts = (f"{part.relative_to(path).as_posix()!r} {_digest(part)}" for part in parquet_parts(path))
+        return hashlib.sha256("\n".join(parts).encode()).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _content_digest(table: Table) -> str:
+    """A data frame has no bytes of its own, so its cells stand in for them."""
+    cells = ", ".join(f"c{index}" for index in range(len(table.headers)))
+    query = f"SELECT bit_xor(md5_number(to_json([rowid::VARCHAR, {cells}]))) FROM {table.stored}"
+    return hashlib.sha256(repr((table.headers, first_row(table.connection, query))).encode()).hexdigest()

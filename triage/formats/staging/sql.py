@@ -1,0 +1,44 @@
+"""Small helpers for the queries of one import, whose temporary objects go when its cursor closes."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+from uuid import uuid4
+
+from triage.store.engine import Connection, ident
+
+
+def first_row(connection: Connection, query: str) -> tuple[Any, ...]:
+    """The first row of a query, or () if it has none."""
+    rows = connection.execute(query).fetchall()
+    return rows[0] if rows else ()
+
+
+def select(cells: Mapping[str, str], source: str) -> str:
+    return f"SELECT {', '.join(f'{sql} AS {ident(name)}' for name, sql in cells.items())} FROM {source}"
+
+
+def union(selects: Iterable[tuple[Mapping[str, str], str]]) -> str:
+    """A relation with the rows of each (cells, source) in turn. A column that one lacks is NULL there."""
+    parts = list(selects)
+    names = dict.fromkeys(name for cells, _ in parts for name in cells)
+    queries = [select({name: cells.get(name, "NULL") for name in names}, source) for cells, source in parts]
+    while len(queries) > 1:  # in pairs, since a chain of hundreds passes DuckDB's limit on depth
+        queries = [f"({' UNION ALL '.join(queries[start : start + 2])})" for start in range(0, len(queries), 2)]
+    return f"({queries[0]})"
+
+
+def keep(connection: Connection, query: str) -> str:
+    """Run a query into a temporary table, and name that."""
+    name = f"step_{uuid4().hex}"
+    connection.execute(f"CREATE TEMP TABLE {name} AS {query}")
+    return name
+
+
+def numbering(connection: Connection, texts: str) -> Callable[[str], str]:
+    """Number a query's distinct texts from 0. The function gives the SQL of a text's number, NULL if it has none.
+
+    A cast to an ENUM is a lookup that keeps the rows' order, which a join does not promise.
+    """
+    name = f"numbering_{uuid4().hex}"
+    connection.execute(f"CREATE TEMP TYPE {name} AS ENUM ({texts})")
+    return lambda text: f"enum_code(try_cast({text} AS {name}))::INTEGER"
