@@ -47,7 +47,7 @@ def jaccard(left: Sequence[str], right: Sequence[str]) -> NDArray[np.float64]:
     shared = merged[1:][merged[1:] == merged[:-1]]
     bounds = np.arange(len(left) + 1) << 32
     both, total = np.diff(np.searchsorted(shared, bounds)), np.diff(np.searchsorted(merged, bounds))
-    return both / np.maximum(total - both, 1)
+    return np.asarray(both / np.maximum(total - both, 1))
 
 
 def _distinct_windows(texts: Sequence[str]) -> NDArray[np.int64]:

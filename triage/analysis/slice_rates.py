@@ -1,4 +1,4 @@
-"""What verdicts say about the rate of faults in each slice, shrunk as far as the verdicts warrant."""
+"""Which slices hold more than their share of faults, judged from the runs and then from verdicts."""
 
 from collections.abc import Sequence
 
@@ -14,35 +14,72 @@ _SPREADS = np.array([0.01, 0.7, 1.4, 2.1])  # How far a field's slices may diffe
 _LEVEL_PRIOR = np.exp(-0.5 * (_LEVELS / 1.5) ** 2)
 _KERNELS = np.exp(-0.5 * ((_OFFSETS - _LEVELS[:, None, None]) / _SPREADS[:, None]) ** 2)
 _KERNELS = (_KERNELS / _KERNELS.sum(axis=2, keepdims=True)).reshape(-1, len(_OFFSETS))
-_KERNEL_LEVELS = np.repeat(_LEVELS, len(_SPREADS))
+# Standard deviations added to a slice's offset, so that one unlucky verdict does not bury it for good.
+_OPTIMISM = 0.5
 
 
-def learned_offsets(log_odds: Floats, fields: Sequence[Codes], verdicts: NDArray[np.int8]) -> Floats:
-    """What to add to each case's log odds.
+def suspected_offsets(suspicion: Floats, discord: Floats, fields: Sequence[Codes]) -> Floats:
+    """What to add to each case's log odds for the other suspects in its slices.
 
-    Fields enter one at a time, the most telling first, each explaining only what is left: two fields that say the
-    same thing count once.
+    Hard slices breed suspects too, but there the runs also disagree with each other, which a wrong reference cannot
+    cause. So a slice counts for the suspects it has beyond what its discord predicts. The shrinkage is a
+    Poisson-gamma model's, with the spread between slices estimated from the data: none, for a useless field.
     """
-    offsets = np.zeros(len(log_odds))
+    lift = np.ones(len(suspicion))
+    if not discord.any():
+        return np.log(lift)  # With one run, hard and faulty slices look the same.
+    expected = discord * (suspicion.sum() / discord.sum())
+    for field in fields:
+        codes = field + 1
+        expected = _allow_for_hardness(suspicion, expected, discord, codes)
+        excess = suspicion - expected
+        slice_excess, slice_expected = np.bincount(codes, excess), np.bincount(codes, expected)
+        noise = excess @ excess
+        covariation = slice_excess @ slice_excess - noise
+        exposure = slice_expected @ slice_expected - expected @ expected
+        if min(covariation, exposure) < 1e-6:
+            continue
+        shrinkage = noise / expected.sum() * exposure / covariation
+        # A case is left out of its own slice, or its evidence would count twice.
+        factor = 1 + (slice_excess[codes] - excess) / (slice_expected[codes] - expected + shrinkage)
+        lift *= factor
+        expected *= factor
+    return np.log(lift)
+
+
+def _allow_for_hardness(suspicion: Floats, expected: Floats, discord: Floats, codes: Codes) -> Floats:
+    """Where runs are weak, suspects grow faster than discord. Fit that power across slices, and expect it."""
+    slice_expected = np.bincount(codes, expected)
+    hardness = np.log((np.bincount(codes, discord) + discord.mean()) / (np.bincount(codes) + 1))
+    hardness -= np.average(hardness, weights=slice_expected)
+    power = np.bincount(codes, suspicion - expected) @ hardness / (slice_expected @ hardness**2 + 1e-9)
+    factor = np.exp(np.clip(power, 0, 4) * hardness)
+    return np.asarray(expected * (factor / np.average(factor, weights=slice_expected))[codes])
+
+
+def learned_offsets(log_odds: Floats, fields: Sequence[Codes], verdicts: NDArray[np.int8]) -> tuple[float, Floats]:
+    """What the verdicts add to the log odds: of every case, and of each for its slices.
+
+    Fields enter one at a time, the most telling first, each explaining only what the earlier ones left.
+    """
+    level, offsets = 0.0, np.zeros(len(log_odds))
     reviewed = np.flatnonzero(verdicts)
     if not len(reviewed):
-        return offsets
+        return level, offsets
     signs = verdicts[reviewed]
     # The more fields there are, the likelier that one fits by luck.
     matters = 1 / (1 + len(fields) ** 0.5)
     prior = np.outer(_LEVEL_PRIOR, [1 - matters, *[matters / (len(_SPREADS) - 1)] * (len(_SPREADS) - 1)]).ravel()
 
-    def fit(field: Codes, likelihood: Floats) -> tuple[float, Floats, float]:
-        return _fit_field(field[reviewed], likelihood, prior)
-
     likelihood = _log_likelihood(log_odds[reviewed], signs)
-    for field in sorted(fields, key=lambda field: -fit(field, likelihood)[0]):
-        _, effects, level = fit(field, _log_likelihood(log_odds[reviewed] + offsets[reviewed], signs))
-        by_code = np.full(int(field.max()) + 2, level)
-        by_code[field[reviewed]] = effects
-        by_code[-1] = level
+    for field in sorted(fields, key=lambda field: -_fit_field(field[reviewed], likelihood, prior)[0]):
+        remaining = _log_likelihood(log_odds[reviewed] + level + offsets[reviewed], signs)
+        _, effects, common = _fit_field(field[reviewed], remaining, prior)
+        by_code = np.zeros(int(field.max()) + 2)  # The last place is for code -1.
+        by_code[field[reviewed]] = effects - common
         offsets += by_code[field]
-    return offsets
+        level += common
+    return level, offsets
 
 
 def _log_likelihood(log_odds: Floats, signs: NDArray[np.int8]) -> Floats:
@@ -54,11 +91,14 @@ def _fit_field(codes: Codes, log_likelihood: Floats, prior: Floats) -> tuple[flo
     """The field's log evidence, the expected offset of each reviewed case's slice, and that of an unseen slice."""
     _, member = np.unique(codes, return_inverse=True)
     totals = np.stack([np.bincount(member, column) for column in log_likelihood.T], axis=1)
+    totals = np.pad(totals, [(0, 1), (0, 0)])  # One more slice, without verdicts.
     peaks = totals.max(axis=1, keepdims=True)
     likelihood = np.exp(totals - peaks)
     marginal = likelihood @ _KERNELS.T + 1e-300
     log_posterior = np.log(marginal).sum(axis=0) + np.log(prior)
     log_total = np.logaddexp.reduce(log_posterior)
     posterior = np.exp(log_posterior - log_total)
-    effects = ((likelihood * _OFFSETS) @ _KERNELS.T / marginal) @ posterior
-    return float(log_total + peaks.sum()), effects[member], float(posterior @ _KERNEL_LEVELS)
+    beliefs = likelihood * (posterior / marginal @ _KERNELS)
+    mean = beliefs @ _OFFSETS
+    effects = mean + _OPTIMISM * np.sqrt(np.maximum(beliefs @ _OFFSETS**2 - mean**2, 0))
+    return float(log_total + peaks.sum()), effects[member], float(effects[-1])

@@ -10,19 +10,19 @@ Codes = NDArray[np.int32]
 
 # Runs are profiled on this many cases at most: more would cost time and change nothing.
 _PROFILE_CASES = 5_000
-# Wrong references are tempting answers, not random ones, so even a free-form task has few real alternatives.
-RIVALS = 3.0
-_LEAST_SKILL = 0.1
-LIKENESS_POWER = 4
+# Likeness to this power is the part of a vote that two runs share: near-copies share all of it, peers little.
+_LIKENESS_POWER = 4
 
 
 @dataclass(frozen=True)
 class Panel:
-    """The runs as voters: a weight per result, and the urn that their answers on one case seem drawn from."""
+    """The runs as voters. A weight of 1 is an average run that has no near-copy."""
 
     weights: NDArray[np.float32]  # runs x cases; 0 where a run has no say
-    right: float  # the urn's starting mass on the true answer
-    wrong: float  # and on all the others together
+    usual_weights: Floats  # per run, at middling confidence
+    accuracy: Floats  # per run
+    pass_rate: float
+    correlation: float  # between two runs' scores on a case
     alike: float  # how often two runs that both fail give the same answer
 
 
@@ -41,38 +41,35 @@ def profile_runs(scores: Floats, answers: Codes | None, confidence: Floats | Non
     voting = ~np.isnan(scores)
     if answers is not None:
         voting &= (answers >= 0) | (scores > 0)  # A blank or a crash says nothing about the reference.
-    counts = voting.sum(axis=1)
-    passes = np.array([row.sum() for row in (np.where(v, s, 0) for v, s in zip(voting, scores, strict=True))])
-    accuracy = (passes + 1) / (counts + 2)
-    log_odds = np.log(accuracy / (1 - accuracy))
+    counts = np.array([np.count_nonzero(row) for row in voting])
+    accuracy = (np.array([np.fmax(row, 0).sum() for row in scores]) + 1) / (counts + 2)
+    skill = np.log(accuracy / (1 - accuracy))
 
     sample = _spread(scores.shape[1])
     voted = voting[:, sample].astype(np.float64)
-    passed = np.where(voting[:, sample], scores[:, sample], 0)
+    passed = np.fmax(scores[:, sample], 0)
     failed = voted - passed
     both_failed = failed @ failed.T
     same_mistake = both_failed if answers is None else _same_mistakes(failed, answers[:, sample])
-    failures = (failed**2) @ voted.T
-    likeness = same_mistake / (np.sqrt(failures * failures.T) + 1)
-    np.fill_diagonal(likeness, 1)
-    share = 1 / (likeness**LIKENESS_POWER).sum(axis=1)
+    failures = failed**2 @ voted.T
+    overlap = (same_mistake / (np.sqrt(failures * failures.T) + 1)) ** _LIKENESS_POWER
+    np.fill_diagonal(overlap, 1)
+    share = 1 / overlap.sum(axis=1)
+    share *= _ratio(share @ counts, share * _worth(skill) @ counts, prior=1, strength=1)
+    usual = share * _worth(skill)
 
-    run_weights = share * _skill(log_odds)
-    scale = share.sum() / run_weights.sum()
     weights = np.empty(scores.shape, np.float32)
     for run in range(len(scores)):
         shift = 0.0 if confidence is None else _confidence_shift(confidence[run], scores[run], voting[run])
-        weights[run] = voting[run] * (scale * share[run] * _skill(log_odds[run] + shift))
+        weights[run] = voting[run] * (share[run] * _worth(skill[run] + shift))
 
-    pairs = np.outer(run_weights, run_weights) * (1 - likeness**LIKENESS_POWER) * scale**2
-    mean = float(np.average(accuracy, weights=run_weights * (counts + 1)))
-    residuals = passed - accuracy[:, None] * voted
-    # With few cases or one run, both estimates fall back on values typical of models that share a task.
-    covariance = (pairs * (residuals @ residuals.T)).sum() / (mean * (1 - mean))
-    correlation = np.clip((covariance + 20 * 0.3) / ((pairs * (voted @ voted.T)).sum() + 20), 0.02, 0.8)
-    alike = 0.5 if answers is None else ((pairs * same_mistake).sum() + 5) / ((pairs * both_failed).sum() + 10)
-    mass = float(1 / correlation - 1)
-    return Panel(weights, mean * mass, (1 - mean) * mass, float(alike))
+    # With few cases or one run, these fall back on values typical of models that share a task.
+    pairs = np.outer(usual, usual) * (1 - overlap)
+    pass_rate = _ratio(usual * accuracy @ counts, usual @ counts, prior=0.5, strength=1)
+    residuals = (passed - accuracy[:, None] * voted) / np.sqrt(pass_rate * (1 - pass_rate))
+    correlation = _ratio(np.vdot(pairs, residuals @ residuals.T), np.vdot(pairs, voted @ voted.T), 0.25, strength=20)
+    alike = _ratio(np.vdot(pairs, same_mistake), np.vdot(pairs, both_failed), prior=0.5, strength=10)
+    return Panel(weights, usual, accuracy, pass_rate, correlation, alike)
 
 
 def tally_rivals(scores: Floats, answers: Codes, weights: NDArray[np.float32]) -> Rivals:
@@ -97,9 +94,13 @@ def first_largest(values: Floats, starts: NDArray[np.int64]) -> NDArray[np.int64
     return positions[np.searchsorted(positions, starts)]
 
 
-def _skill(log_odds: Floats) -> Floats:
-    """The best weight for an independent voter: the log odds of the truth against one wrong answer."""
-    return np.asarray(np.logaddexp(np.log(RIVALS) + log_odds, _LEAST_SKILL))
+def _worth(log_odds: Floats) -> Floats:
+    """An independent voter's best weight is its log odds against one wrong answer; this is that, kept positive."""
+    return np.asarray(np.log1p(2 * np.exp(log_odds)))
+
+
+def _ratio(top: float, bottom: float, prior: float, strength: float) -> float:
+    return float((top + prior * strength) / (bottom + strength))
 
 
 def _spread(count: int) -> NDArray[np.int64]:
