@@ -1,0 +1,41 @@
+"""The mark that a case carries through a harness, so that it comes back as the same case."""
+
+import re
+from collections.abc import Mapping
+
+import msgspec
+
+from triage.formats.harness.decoding import decode
+from triage.formats.harness.records import Case
+
+KEY = "triage"
+
+
+class Mark(msgspec.Struct, omit_defaults=True):
+    """The case's id, group and fields, and whatever of its content the harness would give back differently."""
+
+    id: str
+    input: str | None = None
+    choices: list[str] | None = None
+    reference: list[str] | None = None
+    group: str | None = None
+    fields: dict[str, str] = {}
+
+    def text(self) -> str:
+        """JSON text, which no harness retypes. Braces that would open a template are escaped."""
+        return re.sub(r"\{(?=[{%#])", r"\\u007b", msgspec.json.encode(self).decode())
+
+
+def restore(case: Case, metadata: Mapping[str, object]) -> None:
+    """Apply the mark in a case's metadata, if there is one."""
+    text = metadata.get(KEY)
+    if not isinstance(text, str) or not text.startswith('{"id":'):
+        return
+    mark = decode(text.encode(), Mark)
+    case.own_id, case.exported, case.group, case.fields = mark.id, True, mark.group, mark.fields
+    if mark.input is not None:
+        case.input = mark.input
+    if mark.choices is not None:
+        case.choices = mark.choices or None
+    if mark.reference is not None:
+        case.reference = mark.reference or None

@@ -1,0 +1,85 @@
+"""Case ids that are the same in every import, and that never stand for two inputs."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from triage.formats.harness.records import Case, Evaluation
+from triage.formats.ids import content_id
+from triage.text import count, listed
+
+
+def _content(case: Case) -> str:
+    return content_id(case.input, case.choices)
+
+
+def identify(evaluation: Evaluation, by_content: bool) -> None:
+    """Give each case an id that is unique within its evaluation."""
+    cases = evaluation.cases()
+    uses = Counter(case.own_id for case in cases)
+    seen: Counter[str] = Counter()
+    for case in cases:
+        if by_content or uses[case.own_id] > 1:
+            case.own_id, case.exported = None, case.exported and not by_content
+        if case.own_id is None:
+            name = _content(case)
+        elif evaluation.task and not case.exported and re.fullmatch(r"-?\d+", case.own_id):
+            name = f"{evaluation.task}/{case.own_id}"
+        else:
+            name = case.own_id
+        seen[name] += 1
+        # Datasets do hold the same question twice, and the harness counts both.
+        case.case_id = name if seen[name] == 1 else f"{name}#{seen[name]}"
+
+
+def separate(evaluations: Sequence[Evaluation]) -> list[str]:
+    """Change the ids that clash between tasks or between runs. Returns notes on what changed."""
+    notes = []
+    if tasks := _prefix_clashes(evaluations):
+        notes.append(f"Tasks share case ids, so these now start with the task's name: {listed(tasks)}.")
+    if split := _split_by_input(evaluations):
+        notes.append(
+            f"The input differs between runs for {count(len(split), 'id')} ({listed(split)}), so each version is a "
+            "case of its own. If the ids are only positions, match cases by content."
+        )
+    return notes
+
+
+def _prefix_clashes(evaluations: Sequence[Evaluation]) -> list[str]:
+    claims: dict[str, list[tuple[Evaluation, Case]]] = {}
+    for evaluation in evaluations:
+        for case in evaluation.cases():
+            claims.setdefault(case.case_id, []).append((evaluation, case))
+    # Tasks may share an id where it means the same case and no run has it twice: a task that was renamed.
+    clashing = [
+        (evaluation.task, case)
+        for claim in claims.values()
+        if len({evaluation.task for evaluation, _ in claim}) > 1
+        and (len({each.run for each, _ in claim}) < len(claim) or len({_content(case) for _, case in claim}) > 1)
+        for evaluation, case in claim
+        if not case.exported
+    ]
+    # A task's own ids change together, so that they stay alike. An id made from content changes alone.
+    whole = {task for task, case in clashing if case.own_id is not None}
+    single = {case for _, case in clashing}
+    for evaluation in evaluations:
+        prefix = f"{evaluation.task or 'tests'}/"
+        for case in evaluation.cases():
+            own = evaluation.task in whole and case.case_id == case.own_id and not case.exported
+            if own or case in single:
+                case.case_id = prefix + case.case_id
+    return sorted({task or "tests" for task, _ in clashing})
+
+
+def _split_by_input(evaluations: Sequence[Evaluation]) -> list[str]:
+    contents: dict[str, str] = {}
+    taken: set[tuple[str, str]] = set()
+    split: dict[str, None] = {}
+    for evaluation in evaluations:
+        for case in evaluation.cases():
+            content = _content(case)
+            while contents.setdefault(case.case_id, content) != content or (evaluation.run, case.case_id) in taken:
+                split[case.case_id] = None
+                case.case_id += f"~{content[:6]}"
+            taken.add((evaluation.run, case.case_id))
+    return list(split)

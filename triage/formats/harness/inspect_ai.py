@@ -1,0 +1,151 @@
+"""An Inspect log as cases and results."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from triage.formats.harness import exported
+from triage.formats.harness.content import describe, settings, transcript
+from triage.formats.harness.decoding import as_text, numbers
+from triage.formats.harness.inspect_log import Log, Message, Part, Sample, load
+from triage.formats.harness.inspect_scores import add_scores
+from triage.formats.harness.records import COST, LATENCY, TOKENS, Case, Evaluation, Result
+from triage.text import count
+
+_ENDINGS = {"started": "never finished", "cancelled": "was cancelled", "error": "stopped on an error"}
+
+
+def read(path: Path) -> Evaluation:
+    log, logged = load(path)
+    spec = log.eval
+    latest = {(str(sample.id), sample.epoch): sample for sample in logged}
+    # A sample that was cancelled says nothing about the model.
+    samples = [sample for sample in latest.values() if sample.scores or not _interrupted(sample)]
+    samples.sort(key=lambda sample: (len(str(sample.id)), str(sample.id), sample.epoch))
+    firsts = {str(sample.id): sample for sample in reversed(samples)}
+    cases = {key: _case(sample, spec.dataset.samples or len(firsts)) for key, sample in firsts.items()}
+    describe([(cases[key], _metadata(sample)) for key, sample in firsts.items()], _cluster(log))
+
+    repeated = any(sample.epoch != 1 for sample in samples)
+    steps = {"solver": "+".join(step.solver.rpartition("/")[2] for step in log.plan.steps)}
+    params = [step.params if step.params_passed is None else step.params_passed for step in log.plan.steps]
+    evaluation = Evaluation(
+        files=[path],
+        model=spec.model,
+        task=spec.task.rpartition("/")[2],
+        batch=str(path),
+        created=spec.created,
+        execution=spec.eval_id or f"{spec.task_id} {spec.created}",
+        job=spec.task_id and f"{spec.task_id} {spec.task} {spec.model}",
+        system=settings(spec.model_args, spec.model_generate_config),
+        setup=settings(steps, *params, log.plan.config, spec.task_args),
+        results=[_result(sample, cases[str(sample.id)], spec.model, repeated) for sample in samples],
+    )
+    add_scores(evaluation, log, samples)
+    _explain(evaluation, log, samples)
+    return evaluation
+
+
+def _interrupted(sample: Sample) -> bool:
+    return sample.error is not None and sample.error.message.startswith(("CancelledError", "Cancelled via"))
+
+
+def _explain(evaluation: Evaluation, log: Log, samples: list[Sample]) -> None:
+    if not samples:
+        evaluation.problem = "It holds no samples. Let the evaluation finish, and leave out `--no-log-samples`."
+    elif all(sample.error for sample in samples):
+        evaluation.problem = "Every sample in it ended in an error. Run `inspect eval-retry` on it."
+    elif not any(sample.scores or sample.score for sample in samples):
+        evaluation.problem = "Its samples have no scores. Run `inspect score` on it first."
+    if log.status in _ENDINGS:
+        planned = log.eval.dataset.sample_ids
+        extent = f" of the {len(planned):,} planned" if planned else ""
+        held = count(len(evaluation.cases()), "case")
+        evaluation.notes.append(f"The evaluation {_ENDINGS[log.status]}; the log holds {held}{extent}.")
+    if failed := sum(1 for sample in samples if sample.error and not sample.scores):
+        evaluation.notes.append(f"Unscored after an error, as in Inspect: {count(failed, 'result')}.")
+    if invalid := sum("invalidated" in result.details for result in evaluation.results):
+        evaluation.notes.append(
+            f"Marked invalid, and still counted as in Inspect: {count(invalid, 'result')}. "
+            "Rerun them with `inspect eval-retry`, or quarantine their cases."
+        )
+
+
+def _cluster(log: Log) -> str | None:
+    summaries = log.results.scores if log.results else []
+    keys = (metric.params.get("cluster") for summary in summaries for metric in summary.metrics.values())
+    return next((key for key in keys if isinstance(key, str)), None)
+
+
+def _metadata(sample: Sample) -> dict[str, Any]:
+    """The dataset's metadata. The sample's own copy also holds what solvers wrote while the model ran."""
+    final = sample.metadata or {}
+    planned = next((event.sample for event in sample.events if event.sample), None)
+    if planned is None:
+        return final
+    return {
+        key: final.get(key) if isinstance(value, str) and value.startswith("attachment://") else value
+        for key, value in (planned.metadata or {}).items()
+    }
+
+
+def _case(sample: Sample, dataset_size: int) -> Case:
+    text = sample.input
+    if not isinstance(text, str):
+        text = as_text([_message(message, sample) for message in text])
+    targets = [sample.target] if isinstance(sample.target, str) else sample.target
+    # Inspect numbers samples that have no id, after any shuffle.
+    positional = isinstance(sample.id, int) and 0 <= sample.id <= dataset_size
+    case = Case(text, sample.choices or None, targets if any(targets) else None, None if positional else str(sample.id))
+    exported.restore(case, sample.metadata or {})
+    return case
+
+
+def _result(sample: Sample, case: Case, model: str, repeated: bool) -> Result:
+    output = _output(sample)
+    details = transcript([_message(message, sample) for message in sample.messages], case, output)
+    if sample.limit:
+        details["limit"] = sample.limit.type
+    if bytes(sample.invalidation) != b"null":
+        details["invalidated"] = "yes"
+    measures = {LATENCY.name: sample.total_time if sample.working_time is None else sample.working_time}
+    if usage := sample.model_usage.get(model):
+        measures |= {TOKENS.name: usage.total_tokens, COST.name: usage.total_cost}
+    error = (sample.error.message or "error") if sample.error else None
+    return Result(case, output, numbers(measures), sample.epoch if repeated else None, error, details)
+
+
+def _output(sample: Sample) -> str | None:
+    if sample.output and sample.output.completion:
+        return sample.output.completion
+    if sample.output and sample.output.choices:
+        content = sample.output.choices[0].message.content
+        return content if isinstance(content, str) else "\n".join(p.text for p in content if p.type == "text")
+    return None if sample.error else ""
+
+
+def _message(message: Message, sample: Sample) -> dict[str, object]:
+    content = message.content
+    text = content if isinstance(content, str) else "\n".join(_part(part, sample) for part in content)
+    if message.error:
+        text = f"{text}\nError: {message.error.message}".lstrip()
+    entry: dict[str, object] = {"role": message.role, "content": _resolved(text, sample)}
+    if message.tool_calls:
+        entry["tool_calls"] = [{"name": call.function, "arguments": call.arguments} for call in message.tool_calls]
+    return entry
+
+
+def _part(part: Part, sample: Sample) -> str:
+    if part.type == "text":
+        return _resolved(part.text, sample)
+    if part.type == "image":
+        return f"![image]({_resolved(part.image, sample)})"
+    if part.type == "reasoning":
+        return f"<think>{'(redacted)' if part.redacted else _resolved(part.reasoning, sample)}</think>"
+    # The digest keeps two cases apart that differ only in their recording or document.
+    media = _resolved(part.audio or part.video or part.document, sample)
+    return f"[{part.type} {hashlib.sha256(media.encode()).hexdigest()[:12]}]" if media else f"[{part.type}]"
+
+
+def _resolved(text: str, sample: Sample) -> str:
+    return sample.attachments.get(text.removeprefix("attachment://"), text) if text[:13] == "attachment://" else text
