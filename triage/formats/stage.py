@@ -50,7 +50,7 @@ def stage(
         progress("Matching cases", 0.5)
         ids = settle_ids(layouts, by_content, notes)
         rows = Rows(cursor, layouts)
-        runs = find_runs(rows, run)
+        runs = find_runs(rows, run, notes)
         extras = sort_extras(rows, wishes, reader.harvest.metrics, options.decimal, notes)
         cases_path, results_path = scratch_file(scratch, ".parquet"), scratch_file(scratch, ".parquet")
         written = write_cases(rows, extras, cases_path, notes)
@@ -91,8 +91,9 @@ def _described(layout: Layout, extras: Extras) -> dict[str, str]:
             return "detail"
         return "score" if name == extras.main else "metric" if extra.metric.kind == "score" else "measure"
 
-    taken = {column.header: role for role, column in layout.roles.items() if column.header}
-    taken |= {column.header: kind(name) for name, column in layout.extras.items()}
+    roles = {column.header: role for role, column in layout.roles.items() if column.header}
+    taken = roles | {column.header: kind(name) for name, column in layout.extras.items()}
+    taken |= roles
     for run, own in layout.runs.items():
         taken |= {column.header: f"{role} of {run}" for role, column in own.roles.items()}
         taken |= {column.header: f"{kind(name)} of {run}" for name, column in own.extras.items()}

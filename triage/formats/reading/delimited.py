@@ -19,7 +19,7 @@ from triage.store.engine import Connection, file_literal, literal
 
 SEPARATORS = ",;\t|"
 _SPELLED = {"\\t": "\t", "tab": "\t"}
-_BUFFER_BYTES = 4 * limits.MIB
+_BUFFER_BYTES = 8_000_000  # a quarter of DuckDB's own, and as fast
 
 
 def read_delimited(connection: Connection, name: str, path: Path, separator: str | None, scratch: Path) -> Table:
@@ -42,6 +42,7 @@ def read_delimited(connection: Connection, name: str, path: Path, separator: str
         # line endings, short rows, huge cells), or says where the fault is.
         with suppress(duckdb.InvalidInputException, UnicodeDecodeError):
             table = load_query(connection, name, headers, _query(path, separator, len(headers), skip=line))
+            table.remove_blank_rows()
             lines = cache(lambda: array("q", (line for line, _ in body())))
             table.line, table.unit, table.has_nulls = lambda position: lines()[position], "line", False
     if table is None:
@@ -53,15 +54,11 @@ def read_delimited(connection: Connection, name: str, path: Path, separator: str
 
 
 def _query(path: Path, separator: str, width: int, skip: int) -> str:
-    cells = [f"c{index}" for index in range(width)]
-    types = ", ".join(f"{cell}: 'VARCHAR'" for cell in cells)
-    # The first test settles nearly every row, and spares it the second.
+    types = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))
     return f"""
         FROM read_csv({file_literal(path)}, auto_detect = false, header = false, skip = {skip}, columns = {{{types}}},
             delim = {literal(separator)}, quote = '"', escape = '"', comment = '', compression = 'none',
-            hive_partitioning = false, buffer_size = {_BUFFER_BYTES}, max_line_size = {_BUFFER_BYTES // 2})
-        WHERE CASE WHEN c0 >= '!' AND c0 < '~' THEN true
-            ELSE regexp_matches(concat({", ".join(cells)}), '[^\\s\\pZ\\x0b\\x1c-\\x1f\\x85]') END"""
+            hive_partitioning = false, buffer_size = {_BUFFER_BYTES})"""
 
 
 def _rows(name: str, path: Path, separator: str, *, padded: bool = False, strict: bool = True) -> Iterator[Row]:

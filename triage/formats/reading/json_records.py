@@ -10,6 +10,7 @@ import msgspec
 
 from triage import limits
 from triage.errors import InputError
+from triage.formats.names import ROLES
 from triage.formats.reading.table import Table, choose_table, load_records
 from triage.formats.reading.text import text_lines, whole_text
 from triage.store.engine import Connection
@@ -26,7 +27,9 @@ def _as_typed(number: str) -> float | str:
 
 _FAST = msgspec.json.Decoder(float_hook=_as_typed)
 # Python writes NaN and halves of surrogate pairs, and only its own parser reads them.
-_LENIENT = json.JSONDecoder(parse_float=_as_typed, parse_constant=str, strict=False)
+_LENIENT = json.JSONDecoder(
+    parse_float=_as_typed, parse_constant=lambda word: None if word == "NaN" else word, strict=False
+)
 
 
 def read_json(connection: Connection, name: str, path: Path, wanted: str | None, scratch: Path) -> Table:
@@ -44,7 +47,9 @@ def _has_record_per_line(name: str, path: Path) -> bool:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         lines = (line.strip() for line in iter(lambda: file.readline(limits.RECORD_BYTES), "") if line.strip())
         first, second = next(lines, ""), next(lines, "")
-    return first.startswith("{") and (first.endswith("}") or name.endswith("l")) and second.startswith("{")
+    if name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")):
+        return first.startswith("{") and first != "{"
+    return first.startswith("{") and first.endswith("}") and second.startswith("{")
 
 
 def _lines(name: str, path: Path) -> Iterator[Record]:
@@ -87,7 +92,8 @@ def _rows(name: str, documents: list[Any], wanted: str | None) -> list[Any]:
         return [dict(zip(map(str, document["columns"]), row, strict=False)) for row in document["data"]]
     lists = [key for key, value in document.items() if _all(value, dict) and "content" not in value[0]]
     if lists:
-        return list(document[choose_table(name, lists, wanted, "list")])
+        run = {key: value for key, value in document.items() if key in ROLES["run"] and isinstance(value, str)}
+        return [run | record for record in document[choose_table(name, lists, wanted, "list")]]
     if _all(values, list) and len({len(column) for column in values}) == 1:
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
     if _all(values, dict) and all(key.isdigit() for key in values[0]):

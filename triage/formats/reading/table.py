@@ -27,10 +27,11 @@ class Table:
     name: str
     headers: list[str]  # as typed
     stored: str  # a temporary table with the columns c0, c1...
+    size: int
     line: Callable[[int], int] = lambda position: position + 1  # from a row's position, which starts at 0
     unit: str = "row"  # what `line` counts
     has_nulls: bool = True  # False where NULL only means an empty cell
-    decimal: Literal[".", ","] = "."  # the likelier mark
+    decimal: Literal[".", ","] | None = None  # the likelier mark; None where numbers are stored as numbers
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -51,7 +52,7 @@ class Table:
         return ", ".join(f"c{index} AS {ident(name)}" for index, name in enumerate(self.columns))
 
     def __len__(self) -> int:
-        return int(self.connection.execute(f"SELECT count(*) FROM {self.stored}").fetchall()[0][0])
+        return self.size
 
     def records(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row of a small table, after its line. A missing value is ''."""
@@ -61,6 +62,16 @@ class Table:
 
     def fault(self, position: int, problem: str, remedy: str) -> InputError:
         return InputError(self.name, problem, remedy, self.line(position), self.unit)
+
+    def remove_blank_rows(self) -> None:
+        cells = ", ".join(f"c{index}" for index in range(len(self.headers)))
+        blank = rf"regexp_full_match(concat({cells}), '[\s\pZ\x0b\x1c-\x1f\x85]*')"
+        # Nearly always, the first column's statistics answer this without a scan.
+        suspects = " UNION ALL ".join(f"FROM {self.stored} WHERE c0 {test}" for test in ("IS NULL", "< '!'", "> '~'"))
+        if self.connection.execute(f"SELECT 1 FROM ({suspects}) WHERE {blank} LIMIT 1").fetchall():
+            kept = load_query(self.connection, self.name, self.headers, f"FROM {self.stored} WHERE NOT {blank}")
+            self.drop()
+            self.stored, self.size = kept.stored, kept.size
 
     def drop(self) -> None:
         """Free the rows, which otherwise last as long as the connection."""
@@ -93,8 +104,8 @@ def load_query(connection: Connection, name: str, headers: Sequence[str], query:
     named = checked_headers(name, headers)
     stored = f"table_{uuid4().hex}"
     cells = [f"c{index}" for index in range(len(named))]
-    connection.execute(f"CREATE TEMP TABLE {stored} AS FROM ({query}) AS source({', '.join(cells)})")
-    return Table(connection, name, named, stored)
+    created = connection.execute(f"CREATE TEMP TABLE {stored} AS FROM ({query}) AS source({', '.join(cells)})")
+    return Table(connection, name, named, stored, size=created.fetchall()[0][0])
 
 
 def load_records(

@@ -95,8 +95,12 @@ def _as_text(connection: Connection, source: str) -> dict[str, str]:
     """For each column, the SQL of its text."""
     cells = {}
     for name, kind, *_ in connection.execute(f"DESCRIBE FROM {source}").fetchall():
-        nested = kind.endswith("]") or kind.startswith(("STRUCT", "MAP"))
-        cells[name] = f"to_json({ident(name)})::VARCHAR" if nested else f"{ident(name)}::VARCHAR"
+        cell = ident(name)
+        if kind.endswith("]") or kind.startswith(("STRUCT", "MAP")):
+            cell = f"to_json({cell})"
+        elif kind in ("DOUBLE", "FLOAT"):
+            cell = f"nullif({cell}, 'nan')"
+        cells[name] = f"{cell}::VARCHAR"
     return cells
 
 

@@ -1,5 +1,6 @@
 """A sheet of a workbook."""
 
+import re
 import zipfile
 import zlib
 from datetime import datetime
@@ -11,6 +12,8 @@ from triage.formats.reading.grid import HEAD_ROWS, Row, find_header, is_blank, k
 from triage.formats.reading.table import Table, choose_table
 from triage.formats.reading.text import too_large
 from triage.store.engine import Connection
+
+_CELLS = 50_000_000
 
 
 def read_workbook(connection: Connection, name: str, path: Path, wanted: str | None, scratch: Path) -> Table:
@@ -34,8 +37,7 @@ def _sheets(name: str, path: Path) -> dict[str, list[Row]]:
     sheets = {}
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > limits.UNZIPPED_BYTES:
-                raise too_large(name)
+            _check_size(name, archive)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             for title in workbook.sheet_names:
                 grid = workbook.get_sheet_by_name(title).to_python(skip_empty_area=False)
@@ -45,6 +47,19 @@ def _sheets(name: str, path: Path) -> dict[str, list[Row]]:
         remedy = "Save it again as .xlsx, or unzip it if it holds other files."
         raise InputError(name, "This zip file is not a readable workbook.", remedy) from None
     return {title: rows for title, rows in sheets.items() if rows}
+
+
+def _check_size(name: str, archive: zipfile.ZipFile) -> None:
+    if sum(member.file_size for member in archive.infolist()) > limits.UNZIPPED_BYTES:
+        raise too_large(name)
+    # A sheet is read as a full rectangle, so one stray cell far away can ask for all the memory there is.
+    for member in (member for member in archive.namelist() if member.startswith("xl/worksheets/")):
+        with archive.open(member) as sheet:
+            corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
+        width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1])) if corner else 0
+        if corner and width * int(corner[2]) > _CELLS:
+            problem = f"A sheet reaches to cell {(corner[1] + corner[2]).decode()}."
+            raise InputError(name, problem, "Delete the unused rows and columns, or save it as CSV.")
 
 
 def _text(cell: object) -> str:

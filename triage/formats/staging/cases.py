@@ -8,7 +8,7 @@ from triage.formats import names
 from triage.formats.staging import cells
 from triage.formats.staging.extras import Extras
 from triage.formats.staging.rows import TABLE_SPAN, Rows
-from triage.formats.staging.sql import first_row, keep, numbering, select
+from triage.formats.staging.sql import first_row, keep, row_bytes, select
 from triage.store.engine import ident, write_parquet
 from triage.store.schema import FIELD
 from triage.text import count, one_line
@@ -38,8 +38,9 @@ _UNREADABLE = {
 class Cases:
     count: int
     are_positions: bool
-    row_sql: str  # a result's row in the file, over `Rows.results`
-    first_rows: list[int]  # for each further version, the row of its case's first
+    table: str  # has each `case_id`, at its row
+    versions: str | None  # has the `row` of each further version, and the `keys` of its results
+    version_key: str  # the SQL of a result's key, over `Rows.results`
 
 
 def write_cases(rows: Rows, extras: Extras, path: Path, notes: list[str]) -> Cases:
@@ -74,27 +75,17 @@ def write_cases(rows: Rows, extras: Extras, path: Path, notes: list[str]) -> Cas
     connection.execute(f"DROP TABLE {seen}")
     _check_coverage(rows, cases, notes)
     query = f'SELECT rowid::INTEGER AS "row", * EXCLUDE (position) FROM {cases}'
-    row_sql, first_rows = "", []
-    if rows.of_results:
-        row_sql = numbering(connection, f"SELECT case_id FROM {cases}")("case_id")
     if total > distinct and versioned and (versions := _further_versions(rows, sightings, cases, versioned, distinct)):
         replaced = ", ".join(f"further.{role} AS {role}" for role in versioned)
         query += f""" UNION ALL (SELECT further.row, first.* EXCLUDE (position) REPLACE ({replaced})
             FROM {versions} further JOIN {cases} first ON first.rowid = first_row ORDER BY further.row)"""
-        first_rows = [row for (row,) in connection.execute(f"SELECT first_row FROM {versions}").fetchall()]
-        row_sql = f"coalesce({_version_row(rows, versions, versioned)}, {row_sql})"
+        (changed,) = first_row(connection, f"SELECT count(DISTINCT first_row) FROM {versions}")
         notes.append(
-            f"{count(len(set(first_rows)), 'case')} came with more than one reference or order of choices. "
+            f"{count(changed, 'case')} came with more than one reference or order of choices. "
             "Each result stays bound to the one it was scored against."
         )
-    write_parquet(connection, query, path, row_bytes(rows, cases))
-    return Cases(distinct, _are_positions(rows, cases, distinct), row_sql, first_rows)
-
-
-def row_bytes(rows: Rows, relation: str) -> float:
-    """The size of a row, from the first ones."""
-    query = f"SELECT avg(strlen(to_json(head))) FROM (FROM {relation} LIMIT 2048) head"
-    return float(first_row(rows.connection, query)[0] or 0)
+    write_parquet(connection, query, path, row_bytes(connection, cases))
+    return Cases(distinct, _are_positions(rows, cases, distinct), cases, versions, _version_key(versioned))
 
 
 def _check_cells(rows: Rows, seen: str, roles: list[str]) -> None:
@@ -204,14 +195,6 @@ def _further_versions(rows: Rows, sightings: str, cases: str, versioned: list[st
         ORDER BY position""",
     )
     return versions if first_row(rows.connection, f"SELECT 1 FROM {versions} LIMIT 1") else None
-
-
-def _version_row(rows: Rows, versions: str, versioned: list[str]) -> str:
-    """The SQL of a result's row if it has a further version, else NULL."""
-    keys = keep(rows.connection, f'SELECT DISTINCT unnest(keys) AS key, "row" FROM {versions}')
-    rows.connection.execute(f'SET VARIABLE version_rows = (SELECT list("row" ORDER BY rowid) FROM {keys})')
-    number = numbering(rows.connection, f"SELECT key FROM {keys}")(_version_key(versioned))
-    return f"getvariable('version_rows')[{number} + 1]"
 
 
 def _are_positions(rows: Rows, cases: str, total: int) -> bool:

@@ -28,6 +28,10 @@ class Extra:
     numbers: dict[tuple[str, str], Numbers] = field(default_factory=dict)  # by stored table and column
     differs: bool = False  # between the results of one case
 
+    @property
+    def sample(self) -> set[str]:
+        return {value.lower() for _, column in self.columns for value in column.sample}
+
     def keep_with_results(self) -> None:
         self.kind = METRIC if self.metric else DETAIL
 
@@ -72,7 +76,7 @@ def sort_extras(rows: Rows, wishes: Wishes, declared: list[Metric], decimal: str
                     extra.columns.append((layout, column))
     for extra in by_name.values():
         wish = next((kind for kind in ("field", "metric", "measure") if extra.name in wishes.get(kind, ())), None)
-        wish = "metric" if extra.name == main else wish
+        wish = "metric" if extra.name == main else "field" if extra.name == "suite" else wish
         if wish == "field":
             extra.kind, extra.fixed = FIELD, True
         elif wish or extra.kind in ("", METRIC):
@@ -125,11 +129,13 @@ def _read_as_numbers(extra: Extra, wish: str | None, decimal: str | None, notes:
     """Fill in `numbers` and `metric` if every value is a number. A score with a value that is none is refused."""
     required = bool(wish or extra.kind)
     if not required and not all(looks_numeric(column) for _, column in extra.columns):
+        if names.MEASURE.search(extra.name) and all(value[0].isdigit() for value in extra.sample):
+            notes.append(f"Kept {extra.name} as text, since its values are not bare numbers.")
         return
     guess = names.guess_metric(extra.name, looks_like_score=False)
     for layout, column in extra.columns:
         table = layout.table
-        numbers = read_numbers(table, column, "." if layout.is_log or table.has_nulls else decimal)
+        numbers = read_numbers(table, column, decimal)
         if numbers.problem:
             position, problem, remedy = numbers.problem
             named = guess.kind == "score" or names.MEASURE.search(extra.name)
@@ -151,7 +157,7 @@ def _read_as_numbers(extra: Extra, wish: str | None, decimal: str | None, notes:
 
 def _describes_case(extra: Extra, shared: bool) -> bool:
     """For a column that no two results were seen to disagree on. `shared` says that two runs were compared."""
-    values = {value.lower() for _, column in extra.columns for value in column.sample}
+    values = extra.sample
     if extra.metric and extra.metric.kind == "score":
         return False
     if shared:
@@ -160,7 +166,7 @@ def _describes_case(extra: Extra, shared: bool) -> bool:
         values & {"pass", "passed", "fail", "failed", "correct", "incorrect", "wrong"}
     )
     is_text = not extra.metric or values <= set(WORDS)
-    return is_text and not verdicts and not names.OUTCOME.search(extra.name)
+    return is_text and not verdicts and not names.OUTCOME.search(extra.name) and not names.MEASURE.search(extra.name)
 
 
 def _agreement(rows: Rows, extras: list[Extra]) -> list[tuple[bool, bool]]:

@@ -9,7 +9,7 @@ from triage.formats import names
 from triage.formats.reading.table import Table
 from triage.formats.staging.columns import Column, table_columns
 from triage.formats.staging.numbers import looks_numeric
-from triage.formats.staging.wide import RunColumns, wide_runs
+from triage.formats.staging.wide import RunColumns, is_summary, wide_runs
 from triage.text import listed, plain_name, suggestion
 
 KINDS = ("field", "metric", "measure", "ignore")
@@ -77,14 +77,19 @@ def lay_out(table: Table, wishes: Wishes, run: str, *, is_cases: bool) -> Layout
     for role, columns in wished.items():
         if role in roles_here and len(columns) == 1:
             layout.roles[role] = columns[0]
-        for column in columns:
-            free.pop(column.name, None)
+        # A column such as `subject` can group the cases and still be a field.
+        if role in (*roles_here, *KINDS) and (role != "group" or set(wishes[role]) <= names.KNOWN):
+            for column in columns:
+                free.pop(column.name, None)
     _take_usual(layout.roles, free, roles_here)
     if index := free.pop("unnamed_1", None):  # a data frame's index
         if {"case_id", "input", "run"} & set(layout.roles):
             layout.ignored.append(index)
         else:
             layout.roles["case_id"] = index
+    for name in [name for name, column in free.items() if re.fullmatch(r"unnamed[_:]+\d+", name)]:
+        if not free[name].sample or name == "unnamed:_0":  # a trailing separator, or an index that pandas read back
+            layout.ignored.append(free.pop(name))
     if not is_cases:
         listed_runs = {role: columns for role in ("score", "output") if len(columns := wished.get(role, [])) > 1}
         if "run" not in layout.roles:
@@ -94,6 +99,7 @@ def lay_out(table: Table, wishes: Wishes, run: str, *, is_cases: bool) -> Layout
             raise InputError(table.name, problem, "Name further scores with --map metric=A,B.")
         if not layout.runs and not wished.get("metric"):
             _take_lone(layout.roles, free)
+        layout.ignored += [free.pop(name) for name in list(free) if layout.runs and is_summary(free[name])]
     layout.extras = free | {column.name: column for kind in KINDS for column in wished.get(kind, ())}
     if suite := layout.roles.pop("suite", None):
         layout.extras["suite"] = suite
@@ -128,7 +134,10 @@ def _take_lone(roles: dict[str, Column], free: dict[str, Column]) -> None:
 
 def no_results(layout: Layout) -> InputError:
     table = layout.table
-    remedy = "Name one with --map score=COLUMN or --map output=COLUMN, or give a table of cases with --cases."
+    remedy = (
+        "Name one with --map score=COLUMN or --map output=COLUMN, or a column for each run as in --map output=A,B. "
+        "A table of cases goes after --cases."
+    )
     if names.KNOWN & set(table.columns):
         return InputError(table.name, f"None of {listed(table.columns, 12)} is a score or an output.", remedy)
     # The first row may be data, so it is not quoted.

@@ -2,16 +2,18 @@
 
 import re
 from dataclasses import dataclass
+from math import isfinite
 
 from triage.formats.reading.table import Table
 from triage.formats.staging.columns import Column
-from triage.formats.staging.sql import first_row
+from triage.formats.staging.sql import first_row, keep
 from triage.store.engine import literal
 
 _TRUE = "true t yes y pass passed correct right success ok ✓ ✔ ✅ wahr vrai verdadero"
 _FALSE = "false f no n fail failed incorrect wrong failure ✗ ✘ ❌ falsch faux falso"
 WORDS = dict.fromkeys(_TRUE.split(), 1.0) | dict.fromkeys(_FALSE.split(), 0.0)
-MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none", "nil", "-", "–", "—", "\\n")
+MISSING: tuple[str, ...] = ("", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none", "nil", "-", "–", "—", "\\n")
+MISSING += ("#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!")
 
 # What a spreadsheet puts around and between digits.
 _DRESSING = r"[\s\pZ$€£¥'’%]"
@@ -25,7 +27,7 @@ _FORMS = {
 @dataclass(frozen=True)
 class Numbers:
     sql: str  # a DOUBLE: NULL where missing, never NaN
-    filled: int
+    filled: bool  # there is at least one number
     in_unit_range: bool
     problem: tuple[int, str, str] | None = None  # the position of the first value that is no number, why, and a remedy
 
@@ -45,55 +47,93 @@ def looks_like_share(column: Column) -> bool:
 
 
 def read_numbers(table: Table, column: Column, decimal: str | None) -> Numbers:
+    """`decimal` is the user's word on the mark. Without it the column's own values decide, then the kind of file."""
     cell = column.sql
-    if (decimal or table.decimal) == ".":
-        # Nearly every column is plain, which one cheap pass shows.
-        plain = f"try_cast({cell} AS DOUBLE)"
-        cells, filled, low, high = _survey(table, cell, plain)
-        if cells == filled and (not filled or -float("inf") < low <= high < float("inf")):
-            return Numbers(plain, filled, not filled or (low >= 0 and high <= 1))
-    text = f"lower(trim({cell}, ' \t\r\n\u00a0'))"
-    digits = f"replace(regexp_replace({text}, {literal(_DRESSING)}, '', 'g'), '−', '-')"
-    digits = f"regexp_replace({digits}, '^\\((.*)\\)$', '-\\1')"
-    fits = {mark: f"regexp_full_match({digits}, {literal(form)})" for mark, form in _FORMS.items()}
-    only_point, only_comma, either = first_row(
-        table.connection,
-        f"""SELECT min(rowid) FILTER ({fits["."]} AND NOT {fits[","]}), min(rowid) FILTER ({fits[","]} AND NOT {fits["."]}),
-            min(rowid) FILTER ({fits["."]} AND {fits[","]} AND regexp_matches({cell}, '[.,]')) FROM {table.stored}""",
+    is_typed = table.decimal is None
+    if (is_typed or (decimal or table.decimal) == ".") and (numbers := _plain(table, column)):
+        return numbers
+    # The rules are slow, so they are tried on each distinct value once.
+    distinct = f"SELECT {cell} AS cell, min(rowid) AS position, count(*) AS uses FROM {table.stored}"
+    values = keep(table.connection, f"{distinct} WHERE {cell} IS NOT NULL GROUP BY 1")
+    mark, unclear = (decimal, None) if decimal else _find_mark(table, values)
+    number = _number("cell", mark, is_typed)
+    parsed = keep(table.connection, f"SELECT *, {number} AS number FROM {values}")
+    filled, low, high = first_row(table.connection, f"SELECT count(number), min(number), max(number) FROM {parsed}")
+    commonest = table.connection.execute(
+        f"SELECT cell, number FROM {parsed} WHERE NOT contains(cell, chr(0)) ORDER BY uses DESC, position LIMIT 8"
+    ).fetchall()
+    known = "".join(f"WHEN {cell} = {literal(text)} THEN try_cast('{value}' AS DOUBLE) " for text, value in commonest)
+    sql = f"CASE WHEN {cell} IS NULL THEN NULL {known}ELSE {_number(cell, mark, is_typed)} END"
+    problem = _first_problem(table, parsed)
+    if problem is None and unclear is not None:
+        remedy = "Name the decimal mark: --decimal . or --decimal ,"
+        problem = unclear, "has a mark that may stand for decimals or for thousands", remedy
+    return Numbers(sql, filled > 0, not filled or (low >= 0 and high <= 1), problem)
+
+
+def _plain(table: Table, column: Column) -> Numbers | None:
+    """Nearly every column holds numbers as a program writes them, which one cheap pass shows."""
+    if any(value.lower() in WORDS for value in column.sample):
+        return None
+    cast = f"try_cast({column.sql} AS DOUBLE)"
+    survey = f"""SELECT count(cell) = count(number), bool_or(isnan(number)), min(number), max(number) FILTER (NOT isnan(number))
+        FROM (SELECT {column.sql} AS cell, {cast} AS number FROM {table.stored})"""
+    all_read, has_nan, low, high = first_row(table.connection, survey)
+    if not all_read or (high is not None and not (isfinite(low) and isfinite(high))):
+        return None
+    return Numbers(
+        f"nullif({cast}, 'nan')" if has_nan else cast, high is not None, high is None or 0 <= low <= high <= 1
     )
-    proven = "." if only_comma is None else "," if only_point is None or only_comma < only_point else "."
-    unproven = only_point is None and only_comma is None
-    mark = decimal or (table.decimal if unproven else proven)
-    bare = f"replace({digits}, ',', '')" if mark == "." else f"replace(replace({digits}, '.', ''), ',', '.')"
-    words = " ".join(f"WHEN {literal(word)} THEN {value}" for word, value in WORDS.items())
+
+
+def _text(cell: str) -> str:
+    return f"lower(trim({cell}, ' \t\r\n\u00a0'))"
+
+
+def _digits(cell: str) -> str:
+    bare = f"replace(regexp_replace(lower({cell}), {literal(_DRESSING)}, '', 'g'), '−', '-')"
+    return rf"regexp_replace({bare}, '^\((.*)\)$', '-\1')"
+
+
+def _fits(cell: str, mark: str) -> str:
+    return f"regexp_full_match({_digits(cell)}, {literal(_FORMS[mark])})"
+
+
+def _number(cell: str, mark: str, is_typed: bool) -> str:
+    thousands = "," if mark == "." else "."
+    bare = f"replace(replace({_digits(cell)}, '{thousands}', ''), ',', '.')"
     # Moving the exponent reads 7% as exactly 0.07, which dividing by 100 does not.
-    number = f"try_cast({bare} || CASE WHEN contains({cell}, '%') THEN 'e-2' ELSE '' END AS DOUBLE)"
-    sql = f"(CASE WHEN {fits[mark]} THEN {number} ELSE CASE {text} {words} END END)::DOUBLE"
-    if decimal is None and unproven and either is not None and _is_ambiguous(table, cell, mark):
-        remedy = "Name the decimal mark with --decimal . or --decimal ,"
-        return Numbers(sql, 1, False, (either, "could have a decimal mark or a thousands mark", remedy))
-    _, filled, low, high = _survey(table, cell, sql)
-    return Numbers(sql, filled, not filled or (low >= 0 and high <= 1), _first_problem(table, text, sql, fits))
+    dressed = f"try_cast({bare} || CASE WHEN contains({cell}, '%') THEN 'e-2' ELSE '' END AS DOUBLE)"
+    words = " ".join(f"WHEN {literal(word)} THEN {value}" for word, value in WORDS.items())
+    plain = f"try_cast({cell} AS DOUBLE)"
+    if mark == "," and not is_typed:
+        plain = f"try_cast(replace(replace({cell}, '.', '?'), ',', '.') AS DOUBLE)"
+    return f"""CASE WHEN isfinite({plain}) THEN {plain} WHEN {_fits(cell, mark)} THEN {dressed}
+        ELSE CASE {_text(cell)} {words} END END"""
 
 
-def _survey(table: Table, cell: str, number: str) -> tuple[int, int, float, float]:
-    query = f"""SELECT count(cell), count(number), min(number), max(number)
-        FROM (SELECT {cell} AS cell, {number} AS number FROM {table.stored})"""
-    return first_row(table.connection, query)
+def _find_mark(table: Table, values: str) -> tuple[str, int | None]:
+    """The decimal mark, and if nothing proves it, the position of a value that it may misread."""
+    usual = table.decimal or "."
+    proof = first_row(
+        table.connection,
+        f"""SELECT CASE WHEN point THEN '.' ELSE ',' END FROM (
+            SELECT position, {_fits("cell", ".")} AS point, {_fits("cell", ",")} AS comma FROM {values}
+            WHERE regexp_matches(cell, '[.,]') {"" if table.decimal else "AND try_cast(cell AS DOUBLE) IS NULL"})
+        WHERE point <> comma ORDER BY position LIMIT 1""",
+    )
+    if proof:
+        return proof[0], None
+    other = "," if usual == "." else "."
+    return usual, first_row(table.connection, f"SELECT min(position) FROM {values} WHERE contains(cell, '{other}')")[0]
 
 
-def _is_ambiguous(table: Table, cell: str, mark: str) -> bool:
-    """Whether a column whose marks all stand before three digits has one that this kind of file does not expect."""
-    other = "," if mark == "." else "."
-    return bool(first_row(table.connection, f"SELECT 1 FROM {table.stored} WHERE contains({cell}, '{other}') LIMIT 1"))
-
-
-def _first_problem(table: Table, text: str, number: str, fits: dict[str, str]) -> tuple[int, str, str] | None:
-    missing = ", ".join(map(literal, MISSING))
+def _first_problem(table: Table, parsed: str) -> tuple[int, str, str] | None:
     found = first_row(
         table.connection,
-        f"""SELECT rowid, isinf(try_cast({text} AS DOUBLE)), {" OR ".join(fits.values())} FROM {table.stored}
-        WHERE {text} NOT IN ({missing}) AND NOT coalesce(isfinite({number}), false) ORDER BY rowid LIMIT 1""",
+        f"""SELECT position, isinf(coalesce(number, try_cast(cell AS DOUBLE))), {_fits("cell", ".")} OR {_fits("cell", ",")}
+        FROM (FROM {parsed} WHERE NOT coalesce(isfinite(number), false))
+        WHERE {_text("cell")} NOT IN ({", ".join(map(literal, MISSING))}) ORDER BY position LIMIT 1""",
     )
     if not found:
         return None
@@ -102,5 +142,5 @@ def _first_problem(table: Table, text: str, number: str, fits: dict[str, str]) -
         return position, "is infinite", "Write a finite number, or leave it empty."
     if other_mark:
         return position, "has the other decimal mark", "Use one mark throughout, and name it with --decimal."
-    remedy = "Write a number, true or false, or pass or fail, or leave it empty. If this column is something else, say so with --map."
+    remedy = "Write a number, true, false, pass or fail, or leave it empty. If the column is something else, use --map."
     return position, "is not a number", remedy

@@ -1,21 +1,23 @@
 """The results of an import, one row for each run, case and repeat."""
 
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
+from numpy.typing import NDArray
 
 from triage import limits
 from triage.errors import InputError, TriageError
-from triage.formats.staging.cases import Cases, row_bytes
+from triage.formats.staging.cases import Cases
 from triage.formats.staging.extras import Extras
 from triage.formats.staging.rows import Rows
-from triage.formats.staging.sql import first_row, numbering, select
-from triage.store.engine import ident, literal, parquet, write_parquet
+from triage.formats.staging.sql import first_row, keep, row_bytes, select
+from triage.store.engine import ident, literal, write_parquet
 from triage.store.schema import DETAIL, METRIC
 from triage.text import listed, one_line
 
 
-def find_runs(rows: Rows, rename: str | None) -> dict[str, str]:
+def find_runs(rows: Rows, rename: str | None, notes: list[str]) -> dict[str, str]:
     """From each run as it is spelled to its name, in the order first seen."""
     runs: dict[str, str] = {}
     for layout in rows.of_results:
@@ -27,13 +29,17 @@ def find_runs(rows: Rows, rename: str | None) -> dict[str, str]:
         for run, position in found:
             if not (run or "").strip() or "\0" in run:
                 raise table.fault(position, "The run has no name.", "Fill it in on every row.")
-            runs[run] = run.strip() if rename is None or layout.is_log else rename
+            runs[run] = normalize("NFC", run.strip()) if rename is None or layout.is_log else rename
         if len(runs) > limits.RUNS:
             problem = f"There are over {limits.RUNS:,} runs."
             raise InputError(table.name, problem, "Check which column names the run, and say so with --map run=COLUMN.")
         if rename is not None and not layout.is_log and len(names := {run.strip() for run, _ in found}) > 1:
             problem = f"--run names one run, and this holds {listed(sorted(one_line(name, 60) for name in names))}."
             raise InputError(table.name, problem, "Leave --run out.")
+    alike: dict[str, str] = {}
+    for name in dict.fromkeys(runs.values()):
+        if (first := alike.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)) != name:
+            notes.append(f"Kept {first} and {name} as two runs. If they are one, spell them alike.")
     return runs
 
 
@@ -46,45 +52,64 @@ def write_results(rows: Rows, extras: Extras, cases: Cases, runs: dict[str, str]
             f"{len(numbers):,} runs by {cases.count:,} cases is over the limit of {limits.CELLS:,}. "
             "Check that runs share their case ids, or use a workspace for each suite."
         )
-    run_sql = numbering(connection, ", ".join(map(literal, runs)))("run")
-    if len(numbers) < len(runs):
-        run_sql = f"{[numbers[name] for name in runs.values()]}[{run_sql} + 1]"
+    numbered = ", ".join(f"({literal(run)}, {numbers[name]})" for run, name in runs.items())
+    keyed = f"(SELECT *, {cases.version_key} AS key FROM {rows.results()})"
+    source = f"{keyed} found JOIN (VALUES {numbered}) runs(run, run_number) USING (run)"
+    places, unique = _places(rows, cases, source)
+    if not unique:
+        raise _duplicate(rows, source, list(numbers))
     with_data = {name for name, extra in extras.by_name.items() if extra.columns}
     others = rows.roles(("repeat", "output", "error"))
     others += [METRIC + metric.name for metric in extras.metrics() if metric.name in with_data]
     others += [DETAIL + name for name, extra in extras.by_name.items() if extra.kind == DETAIL]
-    source = rows.results(extras.result_cells)
-    size = row_bytes(rows, f"({select({name: ident(name) for name in ('run', *others)}, source)})")
-    query = select({"row": cases.row_sql, "run": run_sql} | {name: ident(name) for name in others}, source)
-    write_parquet(connection, query, path, size)
-    keys = _keys(rows, cases, path, len(numbers))
-    keys.sort()
-    if (keys[1:] == keys[:-1]).any():
-        raise _duplicate(rows, run_sql, list(numbers))
-    return len(keys)
+    values = f"({select({name: ident(name) for name in ('slot', *others)}, rows.results(extras.result_cells))})"
+    connection.register("places", places)
+    query = f"""SELECT * EXCLUDE (slot) FROM (
+        SELECT "row", run, found.* FROM {values} found POSITIONAL JOIN places)"""
+    write_parquet(connection, query, path, row_bytes(connection, values))
+    return len(places["row"])
 
 
-def _keys(rows: Rows, cases: Cases, path: Path, runs: int) -> np.ndarray:
-    """A number for each result, the same for those of one run, case and repeat."""
-    row = '"row"'
-    if cases.first_rows:
-        rows.connection.execute("SET VARIABLE first_rows = ?", [cases.first_rows])
-        row = (
-            f"CASE WHEN {row} < {cases.count} THEN {row} ELSE getvariable('first_rows')[{row} - {cases.count} + 1] END"
-        )
-    key = f"run * {cases.count} + {row}"
+def _places(rows: Rows, cases: Cases, source: str) -> tuple[dict[str, NDArray[np.int32]], bool]:
+    """Each result's row and run, in the results' order, and whether no two share these and their repeat.
+
+    A join returns its rows in any order, and sorting them with their text would double the memory needed. So only
+    numbers are joined, and then put in their slots.
+    """
+    wanted = {"packed": f"slot * {2**32} + run_number * {cases.count} + cases.rowid"}
+    source += f" JOIN {cases.table} cases USING (case_id)"
+    if cases.versions:
+        wanted["version"] = "coalesce(version, -1)"
+        keys = f'SELECT DISTINCT unnest(keys) AS key, "row" AS version FROM {cases.versions}'
+        source += f" LEFT JOIN ({keys}) versions USING (key)"
     if rows.roles(["repeat"]):
-        repeat = "coalesce(repeat, '')"
-        number = numbering(rows.connection, f"SELECT DISTINCT {repeat} FROM {parquet(path)}")(repeat)
-        key = f"{number} * {runs * cases.count}::BIGINT + {key}"
-    return np.asarray(rows.connection.execute(f"SELECT {key} AS key FROM {parquet(path)}").fetchnumpy()["key"])
+        wanted["repeat"] = "repeats.rowid"
+        repeats = keep(rows.connection, f"SELECT DISTINCT repeat FROM {rows.results()}")
+        source += f" JOIN {repeats} repeats ON found.repeat IS NOT DISTINCT FROM repeats.repeat"
+    found = {
+        name: np.asarray(array) for name, array in rows.connection.execute(select(wanted, source)).fetchnumpy().items()
+    }
+    cells, slots = found.pop("packed").astype("<i8", copy=False).view("<i4").reshape(-1, 2).T
+    keys_in_order = np.sort(cells + found["repeat"] * limits.CELLS if "repeat" in found else cells)
+    unique = not (keys_in_order[1:] == keys_in_order[:-1]).any()
+    del keys_in_order
+    placed = np.full(rows.slots, -1, np.int32)
+    placed[slots] = cells
+    present = placed >= 0 if len(slots) < rows.slots else slice(None)
+    further = np.flatnonzero(found.get("version", np.zeros(0)) > 0)
+    further_slots = slots[further]
+    del cells, slots
+    run, row = np.divmod(placed, np.int32(cases.count))
+    if len(further):
+        row[further_slots] = found["version"][further]
+    return {"row": row[present], "run": run[present]}, unique
 
 
-def _duplicate(rows: Rows, run_sql: str, runs: list[str]) -> InputError:
+def _duplicate(rows: Rows, source: str, runs: list[str]) -> InputError:
     repeats = bool(rows.roles(["repeat"]))
     (first, second), case, run, *_ = first_row(
         rows.connection,
-        f"""SELECT min(position, 2), case_id, {run_sql}{", repeat" if repeats else ""} FROM {rows.results()}
+        f"""SELECT min(position, 2), case_id, run_number{", repeat" if repeats else ""} FROM {source}
         GROUP BY ALL HAVING count(*) > 1 ORDER BY 1 LIMIT 1""",
     )
     problem = f"Run {one_line(runs[run], 80)} has case {one_line(case, 80)} twice: also at {rows.place(first, second)}."

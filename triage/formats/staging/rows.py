@@ -39,17 +39,24 @@ class Rows:
         )
 
     def results(self, more: MoreCells = lambda layout, extras: {}) -> str:
-        selects = []
+        """Each result has a `slot`, which counts up in their order, with gaps where a wide table has none."""
+        selects, start = [], 0
         nothing = dict.fromkeys(self.roles(names.CASE_ROLES), "NULL::VARCHAR")
         for index, layout in enumerate(self.layouts):
             for run, roles, extras in [] if layout.is_cases else layout.parts():
-                found = nothing | self._case_cells(index) | _result_cells(layout, run, roles) | more(layout, extras)
+                found = {"slot": f"rowid + {start}"} | nothing | self._case_cells(index)
+                found |= _result_cells(layout, run, roles) | more(layout, extras)
                 selects.append((found, layout.table.stored + _where_present(layout, run)))
+                start += len(layout.table)
         return union(selects)
+
+    @property
+    def slots(self) -> int:
+        return sum(len(layout.table) * len(layout.parts()) for layout in self.of_results)
 
     def _case_cells(self, index: int) -> dict[str, str]:
         roles = self.layouts[index].roles
-        found = {"position": f"rowid + {index * TABLE_SPAN}::BIGINT", "case_id": cells.stripped(roles["case_id"].sql)}
+        found = {"position": f"rowid + {index * TABLE_SPAN}::BIGINT", "case_id": roles["case_id"].sql}
         return found | {role: roles[role].sql for role in names.CASE_ROLES if role in roles}
 
     def fault(self, position: int, problem: str, remedy: str) -> InputError:

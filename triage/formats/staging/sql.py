@@ -1,6 +1,6 @@
 """Small helpers for the queries of one import, whose temporary objects go when its cursor closes."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 from uuid import uuid4
 
@@ -34,11 +34,7 @@ def keep(connection: Connection, query: str) -> str:
     return name
 
 
-def numbering(connection: Connection, texts: str) -> Callable[[str], str]:
-    """Number a query's distinct texts from 0. The function gives the SQL of a text's number, NULL if it has none.
-
-    A cast to an ENUM is a lookup that keeps the rows' order, which a join does not promise.
-    """
-    name = f"numbering_{uuid4().hex}"
-    connection.execute(f"CREATE TEMP TYPE {name} AS ENUM ({texts})")
-    return lambda text: f"enum_code(try_cast({text} AS {name}))::INTEGER"
+def row_bytes(connection: Connection, relation: str) -> float:
+    """The size of a row, from the first ones."""
+    query = f"SELECT avg(strlen(to_json(head))) FROM (FROM {relation} LIMIT 256) head"
+    return float(first_row(connection, query)[0] or 0)

@@ -48,6 +48,12 @@ def wide_runs(
     return runs
 
 
+def is_summary(column: Column) -> bool:
+    """Whether a column that a wide table's runs share sums up their outcomes, as `mean` and `n_correct` do."""
+    pattern = r"(.*_)?(mean|avg|average|total|sum|best|winner|correct|passed|scores?|accuracy)(_.*)?"
+    return bool(re.fullmatch(pattern, column.name))
+
+
 def _affixed(free: dict[str, Column]) -> dict[str, RunColumns]:
     """Runs whose columns join the run's name to a usual one, before or after it."""
     words = sorted({*_ROLES["score"], *_ROLES["output"]}, key=len, reverse=True)
@@ -55,8 +61,8 @@ def _affixed(free: dict[str, Column]) -> dict[str, RunColumns]:
     for pattern in (rf"(.+?){_JOINT}(?:{usual})", rf"(?:{usual}){_JOINT}(.+)"):
         found = (re.fullmatch(pattern, column.header, re.IGNORECASE) for column in free.values())
         stems = [stem for stem in dict.fromkeys(match[1] for match in found if match) if _could_be_run(stem)]
-        runs = _gathered(stems, free) if len(stems) > 1 else {}
-        if len(runs) > 1:
+        runs = _gathered(stems, free)
+        if len(runs) > 1 or any({"score", "output"} <= set(own.roles) for own in runs.values()):
             return runs
     # An object for each run, whatever its scores are called.
     stems = list(dict.fromkeys(column.header.rpartition(".")[0] for column in free.values() if "->>" in column.sql))
@@ -90,9 +96,10 @@ def _could_be_run(stem: str) -> bool:
     name = Column(stem, "").name
     if name in _NOT_RUNS or name in names.KNOWN or name.startswith("unnamed_"):
         return False
-    words = [word for word in re.findall("[a-z]+", name) if len(word) > 1 and word not in _NOT_RUNS | names.KNOWN]
+    words = re.split("[_:/]+", name)
     measured = [word for word in words if names.SCORE.search(word) or names.MEASURE.search(word)]
-    return not measured or (2 * len(measured) < len(words))
+    others = [word for word in words if word not in {*measured, *_NOT_RUNS, *names.KNOWN} and not word.isdigit()]
+    return not measured or len(others) > len(measured)
 
 
 def _listed(table: Table, listed_runs: dict[str, list[Column]]) -> dict[str, RunColumns]:
@@ -106,6 +113,8 @@ def _bare(table: Table, reference: Column | None, free: dict[str, Column]) -> di
     """Runs with one column each: scores, or outputs that often equal the reference."""
     columns = [c for c in free.values() if c.sample and _could_be_run(c.header) and not names.TRAIT.search(c.name)]
     numeric = [column for column in columns if looks_numeric(column)]
+    if any(names.SCORE.fullmatch(name) and looks_numeric(column) for name, column in free.items()):
+        numeric = []  # beside `f1`, they are one run's further metrics
     scores = [column for column in numeric if looks_like_share(column)] or numeric
     if scores and len(scores) < len(numeric):
         # Shares beside larger numbers: either those describe the cases, or all are ratings and one run got only 0 and 1.
