@@ -40,7 +40,7 @@ def _sheets(name: str, path: Path) -> dict[str, list[Row]]:
             _check_size(name, archive)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             for title in workbook.sheet_names:
-                grid = workbook.get_sheet_by_name(title).to_python(skip_empty_area=False)
+                grid = workbook.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
                 rows = ((number, [_text(cell) for cell in cells]) for number, cells in enumerate(grid, 1))
                 sheets[title] = [row for row in rows if not is_blank(row[1])]
     except (CalamineError, zipfile.BadZipFile, zlib.error, NotImplementedError, ValueError):

@@ -59,7 +59,8 @@ def _list(cell: str) -> str:
     item = f"""CASE WHEN item[1] IN ('''', '"') THEN coalesce(try(('"' || {escaped} || '"') ->> '$'), item[2:-2])
         ELSE trim(item) END"""
     return f"""CASE
-        WHEN prefix({cell}, '[') AND json_valid({cell}) THEN list_transform({cell} ->> '$[*]', lambda item: coalesce(item, ''))
+        WHEN prefix({cell}, '[') AND json_valid({cell})
+            THEN list_transform({cell} ->> '$[*]', lambda item: coalesce(item, ''))
         WHEN regexp_full_match({cell}, '(?s)\\[.*\\]|\\([''"].*\\)')
             THEN list_transform(regexp_extract_all({cell}, {literal(_PYTHON_ITEM)}), lambda item: {item})
         END"""

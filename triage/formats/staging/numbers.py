@@ -76,7 +76,8 @@ def _plain(table: Table, column: Column) -> Numbers | None:
     if any(value.lower() in WORDS for value in column.sample):
         return None
     cast = f"try_cast({column.sql} AS DOUBLE)"
-    survey = f"""SELECT count(cell) = count(number), bool_or(isnan(number)), min(number), max(number) FILTER (NOT isnan(number))
+    survey = f"""SELECT count(cell) = count(number), bool_or(isnan(number)), min(number),
+        max(number) FILTER (NOT isnan(number))
         FROM (SELECT {column.sql} AS cell, {cast} AS number FROM {table.stored})"""
     all_read, has_nan, low, high = first_row(table.connection, survey)
     if not all_read or (high is not None and not (isfinite(low) and isfinite(high))):
@@ -131,7 +132,8 @@ def _find_mark(table: Table, values: str) -> tuple[str, int | None]:
 def _first_problem(table: Table, parsed: str) -> tuple[int, str, str] | None:
     found = first_row(
         table.connection,
-        f"""SELECT position, isinf(coalesce(number, try_cast(cell AS DOUBLE))), {_fits("cell", ".")} OR {_fits("cell", ",")}
+        f"""SELECT position, isinf(coalesce(number, try_cast(cell AS DOUBLE))),
+            {_fits("cell", ".")} OR {_fits("cell", ",")}
         FROM (FROM {parsed} WHERE NOT coalesce(isfinite(number), false))
         WHERE {_text("cell")} NOT IN ({", ".join(map(literal, MISSING))}) ORDER BY position LIMIT 1""",
     )

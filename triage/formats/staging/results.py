@@ -11,8 +11,8 @@ from triage.errors import InputError, TriageError
 from triage.formats.staging.cases import Cases
 from triage.formats.staging.extras import Extras
 from triage.formats.staging.rows import Rows
-from triage.formats.staging.sql import first_row, keep, row_bytes, select
-from triage.store.engine import ident, literal, write_parquet
+from triage.formats.staging.sql import first_row, keep, select, write_numbered
+from triage.store.engine import ident, literal
 from triage.store.schema import DETAIL, METRIC
 from triage.text import listed, one_line
 
@@ -62,11 +62,12 @@ def write_results(rows: Rows, extras: Extras, cases: Cases, runs: dict[str, str]
     others = rows.roles(("repeat", "output", "error"))
     others += [METRIC + metric.name for metric in extras.metrics() if metric.name in with_data]
     others += [DETAIL + name for name, extra in extras.by_name.items() if extra.kind == DETAIL]
-    values = f"({select({name: ident(name) for name in ('slot', *others)}, rows.results(extras.result_cells))})"
-    connection.register("places", places)
-    query = f"""SELECT * EXCLUDE (slot) FROM (
-        SELECT "row", run, found.* FROM {values} found POSITIONAL JOIN places)"""
-    write_parquet(connection, query, path, row_bytes(connection, values))
+    # A result may have nothing but its place, and a table needs a column.
+    cells = {name: ident(name) for name in others} or {"output": "NULL::VARCHAR"}
+    values = keep(connection, select(cells, rows.results(extras.result_cells)))
+    for layout in rows.layouts:
+        layout.table.drop()
+    write_numbered(connection, places, values, path)
     return len(places["row"])
 
 

@@ -144,9 +144,11 @@ def _run_names(files: list[Path]) -> list[str]:
     bare = [source_name(file).removesuffix(".gz") for file in files]
     stems = [Path(name).stem if name.lower().endswith((*_TABLES, ".txt", ".duckdb", ".db")) else name for name in bare]
     uses = Counter(stems)
+    folders = [source_name(file.absolute().parent) for file in files]
+    shared = Counter(folder for folder, stem in zip(folders, stems, strict=True) if uses[stem] > 1)
     return [
-        stem if uses[stem] == 1 else source_name(file.absolute().parent) + ("" if len(uses) == 1 else f"/{stem}")
-        for file, stem in zip(files, stems, strict=True)
+        stem if uses[stem] == 1 else folder if shared[folder] == 1 else f"{folder}/{stem}"
+        for folder, stem in zip(folders, stems, strict=True)
     ]
 
 

@@ -1,10 +1,14 @@
 """Small helpers for the queries of one import, whose temporary objects go when its cursor closes."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from triage.store.engine import Connection, ident
+import numpy as np
+from numpy.typing import NDArray
+
+from triage.store.engine import Connection, ident, write_parquet
 
 
 def first_row(connection: Connection, query: str) -> tuple[Any, ...]:
@@ -34,7 +38,12 @@ def keep(connection: Connection, query: str) -> str:
     return name
 
 
-def row_bytes(connection: Connection, relation: str) -> float:
-    """The size of a row, from the first ones."""
-    query = f"SELECT avg(strlen(to_json(head))) FROM (FROM {relation} LIMIT 256) head"
-    return float(first_row(connection, query)[0] or 0)
+def write_numbered(connection: Connection, numbers: Mapping[str, NDArray[np.int32]], table: str, path: Path) -> None:
+    """Write a table to the right of some columns of numbers, in the same bytes on any machine.
+
+    Row groups end where DuckDB's chunks do. A table's chunks depend on the threads that filled it; an array's do not.
+    """
+    (row_bytes,) = first_row(connection, f"SELECT avg(strlen(to_json(head))) FROM (FROM {table} LIMIT 256) head")
+    connection.register("numbers", dict(numbers))
+    write_parquet(connection, f"FROM numbers POSITIONAL JOIN {table}", path, row_bytes or 0)
+    connection.unregister("numbers")

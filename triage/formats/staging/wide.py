@@ -117,7 +117,7 @@ def _bare(table: Table, reference: Column | None, free: dict[str, Column]) -> di
         numeric = []  # beside `f1`, they are one run's further metrics
     scores = [column for column in numeric if looks_like_share(column)] or numeric
     if scores and len(scores) < len(numeric):
-        # Shares beside larger numbers: either those describe the cases, or all are ratings and one run got only 0 and 1.
+        # Larger numbers beside shares describe the cases, unless all are ratings and one run got only 0 and 1.
         scores = scores if len(scores) > 1 else numeric
     answers = set(reference.sample if reference else ())
     outputs = [

@@ -1,0 +1,112 @@
+"""What an import checks about its cases. Messages name a case's id and line, never its content."""
+
+from triage.formats.staging import cells
+from triage.formats.staging.extras import Extras
+from triage.formats.staging.rows import TABLE_SPAN, Rows
+from triage.formats.staging.sql import first_row
+from triage.store.engine import ident
+from triage.store.schema import FIELD
+from triage.text import count, one_line
+
+_UNREADABLE = {
+    "choices": (
+        "The choices are not a list.",
+        'Write them as ["a", "b"], or keep them as text with --map field=COLUMN.',
+    ),
+    "role": (
+        "The role is not diagnostic, holdout or train.",
+        "Use one of those, or keep the column as text with --map field=COLUMN.",
+    ),
+}
+
+
+def check_cells(rows: Rows, seen: str, roles: list[str]) -> None:
+    faults = {"case_id IS NULL": ("The case id is empty.", "Fill it in, or remove the row.")}
+    for role in (role for role in roles if role in _UNREADABLE):
+        parsed = cells.choices(role) if role == "choices" else cells.role(role)
+        faults[f"trim({role}) <> '' AND {parsed} IS NULL"] = _UNREADABLE[role]
+    for test, (problem, remedy) in faults.items():
+        if (position := first_row(rows.connection, f"SELECT min(position) FROM {seen} WHERE {test}")[0]) is not None:
+            raise rows.fault(position, problem, remedy)
+    if rows.layouts[0].is_cases:
+        twice = first_row(
+            rows.connection,
+            f"""SELECT min(position, 2), case_id FROM {rows.cases(lambda *_: {})} WHERE position < {TABLE_SPAN}
+            GROUP BY case_id HAVING count(*) > 1 ORDER BY 1 LIMIT 1""",
+        )
+        if twice:
+            (first, second), case = twice
+            problem = f"Case {one_line(case, 80)} is also at {rows.place(first, second)}."
+            raise rows.fault(second, problem, "Give each case one row, with an id of its own.")
+
+
+def check_agreement(
+    rows: Rows, extras: Extras, sightings: str, roles: list[str], fields: list[str], notes: list[str]
+) -> list[str]:
+    """Refuse an id that stands for two things, and return the fields that still are fields."""
+    for role in roles:
+        # Line endings and outer spaces change as a file is passed around.
+        value = "trim(replace(input, chr(13), ''), ' \t\n')" if role == "input" else ident(role)
+        if clash := _first_clash(rows, sightings, value):
+            case, first, second = clash
+            remedy = f"Make them agree, or leave the column out with --map ignore={_header(rows, role, second)}."
+            if role == "input":
+                remedy = (
+                    "If the ids are only positions, match cases with --by-content. "
+                    "If the dataset changed, import the newer run on its own, with --update."
+                )
+            problem = f"Case {one_line(case, 80)} has a different {role} at {rows.place(first, second)}."
+            raise rows.fault(second, problem, remedy)
+    given = rows.layouts[0].extras if rows.layouts[0].is_cases else {}
+    in_results = f"(FROM {sightings} WHERE position >= {TABLE_SPAN})" if given else sightings
+    kept = []
+    for column in fields:
+        name = column.removeprefix(FIELD)
+        extra = extras.by_name.get(name)
+        if extra and extra.kind == FIELD:
+            if clash := _first_clash(rows, in_results, ident(column)):
+                case, first, second = clash
+                if extra.fixed:
+                    problem = f"Case {one_line(case, 80)} has a different {name} at {rows.place(first, second)}."
+                    raise rows.fault(second, problem, "A field has one value for each case. Take it out of --map.")
+                extra.differs = True
+                extra.keep_with_results()
+            elif name in given and _first_clash(rows, sightings, f"nullif({ident(column)}, '')"):
+                notes.append(f"The results and {rows.layouts[0].table.name} disagree on {name}. Kept the latter's.")
+        if name in given or (extra and extra.kind == FIELD):
+            kept.append(column)
+    return kept
+
+
+def _header(rows: Rows, role: str, position: int) -> str:
+    return rows.layouts[position // TABLE_SPAN].roles[role].name
+
+
+def _first_clash(rows: Rows, sightings: str, value: str) -> tuple[str, int, int] | None:
+    """The first case with two values, and where each is."""
+    found = first_row(
+        rows.connection,
+        f"""SELECT case_id, min(position, 2) FROM (
+            SELECT case_id, min(position) AS position FROM {sightings}
+            WHERE {value} IS NOT NULL GROUP BY case_id, {value})
+        GROUP BY case_id HAVING count(*) > 1 ORDER BY 2 LIMIT 1""",
+    )
+    return (found[0], found[1][0], found[1][1]) if found else None
+
+
+def check_coverage(rows: Rows, cases: str, notes: list[str]) -> None:
+    """Compare the results' ids with those in the table of cases."""
+    if not (rows.layouts[0].is_cases and rows.of_results):
+        return
+    name, size = rows.layouts[0].table.name, len(rows.layouts[0].table)
+    query = f"SELECT count(*), arg_min(case_id, rowid) FROM {cases} WHERE rowid >= {size}"
+    unlisted, case = first_row(rows.connection, query)
+    if not unlisted:
+        return
+    listed = f"SELECT case_id FROM {cases} WHERE rowid < {size}"
+    if not first_row(rows.connection, f"SELECT 1 FROM {rows.results()} WHERE case_id IN ({listed}) LIMIT 1"):
+        problem = f"Neither {one_line(case, 80)} nor any other case id is in {name}."
+        raise rows.fault(
+            TABLE_SPAN, problem, "Name the id column with --map case_id=COLUMN, or match with --by-content."
+        )
+    notes.append(f"Kept {count(unlisted, 'case')} with results that {name} lacks, such as {one_line(case, 80)}.")
