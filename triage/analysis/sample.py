@@ -44,6 +44,8 @@ class Sample:
     lower_is_better: bool = False
     statistic: Quantile | ClassMetric | None = None
     """None for the weighted mean."""
+    bounded: bool = True
+    """False for measures such as cost, which are no shares even when they lie between 0 and 1."""
 
     @property
     def runs(self) -> int:
@@ -81,7 +83,7 @@ class Sample:
     def is_rate(self) -> bool:
         """Whether a score is a share, bounded by 0 and 1."""
         lowest, highest = self.extremes
-        return isinstance(self.statistic, ClassMetric) or not ((lowest < 0).any() or (highest > 1).any())
+        return isinstance(self.statistic, ClassMetric) or (self.bounded and not ((lowest < 0) | (highest > 1)).any())
 
     def shared_weights(self, a: int, b: int) -> Floats:
         """The weights of the cases that both runs scored, and 0 for the rest."""
