@@ -1,1 +1,20 @@
 """See where model rankings conflict, review the cases behind them, and keep a trail of every correction."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from triage.errors import TriageError
+    from triage.model import Decision, Lens, ReadOptions, View
+    from triage.workspace import Workspace
+
+__all__ = ["Decision", "Lens", "ReadOptions", "TriageError", "View", "Workspace"]
+
+
+def __getattr__(name: str) -> object:
+    """Loaded on first use, so that `triage --help` does not wait for DuckDB."""
+    if name not in __all__:
+        raise AttributeError(f"module 'triage' has no attribute {name!r}")
+    return getattr(
+        import_module({"Workspace": "triage.workspace", "TriageError": "triage.errors"}.get(name, "triage.model")), name
+    )

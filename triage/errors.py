@@ -28,3 +28,19 @@ class NeedsConfirmationError(TriageError):
 
 class DamagedError(TriageError):
     """The log or a data file is not what was written."""
+
+
+class CancelledError(TriageError):
+    """The user stopped some long work."""
+
+
+def explained(error: BaseException) -> str | None:
+    """What to tell the user about a failure that is no bug of ours, or None."""
+    if isinstance(error, TriageError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this. Close other programs, or work on fewer runs or cases."
+    if isinstance(error, OSError):
+        cause = f"{error.strerror}: {error.filename}" if error.filename else error.strerror or str(error)
+        return f"{cause}. Check free space and permissions, then try again; nothing is half recorded."
+    return None

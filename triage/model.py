@@ -89,13 +89,14 @@ class View(Stored, frozen=True):
     queue: str = "all"
     runs: tuple[str, ...] = ()
     lens: str = ""
-    against: str = ""  # for `deciding`: the lens whose order is disputed
+    against: str = ""  # for `swing`: the other lens or revision
     where: str = ""
     sort: str = ""  # a field or metric; a leading `-` reverses
     revision: str = "draft"
     metric: str = ""
     reviewed: bool = False  # keep the cases that already have a verdict
     seed: int = 0
+    cell: tuple[str, ...] = ()  # for `confusion`: the reference and the output
 
 
 IssueKind = Literal[

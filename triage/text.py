@@ -46,3 +46,9 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     if nearest:
         return f"Did you mean {spellings[nearest[0]]}?"
     return f"Choose from {listed(list(spellings.values()), 12)}." if spellings else "There are none yet."
+
+
+def markdown(text: str) -> str:
+    """Text that Markdown shows as it is, on one line, even in a table."""
+    escaped = re.sub(r"([\\`*\[\]|#~$!]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", one_line(text, len(text) * 9 + 1))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

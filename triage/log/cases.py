@@ -30,7 +30,7 @@ def apply_change(state: State, history: History, act: Act) -> None:
             unseen = [other for other in dispute.acts if not history.saw(act.position, other.position)]
             open_dispute(state, case, act.entry, (*unseen[-1:], act))
     state.acts[case] = (*earlier, act)
-    take_effect(state, act)
+    _take_effect(state, act)
 
 
 def open_dispute(state: State, case: str, entry: Entry, acts: tuple[Act, ...]) -> None:
@@ -52,7 +52,7 @@ def settle(state: State, history: History, position: int, event: Settle) -> None
 
 def _dispute_settlement(state: State, history: History, position: int, event: Settle) -> None:
     """One clone accepted a proposal and another rejected it: its changes are disputed against leaving things be."""
-    proposal = history.entries[history.position[event.target]] if event.target in history.position else None
+    proposal = history.get(event.target)
     if proposal and isinstance(proposal.event, Decide) and proposal.event.proposed:
         for change in proposal.event.changes:
             act = Act(position, proposal, change)
@@ -79,7 +79,7 @@ def _settle_dispute(state: State, dispute: Dispute, accepted: bool) -> None:
         by_case.pop(case, None)
     state.acts[case] = standing
     for act in filter(_subject, standing):
-        take_effect(state, act)
+        _take_effect(state, act)
 
 
 def _subject(act: Act) -> tuple[str, ...]:
@@ -102,11 +102,15 @@ def _answers(history: History, act: Act, dispute: Dispute) -> bool:
     return _subject(act) == subject and all(history.saw(act.position, side) for side in sides)
 
 
-def take_effect(state: State, act: Act) -> None:
+def _take_effect(state: State, act: Act) -> None:
     change, case = act.change, act.change.case
     if change.action in VERDICTS:
         state.verdicts[case] = act
+    if change.action in _ON_THE_LABEL or change.action == "override":
+        state.filed.pop(case, None)
     match change.action:
+        case "issue":
+            state.filed[case] = (*state.filed.get(case, ()), act.entry.id)
         case "quarantine":
             state.quarantined[case] = act
         case "restore":

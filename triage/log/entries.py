@@ -35,18 +35,8 @@ def _stored(value: Typed) -> list[str | None]:
     return [value.digest] if value.text is None else [value.digest, value.salt, value.text]
 
 
-def _checked(_: type, stored: Any) -> Typed:
-    match stored:
-        case [str(digest)]:
-            return Typed(digest)
-        case [str(digest), str(salt), str(text)] if salted_digest(salt, text) == digest:
-            return Typed(digest, salt, text)
-    raise ValueError("its text was edited")
-
-
 _for_hash = msgspec.json.Encoder(enc_hook=lambda value: value.digest)
 _for_file = msgspec.json.Encoder(enc_hook=_stored)
-_decoder = msgspec.json.Decoder(Entry, dec_hook=_checked)
 
 
 def _hash(unnamed: Entry) -> str:
@@ -58,7 +48,7 @@ def new_entry(event: Event, reason: str, author: str, parents: tuple[str, ...]) 
     entry = Entry(format=FORMAT, parents=parents, author=author, time=time, event=event, reason=typed(reason))
     try:
         # Read back before hashing, so that a value of the wrong type is refused now and not at the next opening.
-        entry = _decoder.decode(encode(entry))
+        entry = Reader().entry(encode(entry))
     except (msgspec.DecodeError, UnicodeError) as error:
         raise TriageError(f"This cannot be recorded: {error}.") from None
     return msgspec.structs.replace(entry, id=_hash(entry))
@@ -68,19 +58,33 @@ def encode(entry: Entry) -> bytes:
     return _for_file.encode(entry) + b"\n"
 
 
-def decode(line: bytes) -> Entry:
-    """Raises ValueError, with the cause, for a line that is not as it was written."""
-    try:
-        entry = _decoder.decode(line)
-    except msgspec.ValidationError as error:
-        _refuse_newer(msgspec.json.decode(line, type=_Versioned).format)
-        raise ValueError(str(error)) from None
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
-    _refuse_newer(entry.format)
-    if _hash(msgspec.structs.replace(entry, id="")) != entry.id:
-        raise ValueError(f"entry {entry.id[:8]} no longer matches its id, so it was edited")
-    return entry
+class Reader:
+    def __init__(self) -> None:
+        self.blanks: set[str] = set()  # digests of the typed texts that it found blanked
+        self.entry = msgspec.json.Decoder(Entry, dec_hook=self._typed).decode
+
+    def _typed(self, _: type, stored: Any) -> Typed:
+        match stored:
+            case [str(digest), str(salt), str(text)] if salted_digest(salt, text) == digest:
+                return Typed(digest, salt, text)
+            case [str(digest)]:
+                self.blanks.add(digest)
+                return Typed(digest)
+        raise ValueError("its text was edited")
+
+    def checked(self, line: bytes) -> Entry:
+        """Raises ValueError, with the cause, for a line that is not as it was written."""
+        try:
+            entry: Entry = self.entry(line)
+        except msgspec.ValidationError as error:
+            _refuse_newer(msgspec.json.decode(line, type=_Versioned).format)
+            raise ValueError(str(error)) from None
+        except RecursionError:
+            raise ValueError("it is nested too deeply") from None
+        _refuse_newer(entry.format)
+        if _hash(msgspec.structs.replace(entry, id="")) != entry.id:
+            raise ValueError(f"entry {entry.id[:8]} no longer matches its id, so it was edited")
+        return entry
 
 
 def _refuse_newer(version: int) -> None:

@@ -7,8 +7,8 @@ from typing import Annotated, Literal, Self
 
 from msgspec import Meta, Struct
 
-from triage.limits import TYPED_CHARACTERS
 from triage.errors import TriageError
+from triage.limits import TYPED_CHARACTERS
 from triage.model import Action, IssueKind, Lens, Metric, Policy, Source, Stored, View
 
 # Names of files and folders in the workspace. The pattern keeps a foreign log from naming a path.
@@ -78,6 +78,7 @@ class Import(Tagged, frozen=True):
     scorer: str = ""  # made the scores, where the files had none
     declared: tuple[str, ...] = ()  # fields that came from a table of cases
     per_result: tuple[str, ...] = ()  # columns found to differ between runs
+    replace: bool = False
     update: bool = False  # its cases override earlier ones
     listed: bool = False  # it had a table of cases; as an update, it removes the cases that it lacks
     replenish: bool = False
@@ -168,7 +169,7 @@ class Bookmark(Tagged, frozen=True):
 
 class Release(Tagged, frozen=True):
     hash: Hash  # of manifest.json
-    alias: str
+    alias: Annotated[str, Meta(pattern=r"\Ar[0-9]{1,9}\Z")]
     scores: Hash  # the scores that differ from the imported ones
     records: Hash  # a digest of each case
     sections: dict[str, Typed]

@@ -11,7 +11,8 @@ import msgspec
 
 from triage.errors import DamagedError, TriageError
 from triage.files import replacing, sync_folder
-from triage.log.entries import Entry, decode, encode
+from triage.log.entries import Entry, Reader, encode
+from triage.log.events import Redact, typed_in
 from triage.log.history import History
 
 if TYPE_CHECKING:
@@ -74,24 +75,34 @@ class LogFile:
 
     def _parse(self, data: bytes) -> list[Entry]:
         lines = data.split(b"\n")
-        entries, torn = [], b""
+        entries, torn, reader = [], b"", Reader()
         for number, line in enumerate(lines, self._lines + 1):
             if not line.strip():
                 continue
             try:
-                entries.append(decode(line))
+                entries.append(reader.checked(line))
             except (ValueError, msgspec.DecodeError) as error:
                 if number < self._lines + len(lines) or _is_json(line):
                     raise DamagedError(
                         f"{self.path.name}, line {number} is damaged: {error}. Restore it from git or a backup."
                     ) from None
                 torn = line
+        if reader.blanks:
+            self._refuse_unlogged_blanks(entries, reader.blanks)
         if torn and torn != self._torn:
             self._warn(f"The last line of {self.path.name} is torn, as after a crash. It was never confirmed.")
         whole = data[: len(data) - len(torn)]
         self._torn, self._offset, self._lines = torn, self._offset + len(whole), self._lines + len(lines) - 1
         self._last_line = (self._last_line + whole[-256:])[-256:]
         return entries
+
+    def _refuse_unlogged_blanks(self, entries: list[Entry], blanks: set[str]) -> None:
+        events = (entry.event for entry in (*self.history.entries, *entries))
+        if unlogged := blanks.difference(*(event.blanked for event in events if isinstance(event, Redact))):
+            entry = next(entry for entry in entries if any(text.digest in unlogged for text in typed_in(entry)))
+            raise DamagedError(
+                f"{self.path.name}: the text of entry {entry.id[:8]} was blanked, and no redaction says so. Restore it from git or a backup."
+            )
 
     def _take(self, entries: list[Entry], grew: bool) -> None:
         if grew:

@@ -1,6 +1,7 @@
 """The entries as a graph: one order for every clone, and who had seen what."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 
 from triage.errors import DamagedError, TriageError
 from triage.log.entries import Entry
@@ -37,6 +38,15 @@ class History:
         others = () if entry.parents == self.heads else set(self.heads).difference(entry.parents)
         self.heads = tuple(sorted((*others, entry.id)))
 
+    def with_one_more(self, entry: Entry) -> "History":
+        longer = History()
+        vars(longer).update({name: copy(value) for name, value in vars(self).items()})
+        longer.add(entry)
+        return longer
+
+    def get(self, entry_id: str) -> Entry | None:
+        return self.entries[self.position[entry_id]] if entry_id in self.position else None
+
     def saw(self, later: int, earlier: int) -> bool:
         """Whether the entry at `earlier` was already in the log when the one at `later` was written."""
         chain = self._chain[earlier]
@@ -46,7 +56,8 @@ class History:
         return [earlier for earlier in range(position + 1) if self.saw(position, earlier)]
 
     def find(self, prefix: str) -> Entry:
-        return self.entries[self.position[by_prefix(prefix, self.position, "entry", "triage log")]]
+        entry_id = prefix if prefix in self.position else by_prefix(prefix, self.position, "entry", "triage log")
+        return self.entries[self.position[entry_id]]
 
 
 def by_prefix(prefix: str, ids: Iterable[str], what: str, listing: str) -> str:

@@ -51,8 +51,6 @@ def _apply(state: State, history: History, position: int) -> None:
                 apply_change(state, history, Act(position, entry, change))
         case events.Settle():
             settle(state, history, position, event)
-        case events.Import():
-            _add_import(state, position, entry, event)
         case events.Runs():
             _change_runs(state, event)
         case events.Retarget():
@@ -61,7 +59,9 @@ def _apply(state: State, history: History, position: int) -> None:
             state.preferences[frozenset((event.winner, event.loser))] = Preference(entry, event.winner, event.loser)
         case events.Govern():
             # Only what the entry changed, so that undo and merges leave the other settings alone.
-            names = [name for name in event.new.__struct_fields__ if getattr(event.new, name) != getattr(event.old, name)]
+            names = [
+                name for name in event.new.__struct_fields__ if getattr(event.new, name) != getattr(event.old, name)
+            ]
             state.policy = replace(state.policy, **{name: getattr(event.new, name) for name in names})
         case events.Rescore():
             if not event.runs:
@@ -93,10 +93,7 @@ def _apply_lasting(state: State, history: History, position: int, entry: Entry) 
                 if change.action in ("correct", "add"):
                     state.ever_corrected.add(change.case)
         case events.Import():
-            if event.held:
-                state.moves.append(Move(position, entry, "hold", event.held))
-            if event.unsealed:
-                state.moves.append(Move(position, entry, "import", event.unsealed))
+            _add_import(state, position, entry, event)
         case events.Promote() if entry.id in state.undone:
             state.moves.append(Move(position, entry, "reveal", event.cases, event.groups))
         case events.Reveal():
@@ -114,6 +111,12 @@ def _apply_lasting(state: State, history: History, position: int, entry: Entry) 
 
 
 def _add_import(state: State, position: int, entry: Entry, event: events.Import) -> None:
+    if event.held:
+        state.moves.append(Move(position, entry, "hold", event.held))
+    if event.unsealed:
+        state.moves.append(Move(position, entry, "import", event.unsealed))
+    if entry.id in state.undone:
+        return
     state.imports.append(Imported(position, entry, event))
     for run in event.runs:
         if run.key not in state.runs:

@@ -69,7 +69,7 @@ class Preference(Struct, frozen=True):
 
 
 _BOOKKEEPING = frozenset(
-    {"length", "undone", "acts", "ever_corrected", "ever_read", "verdicts", "proposals", "settled"}
+    {"length", "undone", "acts", "ever_corrected", "ever_read", "verdicts", "filed", "proposals", "settled"}
     | {"preferences", "sections", "views", "releases"}
 )
 
@@ -94,6 +94,7 @@ class State:
     tags: dict[tuple[str, str, str], Act] = field(default_factory=dict)  # by tag, case and run
     links: list[tuple[str, str]] = field(default_factory=list)
 
+    filed: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by case: issues with no decision on it since
     proposals: dict[str, Entry] = field(default_factory=dict)  # open ones
     settled: dict[str, tuple[bool, Entry]] = field(default_factory=dict)
     disputes: dict[str, Dispute] = field(default_factory=dict)  # open ones, by case

@@ -92,7 +92,7 @@ class CaseTable:
             picks.append(f"{first} AS {ident(FIRST + name)}")
         query = f"""SELECT (row_number() OVER (ORDER BY min(arrival)) - 1)::INTEGER AS row, case_id, {", ".join(picks)}
                     FROM ({versions}) GROUP BY case_id ORDER BY row"""
-        size = max(self._folder.location(file.name).stat().st_size / max(file.cases, 1) for file in self.files)
+        size = max(self._folder.checked(file.name).stat().st_size / max(file.cases, 1) for file in self.files)
         with self.database.cursor() as cursor:
             write_parquet(cursor, query, target, 4 * size)
 
@@ -103,7 +103,9 @@ class CaseTable:
             return np.arange(self.size, dtype=np.int32)
 
         def write(path: Path) -> None:
-            query = f"SELECT own.row AS own, cases.row FROM {self.file_sql(name)} own JOIN {self.sql} cases USING (case_id)"
+            query = (
+                f"SELECT own.row AS own, cases.row FROM {self.file_sql(name)} own JOIN {self.sql} cases USING (case_id)"
+            )
             own, rows = self.database.arrays(query)
             mapping = np.empty(len(own), np.int32)
             mapping[own] = rows
@@ -116,6 +118,12 @@ class CaseTable:
         """The rows whose ids are in a data file."""
         listed = parquet(self._folder.checked(name))
         return self.database.arrays(f"SELECT row FROM {self.sql} WHERE case_id IN (SELECT case_id FROM {listed})")[0]
+
+    def write_ids(self, marked: Array, path: Path) -> Path:
+        """A file for `rows_listed_in`."""
+        with self.database.cursor({"picked": {"row": np.flatnonzero(marked)}}) as cursor:
+            write_parquet(cursor, f"SELECT case_id FROM {self.sql} JOIN picked USING (row) ORDER BY case_id", path)
+        return path
 
     def rows_of(self, ids: Iterable[str]) -> Array:
         """The row of each id, or -1."""

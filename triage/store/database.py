@@ -6,13 +6,16 @@ from pathlib import Path
 from threading import get_ident
 from typing import Any
 
+import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
+from triage.errors import CancelledError
 from triage.store.engine import Connection, connect, parquet
 
 Array = NDArray[Any]
 Arrays = Mapping[str, Mapping[str, Array]]  # tables by name, each its columns by name
+NO_TABLES: Arrays = {}
 
 
 class Database:
@@ -21,7 +24,7 @@ class Database:
         self._running: dict[Connection, int] = {}
 
     @contextmanager
-    def cursor(self, tables: Arrays = {}) -> Iterator[Connection]:
+    def cursor(self, tables: Arrays = NO_TABLES) -> Iterator[Connection]:
         """A cursor of its own, which sees `tables` by name."""
         with self._connection.cursor() as cursor:
             for name, columns in tables.items():
@@ -29,6 +32,12 @@ class Database:
             self._running[cursor] = get_ident()
             try:
                 yield cursor
+            except duckdb.InterruptException:
+                raise CancelledError("Cancelled.") from None
+            except duckdb.OutOfMemoryException:
+                raise MemoryError from None
+            except duckdb.IOException as error:
+                raise OSError(str(error).partition("\n")[0]) from None
             finally:
                 del self._running[cursor]
 
@@ -38,17 +47,17 @@ class Database:
             if thread in (None, owner):
                 cursor.interrupt()
 
-    def rows(self, query: str, values: Sequence[object] = (), tables: Arrays = {}) -> list[tuple[Any, ...]]:
+    def rows(self, query: str, values: Sequence[object] = (), tables: Arrays = NO_TABLES) -> list[tuple[Any, ...]]:
         with self.cursor(tables) as cursor:
             return cursor.execute(query, values).fetchall()
 
-    def records(self, query: str, tables: Arrays = {}) -> list[dict[str, Any]]:
+    def records(self, query: str, tables: Arrays = NO_TABLES) -> list[dict[str, Any]]:
         with self.cursor(tables) as cursor:
             rows = cursor.execute(query).fetchall()
             names = [column[0] for column in cursor.description]
         return [dict(zip(names, row, strict=True)) for row in rows]
 
-    def arrays(self, query: str, values: Sequence[object] = (), tables: Arrays = {}) -> list[Array]:
+    def arrays(self, query: str, values: Sequence[object] = (), tables: Arrays = NO_TABLES) -> list[Array]:
         """One array for each column. The query must give no NULL."""
         with self.cursor(tables) as cursor:
             return [np.asarray(column) for column in cursor.execute(query, values).fetchnumpy().values()]

@@ -25,6 +25,7 @@ class Folder:
         self.releases = root / "releases"
         self.fixtures = root / "fixtures.jsonl"
         self._checked: set[str] = set()
+        self._lent: dict[str, Path] = {}
         self._spare: tempfile.TemporaryDirectory[str] | None = None
 
     def refuse_links(self) -> None:
@@ -71,21 +72,33 @@ class Folder:
         shutil.rmtree(self.root / "cache", ignore_errors=True)
         self._checked.clear()
 
-    def keep(self, draft: Path) -> str:
+    def keep(self, draft: Path, name: str = "") -> str:
         """Take a finished Parquet file into the workspace, and return its name."""
         self.create()
-        name = content_name(draft)
+        name = name or content_name(draft)
         if draft.stat().st_dev != self.data.stat().st_dev:
             draft = Path(shutil.move(draft, self.cache / draft.name))
         move_durably(draft, self.location(name))
         self._mark(name).touch()
         return name
 
+    @contextmanager
+    def lend(self, draft: Path) -> Iterator[str]:
+        """Let a file be read by its name before it is kept, to see what keeping it would do."""
+        name = content_name(draft)
+        self._lent[name] = draft
+        try:
+            yield name
+        finally:
+            self._lent.pop(name, None)
+
     def location(self, name: str) -> Path:
         return self.data / f"{name}.parquet"
 
     def checked(self, name: str) -> Path:
         """The path of a data file whose bytes still match its name. A large file is hashed once for each change."""
+        if name in self._lent and self._lent[name].exists():
+            return self._lent[name]
         path = self.location(name)
         if name not in self._checked:
             if not path.is_file():

@@ -82,7 +82,9 @@ class Rescorer:
         for name, part in parts.items():
             has_own = not set(BOUND).isdisjoint(self.cases.file_columns(name))
             if not self.cases.single and (has_own or any(file.update for file in self.cases.files)):
-                query = f"SELECT row FROM {self._bound(part)} WHERE reworded OR reference_then IS DISTINCT FROM reference"
+                query = (
+                    f"SELECT row FROM {self._bound(part)} WHERE reworded OR reference_then IS DISTINCT FROM reference"
+                )
                 rows.append(self.database.arrays(query)[0])
         return np.unique(np.concatenate(rows))
 
@@ -96,7 +98,10 @@ class Rescorer:
                 run = file.runs[int(own)]
                 if run >= 0 and (len(self.results.files) == 1 or (self.results.source[run] == part).any()):
                     found[run].append([file.scorer] if file.scorer and metric == "score" else names)
-        return [tuple(name for name in lists[0] if all(name in other for other in lists)) if lists else () for lists in found]
+        return [
+            tuple(name for name in lists[0] if all(name in other for other in lists)) if lists else ()
+            for lists in found
+        ]
 
     def _reproducing(self, part: int, metric: str) -> dict[str, list[str]]:
         def write(path: Path) -> None:
@@ -106,7 +111,9 @@ class Rescorer:
                 found = self._trial(part, metric, names, 2**31)
             path.write_text(json.dumps(found), encoding="utf-8")
 
-        key = repr((self.results.files[part].name, self.cases.files, metric, list(BUILT_IN.values())))
+        key = repr(
+            (self.results.files[part].name, self.cases.files, metric, [scorer.sql for scorer in BUILT_IN.values()])
+        )
         path = self.results.folder.cached(f"scorers-{hashlib.sha256(key.encode()).hexdigest()[:32]}.json", write)
         return dict(json.loads(path.read_text(encoding="utf-8")))
 
@@ -145,7 +152,7 @@ class Rescorer:
         return cells
 
     def _rescore(self, metric: str, named: Named, rows: Array, references: References) -> Cells:
-        usable = [(name,) if name else () for name in named]
+        usable: list[tuple[str, ...]] = [(name,) if name else () for name in named]
         if not all(named):
             usable = [mine or found for mine, found in zip(usable, self.candidates(metric), strict=True)]
         parts = range(len(self.results.files)) if any(named) else self.results.having(METRIC + metric)

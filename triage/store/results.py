@@ -64,7 +64,9 @@ class ResultTable:
             cells, values = cells[kept], np.broadcast_to(values, kept.shape)[kept]
         matrix.reshape(-1)[cells] = values
 
-    def _each_file(self, column: str, value: str, reduce: str, empty: str) -> Iterator[tuple[int, Array, Array | None]]:
+    def _each_file(
+        self, column: str, value: str, reduce: str, empty: str, once: str
+    ) -> Iterator[tuple[int, Array, Array | None]]:
         """For each file its cells and their values, with a case's repeats reduced to one."""
         for part, columns in enumerate(self.columns):
             if column not in columns:
@@ -75,12 +77,13 @@ class ResultTable:
                 runs, rows, values = self.database.arrays(query)
                 yield part, self.cells(part, runs, rows), values
             else:
-                query = f"SELECT coalesce({value}, {empty}) FROM {self.sql(part)}"
+                query = f"SELECT coalesce({once or value}, {empty}) FROM {self.sql(part)}"
                 yield part, self._all_cells(part), self.database.arrays(query)[0]
 
-    def _matrix(self, column: str, value: str, reduce: str, empty: str, fill: np.generic) -> Array:
+    def _matrix(self, column: str, value: str, reduce: str, empty: str, fill: np.generic, once: str = "") -> Array:
+        """`once` stands for `value` in a file without repeats."""
         matrix = np.full(self.shape, fill)
-        for part, cells, values in self._each_file(column, value, reduce, empty):
+        for part, cells, values in self._each_file(column, value, reduce, empty, once):
             self._put(matrix, part, cells, fill if values is None else values)
         matrix.flags.writeable = False
         return matrix
@@ -90,6 +93,11 @@ class ResultTable:
         """As imported, with repeats averaged; NaN where there is none."""
         column = METRIC + metric
         return self._matrix(column, ident(column), "avg({})", "'NaN'::DOUBLE", np.float64("nan"))
+
+    def unsteady(self, metric: str) -> Array:
+        """Where a case's repeats do not all have the same score."""
+        column = METRIC + metric
+        return self._matrix(column, ident(column), "min({0}) < max({0})", "false", np.False_, once="false")
 
     @lazy
     def errored(self) -> Array:
@@ -104,17 +112,6 @@ class ResultTable:
         """`answer_code` of an expression over `output`. Among repeats the commonest counts."""
         commonest = "list_mode(list_sort(list({})))"
         return self._matrix("output", answer_code(expression), commonest, "-1", np.int64(-1))
-
-    def distinct_answers(self, expression: str, rows: Array, limit: int) -> dict[int, str]:
-        """The commonest answers on the cases that `rows` marks, by code."""
-        found: dict[int, str] = {}
-        for part in self.having("output"):
-            own = np.flatnonzero(rows[self.cases.rows_of_file(self.files[part].cases)])
-            query = f"""SELECT {answer_code("answer")}, answer
-                        FROM (SELECT {expression} AS answer FROM {self.sql(part)} WHERE row IN (SELECT row FROM picked))
-                        WHERE answer <> '' GROUP BY answer ORDER BY count(*) DESC, answer LIMIT {limit}"""
-            found.update(self.database.rows(query, tables={"picked": {"row": own}}))
-        return found
 
     def matching(self, column: str, condition: str, values: Sequence[object]) -> Array:
         """Which results meet a condition on a column."""
@@ -131,7 +128,7 @@ class ResultTable:
         if not any(run in later.runs for later in self.files[part + 1 :] for run in runs):
             return np.empty(0, np.int64)
         columns = np.flatnonzero(rows)
-        run, column = np.nonzero(self.source[np.ix_(runs, columns)] > part)
+        run, column = np.nonzero(self.source[np.ix_(np.array(runs), columns)] > part)
         cells: Array = np.array(runs)[run] * self.shape[1] + columns[column]
         return cells
 
@@ -144,5 +141,5 @@ class ResultTable:
 
 
 def answer_code(expression: str) -> str:
-    """SQL for a number that stands for an answer within this process; NULL for a blank one."""
-    return f"CASE WHEN {expression} <> '' THEN (hash({expression}) >> 1)::BIGINT END"
+    """SQL for a number that stands for an answer within this process, and fits a float; NULL for a blank one."""
+    return f"CASE WHEN {expression} <> '' THEN (hash({expression}) >> 11)::BIGINT END"

@@ -3,6 +3,7 @@
 Each gives NULL where it does not apply, as `number` does for a reference that holds no number.
 """
 
+import re
 from collections.abc import Callable
 from math import isfinite
 
@@ -25,6 +26,16 @@ def last_number(text: str) -> str:
     return f"TRY_CAST(replace(regexp_extract_all(replace({text}, '$', ''), '{_NUMBER}')[-1], ',', '') AS DOUBLE)"
 
 
+def _spelled(number: str) -> str:
+    return rf"regexp_replace({number}::VARCHAR, '\.0$', '')"
+
+
+def loosely(text: str) -> str:
+    """The same for texts that differ only in format, as `15` and `15.0` do."""
+    number = f"TRY_CAST(regexp_replace({normalised(text)}, '[,$%]', '', 'g') AS DOUBLE)"
+    return f"coalesce({_spelled(number)}, {normalised(text)})"
+
+
 def letter(text: str) -> str:
     """The letter in `B`, `(b)`, `B. Paris` or `The answer is B`."""
     patterns = (
@@ -37,7 +48,9 @@ def letter(text: str) -> str:
 
 
 def _choice(text: str) -> str:
-    by_text = f"chr(64 + list_position(list_transform(choices, lambda choice: {normalised('choice')}), {normalised(text)}))"
+    by_text = (
+        f"chr(64 + list_position(list_transform(choices, lambda choice: {normalised('choice')}), {normalised(text)}))"
+    )
     return f"coalesce({letter(text)}, {by_text})"
 
 
@@ -56,7 +69,7 @@ def _number(tolerance: float) -> str:
 class Scorer(Struct, frozen=True):
     name: str
     sql: str
-    answer: str = normalised("output")  # what it takes an output's answer to be
+    answer: Callable[[str], str] = normalised  # what it takes the answer in a text to be
     function: Callable[..., float] | None = None
 
     def prepare(self, cursor: Connection) -> None:
@@ -71,8 +84,8 @@ BUILT_IN = {
     for scorer in (
         Scorer("exact", "list_contains(reference, output)::DOUBLE"),
         Scorer("normalised", _same(normalised)),
-        Scorer("choice", _same(_choice), f"coalesce({letter('output')}, {normalised('output')})"),
-        Scorer("number", _number(1e-9), f"{last_number('output')}::VARCHAR"),
+        Scorer("choice", _same(_choice), lambda text: f"coalesce({letter(text)}, {normalised(text)})"),
+        Scorer("number", _number(1e-9), lambda text: _spelled(last_number(text))),
         Scorer("contains", _any("contains(lower(output), nullif(lower(trim(accepted)), ''))")),
         Scorer("regex", "TRY(" + _any("regexp_matches(output, accepted)") + ")"),
     )
@@ -94,9 +107,9 @@ def scorer_named(name: str) -> Scorer:
             raise TriageError(f"{setting!r} is not a tolerance. Write it like number:0.01.")
         return Scorer(name, _number(tolerance * (1 + 1e-9)), BUILT_IN[kind].answer)
     if kind == "regex" and "\0" not in setting:
-        pattern = literal(setting)
-        found = f"coalesce(nullif(TRY(regexp_extract(output, {pattern}, 1)), ''), regexp_extract(output, {pattern}))"
-        return Scorer(name, _any(f"{normalised(found)} = {normalised('accepted')}"), normalised(found))
+        group = 1 if re.search(r"(?<!\\)\((?!\?[:a-zA-OQ-Z])", setting) else 0
+        found = f"regexp_extract(output, {literal(setting)}, {group})"
+        return Scorer(name, _any(f"{normalised(found)} = {normalised('accepted')}"))
     return _installed(name)
 
 

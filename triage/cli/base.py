@@ -1,0 +1,246 @@
+"""What every command shares: its common options, its output, and how it fails."""
+
+import inspect
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, is_dataclass
+from functools import cached_property, wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+
+import typer
+from typer import Argument, Option
+from typer.core import TyperGroup
+
+from triage.errors import explained
+from triage.text import visible
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+    from triage.model import Progress, ReadOptions
+    from triage.workspace import Workspace
+    from triage.workspace.aim import Scope
+
+Record = TypeVar("Record")
+PANELS = ("Start", "Look", "Aim", "Decide", "Release", "Holdout", "Data")
+UNBOUNDED = 10_000  # the width of a pipe
+
+
+class InPanelOrder(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return sorted(self.commands, key=lambda name: PANELS.index(getattr(self.commands[name], "rich_help_panel")))  # noqa: B009
+
+
+app = typer.Typer(
+    cls=InPanelOrder,
+    help="See where model rankings conflict, review the cases behind them, and keep a trail of every correction.",
+    epilog="Try `triage demo`, or `triage open results.csv`. `triage COMMAND --help` has examples.",
+    pretty_exceptions_enable=False,  # they could print a case's text
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+before_command: dict[
+    str, Path | None
+] = {}  # `triage --workspace DIR rank` means the same as `triage rank --workspace DIR`
+
+WorkspaceOption = Annotated[
+    Path | None, Option("--workspace", "-w", help="The workspace; else TRIAGE_WORKSPACE, or the nearest .triage.")
+]
+Reason = Annotated[str, Option("--reason", "-r", help="Why; it goes into the log.")]
+Cases = Annotated[list[str], Argument(metavar="CASE...", help="Case ids.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Go ahead without asking.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Show what would happen, and stop.")]
+Force = Annotated[bool, Option("--force", help="Overwrite a file that triage did not write.")]
+Runs = Annotated[list[str] | None, Option("--run", help="A run; give it twice for a pair.")]
+
+
+def warn(message: str) -> None:
+    print(visible(message), file=sys.stderr)
+
+
+def at_a_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def print_lines(view: "Callable[[int], list[Text]]", to_stderr: bool = False) -> None:
+    stream = sys.stderr if to_stderr else sys.stdout
+    if stream.isatty():
+        from rich.console import Console
+
+        console = Console(file=stream, markup=False, emoji=False, highlight=False)
+        console.print(*view(console.width), sep="\n", soft_wrap=True)
+    else:
+        stream.writelines(f"{line.plain.rstrip()}\n" for line in view(UNBOUNDED))
+
+
+@dataclass
+class Call:
+    workspace: WorkspaceOption = None
+    json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False
+
+    @cached_property
+    def ws(self) -> "Workspace":
+        from triage.workspace import Workspace
+
+        return Workspace(self.workspace or before_command.get("workspace"), warn=warn)
+
+    def show(self, record: Record, view: "Callable[[Record, int], list[Text]]", key: str = "") -> None:
+        """As text, or as JSON; a list goes under `key`, so that the output is always one object."""
+        if not self.json:
+            print_lines(lambda width: view(record, width))
+            return
+        import re
+
+        import msgspec
+
+        text = msgspec.json.encode({key: record} if key else record, enc_hook=str).decode()
+        # JSON leaves these as they are, and a terminal would obey them.
+        safe = re.sub(
+            "[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]", lambda found: f"\\u{ord(found[0]):04x}", text
+        )
+        sys.stdout.flush()
+        sys.stdout.buffer.write(safe.encode() + b"\n")
+
+    def say(self, record: object, text: str) -> None:
+        from triage.views.layout import paragraph
+
+        self.show(record, lambda _, width: paragraph(text, width))
+
+    def done(self, receipt: Any) -> None:
+        from triage.views.records import receipt_lines
+
+        self.show(receipt, receipt_lines)
+
+
+@dataclass
+class Scoped(Call):
+    lens: Annotated[str, Option(help="The lens; else the default one.")] = ""
+    revision: Annotated[str, Option(help="draft, original, or a release such as r1.")] = "draft"
+    where: Annotated[str, Option(help="A filter, such as 'subject=virology risk!=low'.")] = ""
+    metric: Annotated[str, Option(help="A metric or measure: score, p95:latency, macro_f1.")] = ""
+
+    @property
+    def scope(self) -> "Scope":
+        return {"lens": self.lens, "revision": self.revision, "where": self.where, "metric": self.metric}
+
+
+@dataclass
+class Reading:
+    encoding: Annotated[str, Option(help="The encoding of text files.", rich_help_panel="Reading")] = "utf-8"
+    separator: Annotated[str | None, Option(help="What parts the columns.", rich_help_panel="Reading")] = None
+    decimal: Annotated[Literal[".", ","] | None, Option(help="The decimal mark.", rich_help_panel="Reading")] = None
+    table: Annotated[str | None, Option(help="The sheet or table to read.", rich_help_panel="Reading")] = None
+
+    @property
+    def options(self) -> "ReadOptions":
+        from triage.model import ReadOptions
+
+        return ReadOptions(self.encoding, self.separator, self.decimal, self.table)
+
+
+def with_shared_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Turn each dataclass parameter into its fields, for Typer, and each expected failure into a message and exit 2."""
+    own = inspect.signature(function).parameters.values()
+    shared = {parameter.name: parameter.annotation for parameter in own if is_dataclass(parameter.annotation)}
+
+    @wraps(function)
+    def run(**values: Any) -> None:
+        for name, kind in shared.items():
+            values[name] = kind(**{field.name: values.pop(field.name) for field in fields(kind)})
+        with _failing_cleanly():
+            function(**values)
+            sys.stdout.flush()
+
+    parameters = [
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in own if parameter.name not in shared
+    ]
+    parameters += [
+        inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=field.type)
+        for kind in reversed(shared.values())
+        for field in reversed(fields(kind))
+    ]
+    vars(run)["__signature__"] = inspect.Signature(parameters)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+@contextmanager
+def _failing_cleanly() -> Iterator[None]:
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        yield
+    except BrokenPipeError:
+        # Whoever reads has had enough. Python would complain once more, on flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (KeyboardInterrupt, Exception) as error:
+        if isinstance(error, KeyboardInterrupt) or isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+            warn("Interrupted. Nothing is half recorded.")
+            raise typer.Exit(130) from None
+        if (message := explained(error)) is None:
+            raise
+        warn(f"Error: {message}")
+        raise typer.Exit(2) from None
+
+
+def command(
+    panel: str | typer.Typer, name: str | None = None, example: str = ""
+) -> Callable[[Callable[..., None]], None]:
+    """Register a command in a panel of the help, or in a group of commands."""
+
+    def register(function: Callable[..., None]) -> None:
+        group, title = (app, panel) if isinstance(panel, str) else (panel, None)
+        epilog = f"Example: triage {example}" if example else None
+        group.command(name, epilog=epilog, rich_help_panel=title)(with_shared_options(function))
+
+    return register
+
+
+def group(panel: str, name: str, example: str = "") -> Callable[[Callable[..., None]], typer.Typer]:
+    """Register a command that has subcommands, and runs by itself when none is named."""
+
+    def register(function: Callable[..., None]) -> typer.Typer:
+        alone, commands = with_shared_options(function), typer.Typer()
+
+        def start(context: typer.Context, **values: Any) -> None:
+            before_command["workspace"] = values["workspace"] or before_command.get("workspace")
+            if context.invoked_subcommand is None:
+                alone(**values)
+
+        context = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
+        vars(start)["__signature__"] = inspect.Signature([context, *inspect.signature(alone).parameters.values()])
+        start.__annotations__ = {"context": typer.Context, **alone.__annotations__}
+        commands.callback(invoke_without_command=True)(start)
+        app.add_typer(
+            commands,
+            name=name,
+            help=function.__doc__,
+            rich_help_panel=panel,
+            epilog=f"Example: triage {example}" if example else None,
+        )
+        return commands
+
+    return register
+
+
+@contextmanager
+def progress_bar(step: str = "Working") -> "Iterator[Progress]":
+    """On standard error, when that is a terminal. It moves by itself until the work reports a share."""
+    if not sys.stderr.isatty():
+        yield lambda step, share: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(step, total=None)
+
+        def report(step: str, share: float) -> None:
+            bar.update(task, description=visible(step), total=1, completed=share)
+            if share >= 1:  # a question may follow
+                bar.stop()
+
+        yield report

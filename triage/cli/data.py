@@ -1,0 +1,105 @@
+"""Commands that manage runs and get data out."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from triage.cli.base import Call, Force, Reason, Runs, Scoped, command, group, progress_bar, warn
+from triage.errors import TriageError
+from triage.text import count, listed
+
+Names = Annotated[list[str], Argument(metavar="RUN...")]
+ROWS_AT_A_TERMINAL = 200
+
+
+@group("Data", "runs", example="runs rename results-v2 birch")
+def runs(call: Call) -> None:
+    """List, rename, archive, remove and restore runs."""
+    from triage.views.records import run_rows
+
+    call.show(call.ws.runs(), run_rows, "runs")
+
+
+@command(runs)
+def rename(call: Call, run: str, to: str, reason: Reason = "") -> None:
+    """Give a run another name."""
+    call.done(call.ws.rename_run(run, to, reason))
+
+
+@command(runs)
+def archive(call: Call, names: Names, reason: Reason = "") -> None:
+    """Take runs out of the rankings. They can still be compared by name."""
+    call.done(call.ws.change_runs("archive", names, reason))
+
+
+@command(runs)
+def remove(call: Call, names: Names, reason: Reason = "") -> None:
+    """Take back runs that were imported by mistake, and free their names."""
+    call.done(call.ws.change_runs("remove", names, reason))
+
+
+@command(runs)
+def restore(call: Call, names: Names, reason: Reason = "") -> None:
+    """Bring back archived or removed runs."""
+    call.done(call.ws.change_runs("restore", names, reason))
+
+
+@command("Data", example="export --to cases.jsonl --format inspect   ·   triage export --queue stale --to rerun.csv")
+def export(
+    call: Scoped,
+    to: Annotated[Path, Option(help="The file to write.")],
+    format: Annotated[
+        str, Option(help="csv, tsv, jsonl, parquet, inspect, lm-eval or promptfoo; else as the name says.")
+    ] = "",
+    queue: Annotated[str, Option(help="Only this queue or saved view.")] = "",
+    run: Runs = None,
+    results: Annotated[bool, Option("--results", help="Every run's results, instead of the cases.")] = False,
+    holdout: Annotated[bool, Option("--holdout", help="The sealed cases, to run models on. It is logged.")] = False,
+    fixtures: Annotated[bool, Option("--fixtures", help="The promoted cases, with a pytest module.")] = False,
+    function: Annotated[str, Option(metavar="MODULE:NAME", help="The function that the fixtures test.")] = "",
+    reason: Reason = "",
+    force: Force = False,
+) -> None:
+    """Write the corrected cases, results, holdout or fixtures to a file."""
+    narrowed = queue or run or results or call.where or call.lens or call.revision != "draft"
+    if (holdout or fixtures) and (narrowed or (holdout and fixtures)):
+        raise TriageError(
+            "--holdout and --fixtures each export their whole set as it is now. Leave out the other choices."
+        )
+    with progress_bar("Writing"):
+        if holdout:
+            done = call.ws.export_holdout(to, reason, format, force=force)
+        elif fixtures:
+            done = call.ws.export_fixtures(to, function, force=force)
+        else:
+            done = call.ws.export(
+                to, format, queue=queue, runs=tuple(run or ()), results=results, force=force, **call.scope
+            )
+    call.say(
+        done,
+        f"Wrote {'the results on ' * results}{count(done.cases, 'case')} of {done.revision} to {listed(done.files)}",
+    )
+
+
+@command("Data", example="sql 'select run, avg(score) from results group by run'")
+def sql(
+    call: Call,
+    query: str,
+    revision: Annotated[str, Option(help="draft, original, or a release such as r1.")] = "draft",
+    limit: Annotated[
+        int | None, Option(min=0, help=f"The most rows; at a terminal, {ROWS_AT_A_TERMINAL} by default.")
+    ] = None,
+) -> None:
+    """Query the read-only views cases, results, repeats and decisions."""
+    import sys
+
+    from triage.views.records import answer_lines
+
+    with progress_bar("Querying"):
+        answer = call.ws.sql(
+            query, revision, ROWS_AT_A_TERMINAL if limit is None and sys.stdout.isatty() and not call.json else limit
+        )
+    call.show(answer, answer_lines)
+    if answer.truncated:
+        warn("There are more rows. Raise --limit to see them.")

@@ -1,0 +1,202 @@
+"""Commands that decide about cases, and the log that holds them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from triage.cli.base import Call, Cases, DryRun, Reading, Reason, Yes, at_a_terminal, command, group, warn
+from triage.errors import TriageError
+
+if TYPE_CHECKING:
+    from triage.model import Action
+
+KINDS = "wrong-reference, several-right-answers, no-right-answer, unclear-input, stale, scorer-fault, duplicate or infrastructure."
+Propose = Annotated[bool, Option("--propose", help="Leave it open for someone to accept.")]
+Id = Annotated[str, Argument(metavar="ID", help="An id from `triage issues`, or its first characters.")]
+
+
+@dataclass
+class Filing(Call):
+    reason: Reason = ""
+    kind: Annotated[str, Option(help=KINDS)] = ""
+    propose: Propose = False
+    dry_run: DryRun = False
+
+    def decide(self, action: "Action", cases: list[str], value: str = "", **details: Any) -> None:
+        from triage.model import Decision
+        from triage.workspace.changes import issue_kind
+
+        decisions = [
+            Decision(action, case, value, kind=issue_kind(self.kind), **details) for case in dict.fromkeys(cases)
+        ]
+        self.done(self.ws.decide(decisions, self.reason, propose=self.propose, with_effect=True, dry_run=self.dry_run))
+
+
+@command("Decide", example="issue q17 --kind unclear-input --reason 'two readings'")
+def issue(call: Filing, cases: Cases) -> None:
+    """File a doubt about cases. It changes no score."""
+    call.decide("issue", cases)
+
+
+@command("Decide", example="quarantine q17 q18 --reason 'no right answer'")
+def quarantine(call: Filing, cases: Cases) -> None:
+    """Hold cases out of the scores while they are looked into."""
+    call.decide("quarantine", cases)
+
+
+@command("Decide")
+def restore(call: Filing, cases: Cases) -> None:
+    """Bring quarantined cases back."""
+    call.decide("restore", cases)
+
+
+@command(
+    "Decide",
+    example="correct q04 --to Canberra --reason 'not Sydney'   ·   triage correct q04 --run atlas --score pass -r ok",
+)
+def correct(
+    call: Filing,
+    cases: Cases,
+    to: Annotated[str | None, Option(help="Replace the reference.")] = None,
+    add: Annotated[str | None, Option(help="Accept this answer as well.")] = None,
+    score: Annotated[str | None, Option(help="Override the score of --run: pass, fail or a number.")] = None,
+    run: Annotated[str, Option(help="The run, for --score.")] = "",
+    metric: Annotated[str, Option(help="The metric, for --score.")] = "",
+    field: Annotated[str | None, Option(metavar="NAME=VALUE", help="Set a field.")] = None,
+) -> None:
+    """Correct a reference, a score or a field."""
+    if (
+        sum(value is not None for value in (to, add, score, field)) != 1
+        or (run and score is None)
+        or "=" not in (field or "=")
+    ):
+        raise TriageError("Give one of --to VALUE, --add VALUE, --run RUN --score SCORE, or --field NAME=VALUE.")
+    if field is not None:
+        call.decide("field", cases, field.partition("=")[2], name=field.partition("=")[0])
+    elif score is not None:
+        call.decide("override", cases, score, run=run, name=metric)
+    else:
+        call.decide("add" if to is None else "correct", cases, to or add or "")
+
+
+@command("Decide")
+def confirm(call: Filing, cases: Cases) -> None:
+    """Record that the label is right and the model wrong."""
+    call.decide("confirm", cases)
+
+
+@command("Decide")
+def defer(call: Filing, cases: Cases) -> None:
+    """Put cases off, into the deferred queue."""
+    call.decide("defer", cases)
+
+
+@command("Decide", example="note q17 --reason 'ignores the negation'")
+def note(call: Filing, cases: Cases) -> None:
+    """Keep a free note, given as --reason, with cases."""
+    call.decide("note", cases)
+
+
+@command("Decide", example="tag negation q17 q18 --run atlas")
+def tag(
+    call: Filing,
+    name: str,
+    cases: Cases,
+    run: Annotated[str, Option(help="Tag only this run's results.")] = "",
+    remove: Annotated[bool, Option("--remove", help="Take the tag off.")] = False,
+) -> None:
+    """Tag cases with a failure mode."""
+    call.decide("untag" if remove else "tag", cases, name, run=run)
+
+
+@command("Decide", example="apply decisions.csv --dry-run")
+def apply(
+    call: Call, reading: Reading, file: Path, reason: Reason = "", propose: Propose = False, dry_run: DryRun = False
+) -> None:
+    """Take many decisions from a table (case_id, action, value, reason), all or none."""
+    call.done(call.ws.apply(file, reason, options=reading.options, propose=propose, dry_run=dry_run))
+
+
+@command("Decide")
+def issues(call: Call, closed: Annotated[bool, Option("--all", help="Those that are decided too.")] = False) -> None:
+    """Issues, proposals and disputes that wait for a decision, and quarantines."""
+    from triage.views.layout import cell
+    from triage.views.records import issue_row
+
+    call.show(call.ws.issues(closed), lambda found, _: [*map(issue_row, found)] or [cell("Nothing is open.")], "issues")
+
+
+@command("Decide")
+def accept(call: Call, issue_id: Id, reason: Reason = "", dry_run: DryRun = False) -> None:
+    """Accept a proposal or an issue, or the newer side of a dispute."""
+    call.done(call.ws.accept(issue_id, reason, dry_run=dry_run))
+
+
+@command("Decide")
+def reject(call: Call, issue_id: Id, reason: Reason = "") -> None:
+    """Reject a proposal or an issue, or keep the older side of a dispute."""
+    call.done(call.ws.reject(issue_id, reason))
+
+
+@command("Decide")
+def undo(call: Call, entry: Annotated[str, Argument(metavar="[ID]", help="An entry from `triage log`.")] = "") -> None:
+    """Take back your latest decision, or any entry by its id."""
+    call.done(call.ws.undo(entry))
+
+
+@command("Decide")
+def redo(call: Call) -> None:
+    """Take back your latest undo."""
+    call.done(call.ws.redo())
+
+
+@command("Decide", example="log --case q04")
+def log(
+    call: Call,
+    case: Annotated[str, Option(help="Only entries about this case.")] = "",
+    limit: Annotated[int | None, Option(min=1, help="Only the latest few.")] = None,
+) -> None:
+    """Every entry, oldest first."""
+    from triage.views.records import log_row
+
+    call.show(call.ws.log(case, -(limit or 0)), lambda lines, _: [*map(log_row, lines)], "entries")
+
+
+@command("Decide", example="redact q17 --reason 'personal data'")
+def redact(call: Call, cases: Cases, reason: Reason = "", yes: Yes = False) -> None:
+    """Erase cases' text from the workspace for good, keeping ids and scores."""
+    if not yes and reason and at_a_terminal():
+        warn(f"This erases the text of {', '.join(cases)}, and cannot be undone.")
+        yes = typer.confirm("Go on?", err=True)
+    call.done(call.ws.redact(cases, reason, yes=yes))
+
+
+@group("Decide", "policy", example="policy set second-author yes")
+def policy(call: Call) -> None:
+    """The team's rules: second author, label policy, inclusion, reveal budget, visible fields."""
+    from msgspec.structs import asdict
+
+    from triage.views.layout import grid
+    from triage.workspace.wording import setting
+
+    rules = asdict(call.ws.policy())
+    call.show(
+        rules,
+        lambda _, width: grid([[name.replace("_", "-"), setting(value)] for name, value in rules.items()], "<<", width),
+    )
+
+
+@command(policy, "set", example="policy set reveal-budget=10 visible-fields=risk,source")
+def set_policy(
+    call: Call,
+    words: Annotated[list[str], Argument(metavar="NAME VALUE", help="Or several NAME=VALUE.")],
+    reason: Reason = "",
+) -> None:
+    """Change the policy."""
+    pairs = [words] if len(words) == 2 and "=" not in words[0] else [word.split("=", 1) for word in words]
+    if any(len(pair) != 2 for pair in pairs):
+        raise TriageError("Give a setting and its value, as in `triage policy set reveal-budget 10`.")
+    call.done(call.ws.set_policy({name: value for name, value in pairs}, reason))

@@ -1,0 +1,87 @@
+"""Commands for the holdout."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from triage.cli.base import Call, Cases, DryRun, Reading, Reason, command, progress_bar
+from triage.cli.decisions import Filing
+from triage.text import count, listed
+
+
+@command("Holdout")
+def holdout(call: Call) -> None:
+    """What is left of the holdout, and who has exposed what."""
+    from triage.views.records import exposure_rows, holdout_lines
+
+    call.show(call.ws.holdout(), lambda status, width: [*holdout_lines(status, width), *exposure_rows(status, width)])
+
+
+@command("Holdout", example="split --holdout 0.2 --reason 'release holdout'")
+def split(
+    call: Call,
+    holdout: Annotated[str, Option(help="The share of groups to hold out: 0.2, 1/5 or 20%.")],
+    salt: Annotated[str, Option(help="Another salt draws other groups.")] = "split-v1",
+    reason: Reason = "",
+) -> None:
+    """Seal a share of the groups as a holdout."""
+    call.done(call.ws.split(holdout, reason, salt))
+
+
+@command("Holdout")
+def reveal(call: Call, cases: Cases, reason: Reason = "") -> None:
+    """Unseal holdout cases and their groups. This cannot be undone."""
+    call.done(call.ws.reveal(cases, reason))
+
+
+@command("Holdout", example="promote t-0769-c --reason 'must never regress'")
+def promote(call: Call, cases: Cases, reason: Reason = "", dry_run: DryRun = False) -> None:
+    """Make cases and their groups diagnostic, and write them as fixtures."""
+    if dry_run:
+        moves = call.ws.preview_promotion(cases)
+        call.say(
+            moves, f"Would promote {listed(moves.cases, 20)}, exposing {count(moves.sealed_groups, 'sealed group')}."
+        )
+    else:
+        call.done(call.ws.promote(cases, reason))
+
+
+@command("Holdout", example="replenish candidates.csv")
+def replenish(
+    call: Call,
+    reading: Reading,
+    file: Path,
+    groups: Annotated[int | None, Option(min=1, help="How many groups to add; by default those owed.")] = None,
+    reason: Reason = "",
+    dry_run: DryRun = False,
+) -> None:
+    """Replace exposed groups from a table of new cases."""
+    from triage.views.records import replenished_lines
+
+    with progress_bar("Comparing the candidates"):
+        done = call.ws.replenish(file, reason, groups=groups, options=reading.options, dry_run=dry_run)
+    call.show(done, replenished_lines)
+
+
+@command("Holdout", example="leaks --train train.jsonl")
+def leaks(
+    call: Call,
+    reading: Reading,
+    train: Annotated[
+        Path | None, Option("--train", "--against", help="Also compare with the inputs in this file.")
+    ] = None,
+    threshold: Annotated[float, Option(help="How alike near duplicates are, from 0 to 1.")] = 0.8,
+) -> None:
+    """Groups that cross roles, and exact and near duplicates."""
+    from triage.views.records import leaks_lines
+
+    with progress_bar("Comparing"):
+        found = call.ws.leaks(train, threshold, reading.options)
+    call.show(found, leaks_lines)
+
+
+@command("Holdout", example="link q17 q93 --reason 'the same question'")
+def link(call: Filing, case: str, others: Annotated[list[str], Argument(metavar="CASE...")]) -> None:
+    """Put cases into one group."""
+    call.decide("link", others, case)

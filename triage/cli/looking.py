@@ -1,0 +1,133 @@
+"""Commands that report and change nothing."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from triage.cli.base import Call, Runs, Scoped, command, group, progress_bar
+
+Run = Annotated[str, Argument(help="A run, or a part of its name; else the best.")]
+
+
+@command("Look", example="rank --lens risk-weighted --revision r1")
+def rank(call: Scoped) -> None:
+    """The leaderboard, with intervals and rank ranges."""
+    from triage.views.boards import ranking_lines
+
+    call.show(call.ws.rank(**call.scope), ranking_lines)
+
+
+@command("Look", example="conflicts --where source=mobile")
+def conflicts(
+    call: Scoped,
+    noise: Annotated[bool, Option("--noise", help="Also list the strongest reversals within noise.")] = False,
+) -> None:
+    """Where runs change places, and why."""
+    from msgspec.structs import replace
+
+    from triage.views.analyses import conflicts_lines
+
+    with progress_bar("Searching"):
+        found = call.ws.conflicts(**call.scope)
+    call.show(
+        found if noise else replace(found, within_noise=[]), lambda found, width: conflicts_lines(found, width, noise)
+    )
+
+
+@command("Look", example="compare atlas birch --against risk-weighted")
+def compare(
+    call: Scoped,
+    a: str,
+    b: str,
+    against: Annotated[str, Option(help="A second lens or revision, to see the swing between the two.")] = "",
+    limit: Annotated[int, Option(min=0, help="The most contributions to list in JSON.")] = 10_000,
+) -> None:
+    """The paired gap between two runs, A less B."""
+    from triage.views.analyses import comparison_lines
+
+    call.show(call.ws.compare(a, b, against, limit if call.json else 10, **call.scope), comparison_lines)
+
+
+@command("Look", example="slices atlas")
+def slices(call: Scoped, run: Run = "", limit: Annotated[int, Option(min=0)] = 20) -> None:
+    """Where one run does worst."""
+    from triage.views.boards import slices_lines
+
+    call.show(call.ws.slices(run, limit, **call.scope), slices_lines)
+
+
+@command("Look", example="confusion atlas")
+def confusion(call: Scoped, run: Run = "") -> None:
+    """One run's confusion matrix."""
+    from triage.views.boards import confusion_lines
+
+    call.show(call.ws.confusion(run, **call.scope), confusion_lines)
+
+
+@command("Look", example="cases --queue suspects --limit 50   ·   triage cases --queue regressions --run old --run new")
+def cases(
+    call: Scoped,
+    queue: Annotated[str, Option(help="A queue or saved view; `triage views` lists them.")] = "all",
+    run: Runs = None,
+    limit: Annotated[int | None, Option(min=0, help="How many; by default 50, and all in JSON.")] = None,
+    sort: Annotated[str, Option(help="A field or metric; a leading - reverses.")] = "",
+    reviewed: Annotated[bool, Option("--reviewed", help="Keep cases that already have a verdict.")] = False,
+    seed: Annotated[int, Option(help="For the random queue.")] = 0,
+    save: Annotated[str, Option(metavar="NAME", help="Save this as a view.")] = "",
+) -> None:
+    """The cases in a queue, each with why it is there."""
+    from msgspec.structs import replace
+
+    from triage.views.case import queue_lines
+
+    view = call.ws.view(queue, tuple(run or ()), **call.scope)
+    view = replace(view, sort=sort or view.sort, reviewed=reviewed or view.reviewed, seed=seed or view.seed)
+    if save:
+        call.ws.save_view(save, view)
+    with progress_bar():
+        listing = call.ws.listing(view, 50 if limit is None and not call.json else limit)
+    call.show(listing, queue_lines)
+
+
+@command("Look", example="show t-0853-e")
+def show(
+    call: Scoped, case: str, whole: Annotated[bool, Option("--whole", help="Cut and fold nothing.")] = False
+) -> None:
+    """One case, with every run's output."""
+    from triage.views.case import Look, case_lines
+
+    call.show(
+        call.ws.show(case, **call.scope), lambda found, width: case_lines(found, width, Look(whole=whole, beside=False))
+    )
+
+
+@group("Look", "views")
+def views(call: Call) -> None:
+    """The queues and saved views."""
+    from triage.views.layout import grid
+
+    call.show(call.ws.queues(), lambda found, width: grid(list(found.items()), "<<", width), "views")
+
+
+@command(views, "remove")
+def remove_view(call: Call, name: str) -> None:
+    """Remove a saved view."""
+    call.done(call.ws.remove_view(name))
+
+
+@group("Look", "tags", example="tags rename too-literal literal")
+def tags(call: Scoped) -> None:
+    """Each run's failures by tag."""
+    from triage.views.layout import QUIET, paragraph
+    from triage.views.records import tag_table
+
+    call.show(
+        call.ws.tags(**call.scope),
+        lambda found, width: [*paragraph(found.caption, width, QUIET), *tag_table(found, width)],
+    )
+
+
+@command(tags, "rename")
+def rename_tag(call: Call, old: str, new: str) -> None:
+    """Rename a tag. If the new name exists, the two merge."""
+    call.done(call.ws.rename_tag(old, new))

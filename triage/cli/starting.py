@@ -1,0 +1,166 @@
+"""Getting data in, and opening the screens."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from triage.cli.base import (
+    Call,
+    DryRun,
+    Reading,
+    Reason,
+    WorkspaceOption,
+    Yes,
+    app,
+    at_a_terminal,
+    before_command,
+    command,
+    print_lines,
+    progress_bar,
+    warn,
+    with_shared_options,
+)
+from triage.errors import TriageError
+
+if TYPE_CHECKING:
+    from triage.workspace.importing import ImportReport
+
+Files = Annotated[
+    list[Path] | None,
+    Argument(metavar="[FILE]...", help="Tables of results, harness logs or folders of them; - is standard input."),
+]
+
+
+@dataclass
+class Importing:
+    cases: Annotated[Path | None, Option(help="A table of cases: ids, inputs, references and fields.")] = None
+    run: Annotated[str | None, Option(help="The run's name, for files that hold one run.")] = None
+    map: Annotated[list[str] | None, Option(metavar="ROLE=COLUMN", help="Say which column is what.")] = None
+    by_content: Annotated[bool, Option("--by-content", help="Match cases by their input, not their id.")] = False
+    scorer: Annotated[str, Option(help="How to score outputs that come without scores.")] = ""
+    replace: Annotated[bool, Option("--replace", help="Overwrite results that the run already has.")] = False
+    update: Annotated[bool, Option("--update", help="Take changed cases from these files.")] = False
+    reason: Reason = ""
+    yes: Yes = False
+    dry_run: DryRun = False
+
+
+def _import(call: Call, files: list[Path], given: Importing, reading: Reading) -> "ImportReport":
+    mapping: dict[str, str] = {}
+    for pair in given.map or ():
+        role, equals, column = pair.partition("=")
+        if not equals:
+            raise TriageError(f"--map {pair} must read ROLE=COLUMN, as in --map score=accuracy.")
+        mapping[role] = f"{mapping[role]},{column}" if role in mapping else column
+
+    def confirm(report: "ImportReport") -> bool:
+        from triage.views.records import import_lines
+
+        print_lines(lambda width: import_lines(report, width), to_stderr=True)
+        warn(report.question)
+        return typer.confirm("Go on?", err=True)
+
+    with progress_bar("Reading") as progress:
+        return call.ws.import_(
+            *files,
+            cases=given.cases,
+            run=given.run,
+            mapping=mapping,
+            options=reading.options,
+            by_content=given.by_content,
+            scorer=given.scorer,
+            replace=given.replace,
+            update=given.update,
+            reason=given.reason,
+            yes=given.yes,
+            dry_run=given.dry_run,
+            confirm=confirm if at_a_terminal() else None,
+            progress=progress,
+        )
+
+
+def _report(call: Call, report: "ImportReport", to_stderr: bool = False) -> None:
+    from triage.views.records import import_lines, imported_line
+
+    if to_stderr:
+        print_lines(lambda width: [*import_lines(report, width), imported_line(report)], to_stderr)
+    else:
+        call.show(report, lambda report, width: [*import_lines(report, width), imported_line(report)])
+
+
+def _open(call: Call, report: "ImportReport | None" = None) -> None:
+    """The screens, or without a terminal what the first one shows."""
+    if at_a_terminal() and not call.json:
+        from triage.tui import run
+
+        run(call.ws, report.notes if report else [])
+        return
+    from rich.text import Text
+
+    from triage.views.analyses import conflicts_lines
+    from triage.views.boards import ranking_lines, slices_lines
+
+    ranking, found = call.ws.rank(), call.ws.conflicts()
+    slices = call.ws.slices(limit=10) if len(ranking.runs) == 1 else None
+    call.show(
+        {"revision": ranking.revision, "lens": ranking.lens, "runs": ranking.runs, "conflicts": found.conflicts},
+        lambda _, width: [
+            *ranking_lines(ranking, width),
+            Text(),
+            *(slices_lines(slices, width) if slices else conflicts_lines(found, width)),
+        ],
+    )
+
+
+@app.callback(invoke_without_command=True)
+def start(
+    context: typer.Context,
+    workspace: WorkspaceOption = None,
+    version: Annotated[bool, Option("--version", help="Print the version.")] = False,
+) -> None:
+    before_command["workspace"] = workspace
+    if version:
+        from importlib.metadata import version as installed
+
+        print(f"triage {installed('eval-triage')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        with_shared_options(lambda: _open(Call()))()
+
+
+@command("Start", example="demo --keep my-demo")
+def demo(
+    keep: Annotated[
+        Path | None, Option(help="Keep the demo's workspace in this folder; else it is thrown away.")
+    ] = None,
+    json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Try triage on synthetic data, in a workspace of its own."""
+    from tempfile import TemporaryDirectory
+
+    from triage.demo import NAME, build_demo
+
+    with ExitStack() as stack:
+        call = Call(json=json)
+        call.ws = build_demo(keep or Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))) / NAME)
+        _open(call)
+
+
+@command("Start", "open", example="open results.csv --cases cases.csv")
+def open_(call: Call, reading: Reading, given: Importing, files: Files = None) -> None:
+    """Import any files, then open the screens."""
+    report = _import(call, files or [], given, reading) if files or given.cases else None
+    if report:
+        _report(call, report, to_stderr=not given.dry_run)
+    if not given.dry_run:
+        _open(call, report)
+
+
+@command("Start", "import", example="import logs/   ·   triage import new.csv --run v2 --map score=accuracy")
+def import_(call: Call, reading: Reading, given: Importing, files: Files = None) -> None:
+    """Add results and cases to the workspace."""
+    _report(call, _import(call, files or [], given, reading))

@@ -1,0 +1,1 @@
+"""Records as lines of text, shared by the command line and the screens."""

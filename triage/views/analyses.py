@@ -1,0 +1,221 @@
+"""Conflicts, comparisons, lenses, diffs and the gate."""
+
+from rich.text import Text
+
+from triage.text import count, listed, one_line
+from triage.views.boards import interval_bar, ranking_lines, span_of
+from triage.views.layout import ACCENT, BAD, GOOD, QUIET, WARN, Cell, Lines, cell, grid, heading, paragraph
+from triage.workspace.basis import chance
+from triage.workspace.comparing import Comparison
+from triage.workspace.conflicts import Conflict, Conflicts
+from triage.workspace.diffs import Diff
+from triage.workspace.gate import Check
+from triage.workspace.lenses import LensReport
+from triage.workspace.preferences import Preferences, Proposal
+from triage.workspace.wording import describe_lens
+
+PARTS = ("labels", "scorer", "quarantined", "added", "other")
+
+
+def cause_label(conflict: Conflict) -> Text:
+    return Text(" + ".join(conflict.causes), WARN if conflict.supported else QUIET)
+
+
+def noise_sentence(found: Conflicts) -> str:
+    more = "more " * bool(found.conflicts)
+    return f"{found.noise:,} {more}{'reversal is' if found.noise == 1 else 'reversals are'} within noise"
+
+
+def conflicts_lines(found: Conflicts, width: int, with_noise: bool = False) -> Lines:
+    lines = [heading("Conflicts", found.caption)]
+    for conflict in [*found.conflicts, *found.within_noise * with_noise]:
+        lines += paragraph(Text.assemble(cause_label(conflict), "  ", one_line(conflict.sentence, 2000)), width)
+        lines += paragraph(f"{conflict.evidence} {conflict.next_step}", width, QUIET, "  ")
+    if not found.conflicts:
+        lines.append(Text(f"No conflict holds up in {count(found.comparisons, 'comparison')}."))
+    if found.noise and not with_noise:
+        lines.append(Text(f"{noise_sentence(found)}; --noise lists the strongest.", QUIET))
+    if not found.complete:
+        lines.append(Text("Some slices were left out to bound the work. Narrow the search with --where.", WARN))
+    return lines
+
+
+def outcome_rows(found: Comparison) -> list[tuple[str, int]]:
+    first, second = found.runs
+    return [
+        (f"only {first}", found.wins),
+        (f"only {second}", found.losses),
+        ("both right", found.both),
+        ("neither", found.neither),
+    ]
+
+
+def deciding_sentence(found: Comparison) -> str:
+    return (
+        f"{count(found.deciding, 'case')} {'decides' if found.deciding == 1 else 'decide'} the order"
+        + " (approximately, as this metric is no mean)" * (not found.exact)
+    )
+
+
+def gap_rows(found: Comparison, width: int) -> Lines:
+    span = span_of(0, *(value for one in found.slices for value in (one.low, one.gap, one.high)))
+    rows: list[list[Cell]] = []
+    for one in found.slices:
+        bar = interval_bar(one.low, one.gap, one.high, span, min(31, width // 4))
+        zero = interval_bar(None, 0, None, span, len(bar)).plain.index("●")
+        bar = (
+            bar
+            if bar.plain[zero] == "●"
+            else Text.assemble(bar[:zero], ("┊" if bar.plain[zero] == " " else "┼", QUIET), bar[zero + 1 :])
+        )
+        rows.append(
+            [
+                one.where,
+                cell(found.signed(one.gap), "bold"),
+                bar,
+                cell(chance(one.p), QUIET),
+                cell(count(one.cases, "case"), QUIET),
+            ]
+        )
+    return grid(rows, "<>>>>", width)
+
+
+def comparison_lines(found: Comparison, width: int) -> Lines:
+    lines = [*paragraph(found.caption, width, QUIET), *paragraph(found.sentence, width, "bold"), Text()]
+    lines += grid([[f"{cases:,}", label] for label, cases in outcome_rows(found)], "><", width)
+    lines.append(
+        Text(
+            f"{deciding_sentence(found)}. The smallest gap that these cases could detect is {found.figure(found.detectable)}."
+        )
+    )
+    if other := found.against:
+        figures = f"{other.signed(other.gap)} ({other.interval(other.low, other.high, signed=True)}, {chance(other.p)})"
+        lines += [
+            Text(),
+            heading("Against", other.caption),
+            Text(f"The gap is {figures}, a swing of {other.signed(other.swing)}."),
+        ]
+        lines += grid(
+            [[part.case_id, other.signed(part.contribution)] for part in other.contributions[:10]], "<>", width
+        )
+    if found.slices:
+        lines += [
+            Text(),
+            heading("Gap by slice", "p is not corrected for the number of slices"),
+            *gap_rows(found, min(width, 110)),
+        ]
+    return lines
+
+
+def mix_lines(report: LensReport, width: int) -> Lines:
+    def share(value: float, style: str) -> Text:
+        return Text.assemble(
+            f"{value:4.0%} ",
+            ("█" * round(value * 10) or "▏" * (value > 0), style),
+            " " * (10 - max(round(value * 10), value > 0)),
+        )
+
+    rows: list[list[Cell]] = [
+        [one.where, share(one.cases, QUIET), share(one.target, ACCENT), cell("no cases" * one.lacking, WARN)]
+        for one in report.strata
+    ]
+    size = Text(f"Effective sample size {report.effective_size:,.0f} of {count(report.ranking.cases, 'case')}", QUIET)
+    return [*(grid(rows, "<<<>", width, ["", "cases", "target", ""]) if rows else ()), size]
+
+
+def lens_lines(report: LensReport, width: int) -> Lines:
+    title = heading(report.lens.name + " (the default)" * report.default, describe_lens(report.lens))
+    return [*paragraph(title, width), *mix_lines(report, width), Text(), *ranking_lines(report.ranking, width)]
+
+
+def agreement(proposal: Proposal, total: int) -> str:
+    against = listed([f"{winner} over {loser}" for winner, loser in proposal.breaks])
+    return f"agrees with {proposal.agrees} of {count(total, 'preference')}" + (
+        f", not with {against}" if against else ""
+    )
+
+
+def preferences_lines(found: Preferences, width: int) -> Lines:
+    if not found.preferences:
+        return [Text("There are no preferences yet. Record one with `triage prefer B --over A --reason TEXT`.")]
+    total = len(found.preferences)
+    rows: list[list[Cell]] = [
+        [
+            cell("✗ violated", BAD) if wish.violated else cell("✓ agrees", GOOD),
+            f"{wish.winner} over {wish.loser}",
+            cell(f"{wish.author}: {wish.reason}", QUIET),
+        ]
+        for wish in found.preferences
+    ]
+    lines = [heading("Preferences", "against the default lens"), *grid(rows, "<<<", width), Text()]
+    lines += grid([[name, f"agrees with {number} of {total}"] for name, number in found.lenses.items()], "<<", width)
+    if found.proposals:
+        lines += [Text(), heading("Proposals", "adopt one with `triage lens adopt NUMBER`")]
+    for number, proposal in enumerate(found.proposals, 1):
+        lines += [
+            cell(f"{number}  {proposal.change}"),
+            *paragraph(f"{proposal.evidence}; {agreement(proposal, total)}", width, QUIET, "   "),
+        ]
+    return lines
+
+
+def diff_table(diff: Diff) -> tuple[list[str], list[list[str]]]:
+    basis, parts = diff.after, [part for part in PARTS if part != "other" or any(run.other for run in diff.runs)]
+    rows = [
+        [
+            run.run,
+            basis.figure(run.before, 2),
+            basis.figure(run.after, 2),
+            *(basis.signed(getattr(run, part)) if getattr(run, part) else "·" for part in parts),
+            "helped" * run.helped,
+        ]
+        for run in diff.runs
+    ]
+    return ["run", diff.before.revision, basis.revision, *parts, ""], rows
+
+
+def population_sentence(before: int, after: int, changed: bool) -> str:
+    return (
+        f"{before:,} → {count(after, 'case')}: the population changed"
+        if changed
+        else f"the same {count(after, 'case')}"
+    )
+
+
+def diff_lines(diff: Diff, width: int) -> Lines:
+    basis = diff.after
+    lines = [*paragraph(f"From {diff.before.caption}", width, QUIET), *paragraph(f"To   {basis.caption}", width, QUIET)]
+    for suite in diff.suites if len(diff.suites) > 1 else ():
+        lines += [
+            Text(),
+            heading(
+                f"Suite {suite.suite}",
+                population_sentence(suite.cases_before, suite.cases_after, suite.population_changed),
+            ),
+        ]
+        lines += grid(
+            [
+                [run.run, *(basis.figure(side.get(run.run), 2) for side in (suite.before, suite.after))]
+                for run in diff.runs
+            ],
+            "<>>",
+            width,
+        )
+    header, rows = diff_table(diff)
+    lines += [
+        Text(),
+        heading("All cases", population_sentence(diff.cases_before, diff.cases_after, diff.population_changed)),
+    ]
+    lines += [*grid(rows, "<" + ">" * (len(header) - 1), width, header), Text()]
+    for text, style in [*((turn.sentence, "") for turn in diff.reversals), *((note, WARN) for note in diff.notes)]:
+        lines += paragraph(text, width, style)
+    return lines + [Text("No two runs change places.", QUIET)] * (not diff.reversals)
+
+
+def check_lines(check: Check, width: int) -> Lines:
+    mark = {"pass": ("✓ pass", GOOD), "undecided": ("? undecided", WARN), "fail": ("✗ fail", BAD)}[check.status]
+    lines = [
+        Text.assemble(mark, one_line(f"  {check.candidate} against {check.baseline}")),
+        *paragraph(check.caption, width, QUIET),
+    ]
+    return lines + [line for text in (check.sentence, *check.failures) for line in paragraph(text, width)]

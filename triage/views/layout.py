@@ -1,0 +1,88 @@
+"""Columns, names and paragraphs that fit a width. Outside text goes in as `Text`, never as markup."""
+
+from collections import Counter
+from collections.abc import Sequence
+from io import StringIO
+from os.path import commonprefix
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from triage.text import one_line, visible
+
+# Terminal colours, so that they follow the user's palette and each theme. No meaning rests on them alone.
+GOOD, BAD, WARN, ACCENT, QUIET = "green", "red", "yellow", "cyan", "dim"
+GAP = 2
+Cell = str | Text
+Lines = list[Text]
+
+MEASURER = Console(file=StringIO(), markup=False, emoji=False, highlight=False)
+
+
+def cell(value: Cell, style: str = "") -> Text:
+    return value if isinstance(value, Text) else Text(one_line(value, 400), style, end="")
+
+
+def fitted(value: Cell, width: int, right: bool = False) -> Text:
+    text = cell(value).copy()
+    text.truncate(max(width, 0), overflow="ellipsis")
+    padding = " " * (width - text.cell_len)
+    return Text.assemble(padding, text) if right else Text.assemble(text, padding)
+
+
+def grid(rows: Sequence[Sequence[Cell]], aligns: str, width: int, header: Sequence[str] = ()) -> Lines:
+    """One line for each row. `aligns` has `<` or `>` for each column; the widest `<` columns give way first."""
+    cells = [[cell(value, QUIET) for value in header]] * bool(header) + [[cell(value) for value in row] for row in rows]
+    widths = [max((row[column].cell_len for row in cells), default=0) for column in range(len(aligns))]
+    yielding = [column for column, align in enumerate(aligns) if align == "<"]
+    for _ in range(sum(widths) + GAP * (sum(map(bool, widths)) - 1) - width if yielding else 0):
+        widest = max(yielding, key=widths.__getitem__)
+        widths[widest] -= widths[widest] > 4
+    lines = [
+        Text(" " * GAP).join(
+            fitted(*column[:2], column[2] == ">") for column in zip(row, widths, aligns, strict=True) if column[1]
+        )
+        for row in cells
+    ]
+    for line in lines:
+        line.rstrip()
+    return lines
+
+
+def paragraph(text: Cell, width: int, style: str = "", indent: str = "") -> Lines:
+    body = text if isinstance(text, Text) else Text(visible(text), style)
+    return [Text.assemble(indent, line) for line in body.wrap(MEASURER, max(width - cell_len(indent), 8))]
+
+
+def heading(title: str, detail: str = "") -> Text:
+    return Text.assemble((one_line(title), "bold"), (f"  {one_line(detail, 400)}" if detail else "", QUIET))
+
+
+def short_names(names: Sequence[str], width: int) -> dict[str, str]:
+    """Names cut to a width so that no two look the same."""
+    short = {name: _middle_cut(one_line(name, 400), width) for name in names}
+    for spelling, number in Counter(short.values()).items():
+        if number > 1:
+            alike = [name for name in short if short[name] == spelling]
+            start = max(0, len(commonprefix(alike)) - width // 3)
+            short |= {name: _middle_cut("…" + one_line(name[start:], 400), width) for name in alike}
+    clashes = Counter(short.values())
+    for place, name in enumerate(short, 1):
+        if clashes[short[name]] > 1:
+            short[name] = f"{_middle_cut(short[name], width - len(str(place)) - 1)}#{place}"
+    return short
+
+
+def _middle_cut(name: str, width: int) -> str:
+    kept = width - 1
+    shown = name
+    while cell_len(shown) > width and kept > 0:
+        tail = kept // 2
+        shown, kept = f"{name[: kept - tail]}…{name[len(name) - tail :]}", kept - 1
+    return shown
+
+
+def moment(time: str) -> str:
+    """A UTC time from the log, to the minute."""
+    return time[:16].replace("T", " ")

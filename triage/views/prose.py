@@ -1,0 +1,123 @@
+"""Long text made readable: code, JSON, chats and the differences between two outputs."""
+
+import json
+import re
+from difflib import SequenceMatcher
+from typing import Any
+
+from rich.highlighter import JSONHighlighter
+from rich.text import Text
+
+from triage.text import count, one_line, visible
+from triage.views.layout import ACCENT, QUIET, WARN
+
+EXCERPT = 4_000  # characters
+FOLDED = 240
+MOST_HIGHLIGHTED = 50_000
+MOST_COMPARED = 1_500  # words
+CHANGED = "bold underline"
+_FENCE = re.compile(r"^```[ \t]*([\w+#-]*)[^\n]*\n(.*?)(?:^```[ \t]*$|\Z)", re.S | re.M)
+_PYTHON = re.compile(r"^(def \w+\(|class \w+[:(]|import \w+$|from [\w.]+ import )", re.M)
+IMAGE = re.compile(r"!\[[^\]\n]{0,200}\]\(([^)\s]+)\)")
+
+
+def readable(text: str, whole: bool = False) -> Text:
+    """Unless `whole`, a long text is cut to its start and end, with a mark that says so."""
+    if messages := chat(text):
+        return transcript(messages, whole)
+    text = IMAGE.sub(
+        lambda image: f"[image: {image[1].partition(';')[0] if image[1].startswith('data:') else image[1]}]", text
+    )
+    if not whole and len(text) > EXCERPT:
+        mark = f"\n⋯ {len(text) - EXCERPT:,} more characters ⋯\n"
+        return Text.assemble(_highlighted(text[: EXCERPT * 3 // 4]), (mark, WARN), visible(text[-EXCERPT // 4 :]))
+    return _highlighted(text) if len(text) <= MOST_HIGHLIGHTED else Text(visible(text))
+
+
+def _parsed(text: str) -> Any:
+    try:
+        # Numbers and repeated keys would not survive parsing, so the result is only ever used for its shape.
+        return json.loads(text) if text.lstrip()[:1] in ("{", "[") else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def _highlighted(text: str) -> Text:
+    if _parsed(text):
+        return _json(text)
+    text = visible(text)
+    if "```" not in text:
+        return _code(text, "python") if _PYTHON.search(text) else Text(text)
+    shown = Text(text)
+    for fence in _FENCE.finditer(text):
+        for span in _code(fence[2], fence[1] or "text").spans:
+            shown.stylize(span.style, fence.start(2) + span.start, min(fence.start(2) + span.end, fence.end(2)))
+    shown.highlight_regex(r"(?m)^```.*$", QUIET)
+    return shown
+
+
+def _json(text: str) -> Text:
+    import msgspec
+
+    try:
+        laid_out = msgspec.json.format(text, indent=2) if len(text) > 60 else text
+    except (msgspec.DecodeError, UnicodeError):
+        laid_out = text
+    return JSONHighlighter()(Text(visible(laid_out)))
+
+
+def _code(code: str, language: str) -> Text:
+    from rich.syntax import Syntax
+
+    return Text(code, spans=Syntax("", language, theme="ansi_light").highlight(code).spans)
+
+
+def chat(text: str) -> list[dict[str, Any]]:
+    messages = _parsed(text) if text.lstrip().startswith("[") and '"role"' in text[:2_000] else None
+    return (
+        messages
+        if isinstance(messages, list) and all(isinstance(one, dict) and "role" in one for one in messages)
+        else []
+    )
+
+
+def transcript(messages: list[dict[str, Any]], whole: bool) -> Text:
+    """System prompts, tool calls and their results are folded to a line, unless `whole`."""
+
+    def body(content: object, fold: bool) -> Text:
+        text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
+        if fold and not whole and len(text) > FOLDED:
+            return Text.assemble(
+                (one_line(text, FOLDED // 2), QUIET), (f" ▸ {count(len(text), 'character')} folded", WARN)
+            )
+        return readable(text, whole)
+
+    parts = []
+    for message in messages:
+        role = one_line(str(message["role"]), 20)
+        parts.append(
+            Text.assemble(
+                (f"{role}: ", f"bold {ACCENT}"),
+                body(message.get("content") or "", role in ("system", "developer", "tool")),
+            )
+        )
+        calls = message.get("tool_calls")
+        for call in (one for one in calls if isinstance(one, dict)) if isinstance(calls, list) else ():
+            named = call["function"] if isinstance(call.get("function"), dict) else call
+            parts.append(
+                Text.assemble(
+                    (f"  calls {one_line(str(named.get('name', '')), 60)} ", ACCENT),
+                    body(named.get("arguments", ""), True),
+                )
+            )
+    return Text("\n").join(parts)
+
+
+def mark_differences(first: Text, second: Text) -> None:
+    """Underline the words that each has and the other lacks."""
+    words = [list(re.finditer(r"\w+|[^\w\s]", text.plain))[:MOST_COMPARED] for text in (first, second)]
+    matcher = SequenceMatcher(None, *([word[0] for word in side] for side in words))
+    for kind, *ends in matcher.get_opcodes():
+        for text, side, (start, stop) in zip((first, second), words, (ends[:2], ends[2:]), strict=True):
+            if kind != "equal" and stop > start:
+                text.stylize(CHANGED, side[start].start(), side[stop - 1].end())

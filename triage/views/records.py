@@ -1,0 +1,217 @@
+"""Imports, runs, the log, issues, the holdout and leaks."""
+
+from collections.abc import Sequence
+from math import isclose
+
+from rich.text import Text
+
+from triage.text import count, listed, one_line
+from triage.views.boards import effect_lines
+from triage.views.layout import ACCENT, BAD, GOOD, QUIET, WARN, Cell, Lines, cell, grid, moment, paragraph
+from triage.workspace.basis import Receipt
+from triage.workspace.holdout import HoldoutStatus
+from triage.workspace.importing import ImportReport
+from triage.workspace.issues import WAITING, Issue
+from triage.workspace.leaks import Leaks
+from triage.workspace.organising import Tags
+from triage.workspace.querying import Answer
+from triage.workspace.queues import FaultRate
+from triage.workspace.replenishing import Replenished
+from triage.workspace.settings import RunInfo
+from triage.workspace.trail import LogLine
+
+SHORT_ID = 8
+
+
+def receipt_lines(receipt: Receipt, width: int) -> Lines:
+    text = Text.assemble((f"{receipt.id[:SHORT_ID]}  " * bool(receipt.id), QUIET), one_line(receipt.summary, 2000))
+    hint = [Text(f"It takes effect with `triage accept {receipt.id[:SHORT_ID]}`.", QUIET)] * bool(
+        receipt.proposed and receipt.id
+    )
+    return [*paragraph(text, width), *effect_lines(receipt.effect, width), *hint]
+
+
+def import_lines(report: ImportReport, width: int) -> Lines:
+    lines: Lines = []
+    for source, columns in list(report.columns.items())[:12]:
+        taken = ", ".join(header if header == role else f"{header} → {role}" for header, role in columns.items())
+        lines += paragraph(Text.assemble((one_line(source), "bold"), "  ", one_line(taken, 4000)), width)
+    if report.headlines:
+        rows: list[list[Cell]] = [
+            [
+                one.run,
+                one.task,
+                one.metric,
+                *("–" if value is None else f"{value:.6g}" for value in (one.theirs, one.ours)),
+                cell("✓ same", GOOD) if same else cell("differs", WARN),
+            ]
+            for one in report.headlines
+            for same in [
+                one.ours is not None and one.theirs is not None and isclose(one.ours, one.theirs, abs_tol=1e-9)
+            ]
+        ]
+        table = grid(rows, "<<<>><", width, ["run", "task", "metric", "harness", "triage", ""])
+        lines.append(table[0])
+        for line, one in zip(table[1:], report.headlines, strict=True):
+            lines += [line, *(paragraph(one.note, width, QUIET, "  ") if one.note else ())]
+    for note in report.notes:
+        lines += paragraph(note, width, WARN)
+    lines += grid(
+        [
+            [f"{change.count:,}", kind, cell(listed(change.cases[:3]) + "…" * (change.count > 3), QUIET)]
+            for kind, change in report.changes.items()
+        ],
+        "><<",
+        width,
+    )
+    return [*lines, *effect_lines(report.effect, width)]
+
+
+def imported_line(report: ImportReport) -> Text:
+    what = count(report.cases, "case")
+    what = f"{count(report.results, 'result')} of {count(len(report.runs), 'run')} on {what}" if report.runs else what
+    if report.repeat:
+        return cell(f"Already in {report.workspace}; nothing changed.")
+    return cell(
+        f"Imported {what} into {report.workspace} (entry {report.id[:SHORT_ID]})."
+        if report.id
+        else f"Would import {what} into {report.workspace}."
+    )
+
+
+def run_rows(runs: Sequence[RunInfo], width: int) -> Lines:
+    rows: list[list[Cell]] = [
+        [
+            run.run,
+            cell(run.status, "" if run.status == "active" else QUIET),
+            "" if run.cases is None else f"{run.cases:,}",
+            cell(moment(run.imported), QUIET),
+            cell(listed(run.sources, 2), QUIET),
+        ]
+        for run in runs
+    ]
+    return grid(rows, "<>>><", width, ["run", "status", "cases", "imported (UTC)", "from"])
+
+
+def log_row(line: LogLine) -> Text:
+    return Text.assemble(
+        (f"{line.id[:SHORT_ID]}  {moment(line.time)}  ", QUIET),
+        (f"{one_line(line.author, 16)}  ", ACCENT),
+        ("(undone) " * line.undone, WARN),
+        (one_line(line.summary, 400), QUIET if line.undone else ""),
+        (f" · {one_line(line.reason, 400)}" * bool(line.reason), QUIET),
+    )
+
+
+def issue_row(issue: Issue) -> Text:
+    return Text.assemble(
+        (f"{issue.id[:SHORT_ID]}  ", QUIET),
+        (f"{issue.status:<11}  ", BAD if issue.status == "disputed" else WARN if issue.status in WAITING else QUIET),
+        one_line(listed(issue.cases, 3) if issue.status == "open" else issue.resolution, 400),
+        (
+            " · ".join(["", *(one_line(text, 400) for text in (issue.kind, issue.evidence, issue.author) if text)]),
+            QUIET,
+        ),
+    )
+
+
+def holdout_lines(status: HoldoutStatus, width: int) -> Lines:
+    budget = f"{status.spent:,} of {status.budget:,} spent" if status.budget is not None else "none set"
+    facts: list[list[Cell]] = [
+        ["Sealed", f"{count(status.groups, 'independent group')}, {count(status.cases, 'case')}"],
+        [
+            "Can detect",
+            "cannot estimate"
+            if status.detectable is None
+            else f"a gap of {status.detectable * (100 if status.rate else 1):.3g} or more",
+        ],
+        ["Scored against it", count(status.runs, "run")],
+        ["Exposed", f"{count(status.exposed_groups, 'group')}; reveal budget: {budget}"],
+        ["Owed", cell(count(status.owed, "group"), WARN if status.owed else "")],
+        *(
+            [["Leaking", cell(f"{count(status.crossing, 'group')} with a case outside the holdout", WARN)]]
+            if status.crossing
+            else []
+        ),
+    ]
+    return grid([[cell(label, QUIET), value] for label, value in facts], "<<", width)
+
+
+def exposure_rows(status: HoldoutStatus, width: int) -> Lines:
+    rows: list[list[Cell]] = [
+        [cell(moment(one.time), QUIET), cell(one.author, ACCENT), one.how, count(one.groups, "group"), one.reason]
+        for one in status.exposures
+    ]
+    return grid(rows, "><<><", width)
+
+
+def replenished_lines(done: Replenished, width: int) -> Lines:
+    lines = [
+        line
+        for one in done.turned_away
+        for line in paragraph(f"Turned away {listed(one.cases, 3)}: {one.why}.", width, WARN)
+    ]
+    added = f"{'Added' if done.id or not done.groups else 'Would add'} {count(done.groups, 'group')} ({count(len(done.cases), 'case')}) to the holdout"
+    return lines + paragraph(f"{added}. {done.spare:,} more would suit, and {done.owed:,} still owed.", width)
+
+
+def leaks_lines(found: Leaks, width: int) -> Lines:
+    kinds = {
+        "crossing": ("group crosses roles", "groups cross roles"),
+        "duplicate": ("set of exact duplicates", "sets of exact duplicates"),
+    }
+    kinds |= {
+        "near": ("pair of near duplicates", "pairs of near duplicates"),
+        "training": ("case is in the training file", "cases are in the training file"),
+    }
+    totals = [
+        count(number, *words)
+        for kind, words in kinds.items()
+        if (number := sum(leak.kind == kind for leak in found.leaks))
+    ]
+    rows: list[list[Cell]] = [
+        [
+            cell(leak.kind, WARN if len(leak.roles) > 1 or leak.conflicting else QUIET),
+            listed(leak.cases, 3),
+            cell("/".join(leak.roles), QUIET),
+            leak.note,
+        ]
+        for leak in found.leaks
+    ]
+    return [
+        *grid(rows, "<<<<", width),
+        *paragraph(f"{listed(totals) or 'No leak found'}.", width, "bold"),
+        *paragraph(found.caveat, width, QUIET),
+    ]
+
+
+def tag_table(tags: Tags, width: int) -> Lines:
+    """Runs are numbered, since their names would not fit above the columns."""
+    numbered = sum(len(run) + 2 for run in tags.runs) > width - 30
+    rows = [
+        [row.tag, f"{row.cases:,}", *(f"{number:,}" if number else "·" for number in row.failures.values())]
+        for row in tags.tags
+    ]
+    header = ["tag", "cases", *(str(number) if numbered else run for number, run in enumerate(tags.runs, 1))]
+    legend = (
+        paragraph("  ".join(f"{number} {run}" for number, run in enumerate(tags.runs, 1)), width, QUIET)
+        if numbered
+        else []
+    )
+    return [*grid(rows, "<" + ">" * (len(header) - 1), width, header), *legend]
+
+
+def fault_rate_sentence(found: FaultRate) -> str:
+    if found.rate is None:
+        return "Review from the top to estimate how many labels are wrong"
+    reach = "" if found.low is None else f" ({found.low:.0%} to {found.high:.0%})"
+    return f"{found.faulty} of {found.reviewed} faulty: about {found.rate:.0%}{reach}"
+
+
+def answer_lines(answer: Answer, width: int) -> Lines:
+    rows = [
+        [cell("NULL", QUIET) if value is None else Text(one_line(str(value), width)) for value in row]
+        for row in answer.rows
+    ]
+    aligns = "".join(">" if isinstance(value, int | float) else "<" for value in (answer.rows or [answer.columns])[0])
+    return grid(rows, aligns, width, answer.columns)

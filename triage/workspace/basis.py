@@ -1,0 +1,86 @@
+"""What a score was measured on, and how to write it."""
+
+from math import floor, log10
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from triage.text import count
+
+MINUS = "−"
+
+
+class Basis(Struct, frozen=True, kw_only=True):
+    """Every report of scores starts with these."""
+
+    revision: str
+    lens: str
+    metric: str
+    where: str = ""
+    quarantined: int = 0  # cases left out
+    rate: bool = True  # written in points of a hundred
+    lower_is_better: bool = False
+
+    @property
+    def title(self) -> str:
+        return f"{self.lens} where {self.where}" if self.where else self.lens
+
+    @property
+    def caption(self) -> str:
+        left_out = f"{count(self.quarantined, 'quarantined case')} left out" if self.quarantined else "none quarantined"
+        metric = f"{self.metric}, lower is better" if self.lower_is_better else self.metric
+        return f"{self.revision} · {self.title} · {metric} · {left_out}"
+
+    def figure(self, value: float | None, digits: int = 1) -> str:
+        if value is None:
+            return "–"
+        if self.rate:
+            return f"{value * 100:.{digits}f}".replace("-", MINUS)
+        places = min(12, max(0, 2 - floor(log10(abs(value))))) if value else 0
+        return f"{value:,.{places}f}".replace("-", MINUS)
+
+    def signed(self, gap: float | None) -> str:
+        if not gap:
+            return self.figure(gap)
+        # A small gap keeps a digit, so that it never reads as a tie.
+        digits = min(6, max(1, -floor(log10(abs(gap) * 100))))
+        return ("+" if gap > 0 else MINUS) + self.figure(abs(gap), digits)
+
+    def interval(self, low: float | None, high: float | None, signed: bool = False) -> str:
+        write = self.signed if signed else self.figure
+        return "cannot estimate" if low is None or high is None else f"{write(low)} to {write(high)}"
+
+
+class Shift(Struct, frozen=True):
+    run: str
+    before: float | None
+    after: float | None
+    place_before: int | None
+    place_after: int | None
+    stale: int  # afterwards
+
+    @property
+    def change(self) -> float | None:
+        return None if self.before is None or self.after is None else self.after - self.before
+
+
+class Effect(Basis, frozen=True, kw_only=True):
+    runs: list[Shift]  # in the new order
+
+
+class Receipt(Struct, frozen=True):
+    """What a decision did."""
+
+    id: str  # of the entry; empty where nothing was recorded
+    summary: str
+    proposed: bool = False
+    effect: Effect | None = None
+
+
+def chance(p: float | None) -> str:
+    return "no test" if p is None else "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+
+
+def fields_of(basis: Basis) -> dict[str, Any]:
+    return asdict(basis)

@@ -1,0 +1,69 @@
+"""References and outputs as classes, for classification metrics and costs."""
+
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+
+from triage.errors import TriageError, UnknownNameError
+from triage.store.database import Array, texts
+from triage.store.results import answer_code
+from triage.store.scorers import BUILT_IN, normalised
+from triage.workspace.snapshot import Snapshot
+
+MOST_CLASSES = 2_000
+
+
+def answer_reader(snapshot: Snapshot) -> Callable[[str], str]:
+    """How to find the answer in an output: the way of the scorer that explains the most runs."""
+    metric = snapshot.corpus.main_metric.name
+    votes = Counter(names[0] for names in snapshot.corpus.rescorer.candidates(metric) if names and names[0] in BUILT_IN)
+    return BUILT_IN[votes.most_common(1)[0][0]].answer if votes else normalised
+
+
+class Classes:
+    """`truth` and `predicted` index `labels`; -1 is no reference, or an output that is no class."""
+
+    def __init__(self, snapshot: Snapshot, scores: Array, extra: tuple[str, ...], imported: bool) -> None:
+        self._snapshot, self._answer = snapshot, answer_reader(snapshot)
+        results, references = snapshot.corpus.results, snapshot.content.unsealed_classes(imported)
+        if not len(references.labels) or not results.having("output"):
+            raise TriageError("This needs each case's reference and each run's output, and the imports lack them.")
+        if len(references.labels) > MOST_CLASSES:
+            raise TriageError(f"The references have over {MOST_CLASSES:,} values, so they are not classes.")
+        spellings = np.concatenate([references.labels, texts(extra)])
+        self._codes, first, class_of = np.unique(self._hashed(spellings), return_index=True, return_inverse=True)
+        self.labels: list[str] = list(spellings[first])
+        self.truth: Array = np.append(class_of[: len(references.labels)], -1).astype(np.int16)[references.codes]
+        self.predicted = np.empty(scores.shape, np.int16)
+        for line, answers in enumerate(results.answers(self._answer("output"))):
+            # The score has the last word: it knows about several accepted answers and people's verdicts.
+            predicted = self._class_of(answers)
+            predicted[(predicted == self.truth) & (scores[line] == 0)] = -1
+            self.predicted[line] = np.where(scores[line] == 1, self.truth, predicted)
+        with_outputs = {run for part in results.having("output") for run in results.files[part].runs}
+        self.known: Array = np.isin(np.arange(len(scores)), list(with_outputs))[:, None] & (self.truth >= 0)
+
+    def _hashed(self, labels: Array) -> Array:
+        query = f"SELECT coalesce({answer_code(self._answer('label::VARCHAR'))}, -2 - place) FROM labels"
+        tables = {"labels": {"label": labels, "place": np.arange(len(labels))}}
+        return self._snapshot.cases.database.arrays(query, tables=tables)[0]
+
+    def _class_of(self, codes: Array) -> Array:
+        places = np.searchsorted(self._codes, codes).clip(max=len(self._codes) - 1)
+        return np.where(self._codes[places] == codes, places, -1)
+
+    def code(self, label: str) -> int:
+        return (
+            self.labels.index(label) if label in self.labels else int(self._class_of(self._hashed(texts([label])))[0])
+        )
+
+    def checked(self, label: str, outputs_too: bool = False) -> int:
+        """The class that a user named, which must occur on a case that is not sealed."""
+        code, content = self.code(label), self._snapshot.content
+        if (
+            code >= 0
+            and ((self.truth == code) | (outputs_too & (self.predicted == code).any(axis=0)))[~content.sealed].any()
+        ):
+            return code
+        raise UnknownNameError("class", label, content.column("reference").labels)

@@ -1,0 +1,185 @@
+"""Opening a workspace, following its log, and adding to it. Every topic builds on this."""
+
+import getpass
+import os
+import subprocess
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from threading import RLock
+
+from triage.errors import TriageError, UnknownNameError
+from triage.log.entries import Entry, new_entry
+from triage.log.events import Event, Release
+from triage.log.file import LogFile
+from triage.log.history import History
+from triage.log.replay import advance, replay
+from triage.log.state import State
+from triage.memo import lazy
+from triage.store.folder import GIT_FILES, Folder
+from triage.text import listed
+from triage.workspace.basis import Receipt
+from triage.workspace.corpus import Corpora
+from triage.workspace.snapshot import Snapshot
+from triage.workspace.wording import describe
+
+FOLDER = ".triage"
+
+
+def locate(path: str | Path | None) -> Path:
+    """The workspace at `path`, in TRIAGE_WORKSPACE, or the nearest above; else where a new one would go."""
+    if path := path or os.environ.get("TRIAGE_WORKSPACE"):
+        given = Path(path).expanduser().resolve()
+        if given.is_file():
+            raise TriageError(
+                f"{given} is a file, and a workspace is a folder. To read a file, use `triage open FILE`."
+            )
+        marker = given / ".gitattributes"
+        ours = (given / "decisions.jsonl").exists() or (
+            marker.is_file() and marker.read_text() == GIT_FILES[marker.name]
+        )
+        # A folder that holds other things gets the workspace inside it, where it can harm none of them.
+        return (
+            given if ours or given.name == FOLDER or not given.exists() or not any(given.iterdir()) else given / FOLDER
+        )
+    here = Path.cwd()
+    return next((folder / FOLDER for folder in (here, *here.parents) if (folder / FOLDER).is_dir()), here / FOLDER)
+
+
+class Core:
+    def __init__(
+        self, path: str | Path | None = None, *, author: str | None = None, warn: Callable[[str], None] = warnings.warn
+    ) -> None:
+        self.path = locate(path)
+        self.warn = warn
+        self._given_author = author
+        self._folder = Folder(self.path)
+        self._folder.refuse_links()
+        self._log = LogFile(self.path, lambda message: self.warn(message))
+        self._corpora = Corpora(self._folder)
+        self._guard = RLock()
+        self._written: set[str] = set()  # through this object
+        self._history, self._replayed = self._log.history, State()
+        self._snapshots: dict[tuple[str, bool], Snapshot] = {}
+
+    @property
+    def name(self) -> str:
+        return (self.path.parent if self.path.name == FOLDER else self.path).name
+
+    @lazy
+    def author(self) -> str:
+        if author := self._given_author or os.environ.get("TRIAGE_AUTHOR"):
+            return author
+        with suppress(OSError, subprocess.SubprocessError):
+            git = subprocess.run(["git", "config", "user.name"], capture_output=True, check=True, timeout=5)
+            if author := git.stdout.decode(errors="replace").strip():
+                return author
+        return getpass.getuser()
+
+    def _read(self) -> tuple[History, State]:
+        with self._guard:
+            history = self._log.read()
+            if history is not self._history:
+                self._history, self._replayed = history, replay(history)
+            elif len(history.entries) > self._replayed.length:
+                self._replayed = advance(self._replayed, history)
+            return history, self._replayed
+
+    def _state(self) -> State:
+        return self._read()[1]
+
+    def version(self) -> tuple[str, ...]:
+        """Changes whenever anyone adds to the log."""
+        return self._read()[0].heads
+
+    def is_empty(self) -> bool:
+        state = self._state()
+        return not any(item.event.listed for item in state.imports) and all(
+            run.status == "removed" for run in state.runs.values()
+        )
+
+    def cancel(self, thread: int | None = None) -> None:
+        """Stop the queries that one thread is running, or all."""
+        self._corpora.database.interrupt(thread)
+
+    def _need_workspace(self) -> None:
+        if not self.path.exists():
+            raise TriageError(
+                f"There is no workspace at {self.path}. Start one with `triage open FILE`, or try `triage demo`."
+            )
+
+    @contextmanager
+    def _writing(self) -> Iterator[State]:
+        """Hold the lock, so that what is checked against this state is still true when it is recorded."""
+        self._need_workspace()
+        with self._log.locked():
+            yield self._state()
+
+    def _record(self, event: Event, reason: str = "") -> Entry:
+        """Append an entry. It is on disk when this returns."""
+        with self._writing(), self._guard:
+            entry = new_entry(event, reason, self.author, self._read()[0].heads)
+            self._log.append(entry)
+            self._written.add(entry.id)
+        return entry
+
+    def _receipt(self, event: Event, reason: str = "") -> Receipt:
+        entry, (history, state) = self._record(event, reason), self._read()
+        return Receipt(entry.id, describe(entry, history.get, state))
+
+    def _snapshot(self, revision: str = "draft", *, archived: bool = False) -> Snapshot:
+        now = self._state()
+        self._need_workspace()
+        release = None if revision in ("draft", "original") else self._release(revision)
+        key = (release[0].id if release else revision, archived)
+        snapshot = self._snapshots.get(key)
+        if not snapshot or not (snapshot.now is now or snapshot.now.scores_like(now)):
+            state = self._state_at(release[0]) if release else now if revision == "draft" else now.as_imported()
+            frozen = self._folder.checked(release[1].scores) if release else None
+            snapshot = Snapshot(revision, state, now, self._corpora, archived, frozen)
+        self._snapshots = dict([*list(self._snapshots.items())[-3:], (key, snapshot)])
+        return snapshot
+
+    def _snapshot_after(self, event: Event, archived: bool = False) -> Snapshot:
+        """The draft as it would be if an event were recorded."""
+        with self._guard:
+            history, state = self._read()
+            state = advance(state, history.with_one_more(new_entry(event, "", "", history.heads)))
+        return Snapshot("draft", state, state, self._corpora, archived)
+
+    def _state_at(self, entry: Entry) -> State:
+        """The state that an entry's author saw, over the data files as redaction has left them."""
+        history, now = self._read()
+        then = replay(history, history.ancestors(history.position[entry.id]))
+        return replace(then, rewrites=now.rewrites, redacted=now.redacted)
+
+    def _releases_called(self, name: str) -> list[tuple[Entry, Release]]:
+        found = {
+            release.hash: (entry, release)
+            for entry, release in self._state().releases
+            if release.alias == name or (len(name) >= 4 and release.hash.startswith(name))
+        }
+        return list(found.values())
+
+    def _release(self, name: str) -> tuple[Entry, Release]:
+        found = self._releases_called(name)
+        if len(found) > 1:
+            hashes = listed([f"{release.hash[:8]} (by {entry.author})" for entry, release in found])
+            raise TriageError(f"More than one release is called {name}: {hashes}. Give the hash instead.")
+        if not found:
+            raise UnknownNameError("revision", name, self.revisions())
+        return found[0]
+
+    def revisions(self) -> list[str]:
+        releases = [release for _, release in self._state().releases]
+        aliases = [release.alias for release in releases]
+        names = [release.alias if aliases.count(release.alias) == 1 else release.hash[:8] for release in releases]
+        return ["original", *names, "draft"]
+
+
+def need_reason(reason: str, what: str) -> str:
+    if not reason.strip():
+        raise TriageError(f"{what} needs a reason. Say why with --reason TEXT.")
+    return reason

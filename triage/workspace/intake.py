@@ -1,0 +1,265 @@
+"""Working out the entry for an import: what it may change, and what it does to the holdout."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from triage.analysis.components import with_their_groups
+from triage.errors import TriageError
+from triage.formats.staged import Staged
+from triage.limits import RUNS
+from triage.log.events import Import, RunName
+from triage.log.state import State
+from triage.model import Metric
+from triage.store.database import Array
+from triage.store.folder import Folder
+from triage.store.schema import FIELD
+from triage.store.scorers import scorer_named
+from triage.text import count, listed
+from triage.workspace import reconcile
+from triage.workspace.corpus import Corpora, refuse_too_many
+from triage.workspace.erasure import blank_import
+from triage.workspace.holdout import seen_cases
+from triage.workspace.snapshot import Snapshot
+
+IDS_LISTED = 1_000
+
+
+class Request(Struct, frozen=True):
+    listed: bool = False
+    declared: tuple[str, ...] = ()
+    replace: bool = False
+    update: bool = False
+    scorer: str = ""
+    replenish: bool = False
+
+
+class CaseChanges(Struct, frozen=True):
+    """How many cases an import touches in one way, and the first of them."""
+
+    count: int
+    cases: list[str]
+
+
+@dataclass
+class Intake:
+    """Nothing here touches the workspace: new files are only lent to it, until `lent` closes."""
+
+    staged: Staged
+    request: Request
+    state: State
+    before: Snapshot | None  # with archived runs
+    folder: Folder
+    corpora: Corpora
+    scratch: Path
+    lent: ExitStack
+    after: Callable[[Import, bool], Snapshot]  # the draft with an import, and whether with archived runs
+    files: dict[str, Path] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    changes: dict[str, CaseChanges] = field(default_factory=dict)
+    question: str = ""  # to ask before going on
+
+    def event(self, fingerprint: str) -> Import:
+        staged, request = self.staged, self.request
+        self._shared = reconcile.overlap(self.before, staged.cases) if self.before else None
+        runs = self._runs(fingerprint)
+        per_result = [*staged.per_result, *self._check_cases()]
+        self._check_results(runs)
+        cases, results, metrics, scorer = self._scored_and_bound()
+        event = Import(
+            self._lend(cases),
+            staged.case_count,
+            tuple(staged.sources),
+            fingerprint,
+            results=self._lend(results) if results else None,
+            result_count=staged.result_count,
+            runs=runs,
+            metrics=metrics,
+            scorer=scorer,
+            declared=request.declared,
+            per_result=tuple(per_result),
+            replace=request.replace,
+            update=request.update and self.before is not None,
+            listed=request.listed,
+            replenish=request.replenish,
+        )
+        return self._with_roles(self._with_update(event))
+
+    def _lend(self, path: Path) -> str:
+        name = self.lent.enter_context(self.folder.lend(path))
+        self.files[name] = path
+        return name
+
+    def _runs(self, fingerprint: str) -> tuple[RunName, ...]:
+        known = {run.name: run.key for run in self.state.runs.values() if run.status != "removed"}
+        if len({*known, *self.staged.runs}) > RUNS:
+            raise TriageError(f"A workspace holds {RUNS:,} runs at most. Remove some, or start another workspace.")
+        refuse_too_many(len(self.staged.runs), self.staged.case_count)
+
+        def new_key(name: str) -> str:
+            # Two clones that import the same file make the same run. One that was removed does not come back.
+            keys = (
+                hashlib.sha256(f"{name}:{fingerprint}:{again}".encode()).hexdigest()[:16]
+                for again in range(len(self.state.runs) + 1)
+            )
+            return next(key for key in keys if key not in self.state.runs)
+
+        return tuple(RunName(known.get(name) or new_key(name), name) for name in self.staged.runs)
+
+    def _named(self, marked: Array) -> str:
+        assert self.before and self._shared
+        rows = np.unique(self._shared.rows[marked])
+        return f"{count(len(rows), 'case')} ({listed(self.before.cases.ids_of(rows[:4]), 3)})"
+
+    def _check_cases(self) -> list[str]:
+        """Refuse what would silently pair the wrong things, and return the fields that turn out to depend on the run."""
+        shared, request, staged = self._shared, self.request, self.staged
+        if not shared or not self.before:
+            return []
+        if not len(shared.rows):
+            self.notes += ["None of these cases was in the workspace before."] * bool(
+                staged.results and self.before.runs
+            )
+            return []
+        if staged.ids == "position" and not shared.tied.all() and staged.results:
+            self.question = (
+                f"Only positions tie these results to {count(len(shared.rows), 'case')} already in {self.folder.root}. "
+                "If the order or the dataset differs, the wrong cases are paired."
+            )
+        if request.update:
+            return []
+        if shared.never_seen_input.any():
+            raise TriageError(
+                f"The input of {self._named(shared.never_seen_input)} differs from the one in the workspace. If ids are "
+                "positions in another order, import every run with --by-content; if the dataset changed, use --update."
+            )
+        if request.listed and (shared.never_seen_label & (shared.own < staged.case_count)).any():
+            raise TriageError(
+                f"The reference of {self._named(shared.never_seen_label)} differs from the one in the workspace. Take the new ones with --update."
+            )
+        if (outdated := shared.reworded | ~shared.as_corrected).any() and staged.results:
+            self.notes.append(
+                f"Results on {self._named(outdated)} were scored against another version, so are rescored or stale."
+            )
+        declared = {*request.declared, *(name for item in self.state.imports for name in item.event.declared)}
+        moved = []
+        for column, differs in shared.differing.items():
+            name = column.removeprefix(FIELD)
+            if not differs.any() or name in self.before.corpus.per_result:
+                continue
+            if column.startswith(FIELD) and name not in declared:
+                moved.append(name)
+                self.notes.append(
+                    f"Runs disagree about {name}, so it now belongs to the results and is no longer a field."
+                )
+            else:
+                self.notes.append(
+                    f"The {name} of {self._named(differs)} differs here and stays as it was. --update takes the new values."
+                )
+        return moved
+
+    def _check_results(self, runs: tuple[RunName, ...]) -> None:
+        if not self.before or not self._shared:
+            return
+        if taken := reconcile.taken_results(self.before, self.staged, self._shared, [run.key for run in runs]):
+            names = listed([f"{name} ({count(number, 'case')})" for name, number in taken.items()], 3)
+            if not self.request.replace:
+                raise TriageError(
+                    f"There are results already for {names}. Overwrite them with --replace, or give a new name with --run NAME."
+                )
+            self.notes.append(f"Replaces the results of {names}.")
+
+    def _scored_and_bound(self) -> tuple[Path, Path | None, tuple[Metric, ...], str]:
+        staged, database, before = self.staged, self.corpora.database, self.before
+        cases, results, metrics, scorer_name = staged.cases, staged.results, tuple(staged.metrics), ""
+        has_score = any(metric.kind == "score" for metric in metrics)
+        to_score = bool(results and not has_score and "output" in database.columns(results))
+        if self.request.scorer and not to_score:
+            raise TriageError(
+                "--scorer is for outputs that come without scores. To rescore a run, use `triage scorer set`."
+            )
+        if before and results:
+            changed = before.marked(self.state.ever_corrected)
+            for item in self.state.imports:
+                changed[before.cases.rows_listed_in(item.event.changed) if item.event.changed else []] = True
+            if to_score or changed.any():
+                cases = reconcile.bind(before, cases, self.scratch / "bound.parquet", changed, to_score)
+        if to_score:
+            fitting = reconcile.fitting_scorer(database, cases)
+            scorer = scorer_named(self.request.scorer) if self.request.scorer else fitting
+            results = reconcile.add_scores(database, staged, cases, scorer, self.scratch / "scored.parquet")
+            metrics, scorer_name = (Metric("score"), *metrics), scorer.name
+            self.notes.append(
+                f"There is no score column, so outputs were scored against references with the {scorer.name} scorer. --scorer picks another."
+            )
+        if self.state.redacted:
+            cases, results = blank_import(database, cases, results, list(self.state.redacted), set(), self.scratch)
+        return cases, results, metrics, scorer_name
+
+    def _note_change(self, kind: str, snapshot: Snapshot, rows: Array) -> None:
+        if len(rows):
+            self.changes[kind] = CaseChanges(len(rows), snapshot.cases.ids_of(rows[:IDS_LISTED]))
+
+    def _with_update(self, event: Import) -> Import:
+        before, shared = self.before, self._shared
+        if not event.update or not before or not shared:
+            return event
+        after, first = self.after(event, True), shared.own < self.staged.case_count
+        mapping = after.rows_from(before)
+        was_present = np.zeros(after.size, bool)
+        was_present[mapping[before.present]] = True
+        self._note_change("added", after, np.flatnonzero(after.present & ~was_present))
+        self._note_change("removed", after, np.flatnonzero(was_present & ~after.present))
+        kinds = {"relabelled": shared.relabelled, "reworded": shared.reworded}
+        kinds["edited"] = np.logical_or.reduce([np.zeros_like(first), *shared.differing.values()])
+        for kind, marked in kinds.items():
+            self._note_change(kind, before, np.sort(shared.rows[marked & first]))
+        clashing = shared.rows[
+            first & shared.relabelled & ~shared.as_corrected & before.marked(self.state.corrections)[shared.rows]
+        ]
+        self._note_change("disputed", before, clashing)
+        changed = np.zeros(before.size, bool)
+        changed[shared.rows[first & (shared.relabelled | shared.reworded)]] = True
+        name = self._lend(before.cases.write_ids(changed, self.scratch / "changed.parquet")) if changed.any() else None
+        return replace(event, changed=name, clashes=tuple(before.cases.ids_of(clashing)))
+
+    def _with_roles(self, event: Import) -> Import:
+        database = self.corpora.database
+        if not (self.state.moves or event.replenish or "role" in database.columns(self.staged.cases)):
+            return event
+        after = self.after(event, True)
+        own_rows, boundary = after.cases.rows_of_file(event.cases), after.boundary
+        (roles,) = database.arrays(
+            f"SELECT CASE role WHEN 'holdout' THEN 2 ELSE (role IS NOT NULL)::INTEGER END FROM {after.cases.file_sql(event.cases)}"
+        )
+        asked, other, fresh = (np.zeros(after.size, bool) for _ in range(3))
+        asked[own_rows[(roles == 2) | event.replenish]], other[own_rows[roles == 1]], fresh[own_rows] = True, True, True
+        if self._shared:
+            fresh[own_rows[self._shared.own]] = False
+        asked &= ~boundary.held
+        seen = with_their_groups(after.families, seen_cases(after, self.state))
+        linked = fresh & ~other & with_their_groups(after.families, boundary.sealed | (asked & ~seen)) & ~boundary.held
+        held, released = (asked & ~seen) | linked, other & boundary.sealed
+        remarks = {
+            "marked holdout stayed diagnostic, for having been seen": asked & seen & ~boundary.exposed,
+            "linked to the holdout went into it": linked & ~asked,
+            "left the holdout, which is logged as an exposure"
+            if event.update
+            else "with another role here stayed sealed; --update would expose them": released,
+        }
+        self.notes += [
+            f"{count(int(marked.sum()), 'case')} {what}." for what, marked in remarks.items() if marked.any()
+        ]
+        self._note_change("sealed", after, np.flatnonzero(held))
+        exposed = with_their_groups(after.families, released) & boundary.sealed & event.update
+        return replace(
+            event,
+            held=self._lend(after.cases.write_ids(held, self.scratch / "held.parquet")) if held.any() else None,
+            unsealed=tuple(after.cases.ids_of(np.flatnonzero(exposed))),
+        )

@@ -1,0 +1,60 @@
+"""The workspace at a glance."""
+
+import numpy as np
+from msgspec import Struct
+
+from triage.log import events
+from triage.text import count
+from triage.workspace.aim import Aiming, lenses_of
+from triage.workspace.issues import waiting_count
+
+
+class Overview(Struct, frozen=True):
+    name: str
+    draft: str  # `draft (r1 + 3 decisions)`
+    runs: list[str]
+    cases: int  # diagnostic, and not quarantined
+    sealed: int
+    quarantined: int
+    stale: int
+    open_issues: int
+    lenses: list[str]
+    default_lens: str
+    scores: list[str]  # the main one first
+    measures: list[str]
+    fields: list[str]
+    revisions: list[str]
+
+
+class Overviewing(Aiming):
+    def overview(self) -> Overview:
+        snapshot, (history, state) = self._snapshot(), self._read()
+        corpus, main = snapshot.corpus, snapshot.corpus.main_metric
+        since = history.position[state.releases[-1][0].id] if state.releases else 0
+        decisions = sum(
+            isinstance(entry.event, events.Decide) and entry.id not in state.undone for entry in history.entries[since:]
+        )
+        parts = [
+            *(release.alias for _, release in state.releases[-1:]),
+            *[count(decisions, "decision")] * bool(decisions),
+        ]
+        stale = snapshot.stale(main.name) % snapshot.size
+        counted = snapshot.diagnostic & ~snapshot.quarantined
+        return Overview(
+            name=self.name,
+            draft=f"draft ({' + '.join(parts)})" if parts else "draft",
+            runs=snapshot.names,
+            cases=int(np.count_nonzero(counted)),
+            sealed=int(np.count_nonzero(snapshot.boundary.sealed & snapshot.present)),
+            quarantined=int(np.count_nonzero(snapshot.quarantined & snapshot.diagnostic)),
+            stale=int(np.count_nonzero(counted[stale])),
+            open_issues=waiting_count(state),
+            lenses=list(lenses_of(snapshot)),
+            default_lens=state.default_lens,
+            scores=list(
+                dict.fromkeys([main.name, *(name for name, metric in corpus.metrics.items() if metric.kind == "score")])
+            ),
+            measures=[name for name, metric in corpus.metrics.items() if metric.kind == "measure"],
+            fields=snapshot.content.fields,
+            revisions=self.revisions(),
+        )

@@ -1,0 +1,224 @@
+"""One revision: its runs, the cases that count, and their scores with the decisions applied."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from triage.errors import TriageError, UnknownNameError
+from triage.log.state import Run, State
+from triage.memo import Recent, lazy, remembered
+from triage.store.database import Array
+from triage.store.engine import parquet
+from triage.store.rescoring import Cells, Named
+from triage.text import listed
+from triage.workspace.boundary import DIAGNOSTIC, Boundary
+from triage.workspace.content import Content
+from triage.workspace.corpus import Corpora
+
+
+class Snapshot:
+    """Never changes, so whatever is worked out from it can be kept, and any thread can use it."""
+
+    def __init__(
+        self, revision: str, state: State, now: State, corpora: Corpora, archived: bool, frozen: Path | None = None
+    ) -> None:
+        self.revision, self.state, self.now, self._frozen = revision, state, now, frozen
+        shown = ("active", "archived") if archived else ("active",)
+        self.runs: list[Run] = [run for run in state.runs.values() if run.status in shown]
+        self.names = [run.name for run in self.runs]
+        self.lines = {run.key: line for line, run in enumerate(self.runs)}
+        self.corpus = corpora.of(state, list(self.lines))
+        self.cases, self.size = self.corpus.cases, self.corpus.size
+        self.memory = Recent(12)
+        self.facets = Recent(256)
+
+    @lazy
+    def boundary(self) -> Boundary:
+        return Boundary(self.state, self.cases)
+
+    @lazy
+    def content(self) -> Content:
+        """Sealed by today's roles, whatever the revision."""
+        boundary = self.boundary if self.now.moves == self.state.moves else Boundary(self.now, self.cases)
+        return Content(self.corpus, self.state, boundary.sealed, self.now.policy.visible_fields)
+
+    @lazy
+    def content_then(self) -> Content:
+        """As a release's own lenses saw it, so that a later split does not change its numbers. Never to be shown."""
+        if self._frozen is None:
+            return self.content
+        return Content(self.corpus, self.state, self.boundary.sealed, self.state.policy.visible_fields)
+
+    @lazy
+    def content_unread(self) -> Content:
+        """With every case that was ever held out still sealed, and no decision applied."""
+        return Content(self.corpus, self.state.as_imported(), self.boundary.held, self.state.policy.visible_fields)
+
+    def line(self, name: str) -> int:
+        """A run's line in the matrices, from its name or a part of it that no other has."""
+        if name in self.names:
+            return self.names.index(name)
+        renamed = [self.lines[run.key] for run in self.now.runs.values() if run.name == name and run.key in self.lines]
+        if any(run.name == name for run in self.now.runs.values()) and not renamed:
+            raise TriageError(f"The run {name} is not in {self.revision}: it is newer, archived or removed.")
+        matches = renamed or [line for line, known in enumerate(self.names) if name and name.lower() in known.lower()]
+        if len(matches) > 1:
+            raise TriageError(
+                f"{name!r} could be {listed([self.names[line] for line in matches])}. Give more of the name."
+            )
+        if not matches:
+            raise UnknownNameError("run", name, self.names)
+        return matches[0]
+
+    def rows(self, ids: Iterable[str]) -> Array:
+        ids = list(ids)
+        rows = self.cases.rows_of(ids)
+        if (unknown := np.flatnonzero((rows < 0) | ~self.corpus.mentioned[rows])).size:
+            names = listed([repr(ids[place]) for place in unknown[:50]])
+            raise TriageError(f"There is no case {names} in {self.revision}. `triage cases` lists the ids.")
+        return rows
+
+    def rows_from(self, other: "Snapshot") -> Array:
+        """For each row of another revision, the same case's row here, or -1."""
+        rows = np.arange(other.size, dtype=np.int32)
+        if other.cases is not self.cases:
+            query = f"SELECT other.row AS theirs, cases.row FROM {other.cases.sql} other JOIN {self.cases.sql} cases USING (case_id)"
+            theirs, ours = self.cases.database.arrays(query)
+            rows[:] = -1
+            rows[theirs] = ours
+        return rows
+
+    def marked(self, ids: Iterable[str]) -> Array:
+        marks = np.zeros(self.size + 1, bool)
+        marks[self.cases.rows_of(ids)] = True
+        return marks[:-1]
+
+    @lazy
+    def present(self) -> Array:
+        # Exports leave the holdout out, so a dataset that comes back without it does not remove it.
+        present: Array = ~self.corpus.dropped | (self.boundary.held & self.corpus.mentioned)
+        return present
+
+    @lazy
+    def quarantined(self) -> Array:
+        """Cases held out of the scores, which takes in those that two clones decided differently."""
+        disputed = (case for case, dispute in self.state.disputes.items() if dispute.acts)
+        return self.marked([*self.state.quarantined, *disputed])
+
+    @lazy
+    def diagnostic(self) -> Array:
+        diagnostic: Array = self.present & (self.boundary.role == DIAGNOSTIC)
+        return diagnostic
+
+    def take_cases_of(self, other: "Snapshot") -> None:
+        """Count the cases that another revision counts. For the steps of a diff, before anything is worked out."""
+        rows = self.rows_from(other)
+        for name in ("present", "diagnostic"):
+            vars(self)[name] = np.bincount(rows[getattr(other, name) & (rows >= 0)], minlength=self.size) > 0
+
+    @lazy
+    def groups(self) -> Array:
+        return self.corpus.groups(tuple(self.state.links))
+
+    @property
+    def by_group(self) -> tuple[Array, Array]:
+        """The rows in order of their group, and where each group starts."""
+        return self.corpus.by_group(tuple(self.state.links))
+
+    @lazy
+    def families(self) -> Array:
+        """Groups joined by exact duplicates: what must stay on one side of the holdout's boundary."""
+        return self.corpus.groups(tuple(self.state.links), twins=True)
+
+    def names_of(self, groups: Array) -> Array:
+        """For each group, its smallest `group` value, or else its smallest id."""
+        query = f"""SELECT coalesce(min("group"), min(case_id)) FROM {self.cases.sql} JOIN codes USING (row)
+                    GROUP BY code ORDER BY code"""
+        return self.cases.database.arrays(query, tables={"codes": {"row": np.arange(self.size), "code": groups}})[0]
+
+    def named_scorers(self, metric: str) -> Named:
+        scorers = self.state.scorers
+        return tuple(scorers.get((metric, run.key), scorers.get((metric, ""), "")) for run in self.runs)
+
+    @remembered(16)
+    def adjustments(self, metric: str) -> tuple[Cells, Cells]:
+        """Where scores differ from the imported ones: through upstream changes and scorers, then local decisions."""
+        if self._frozen:
+            return self._thawed(metric, "upstream"), self._thawed(metric, "local")
+        if self.corpus.metric(metric).kind != "score":
+            return Cells.join([]), Cells.join([])
+        rescorer, named = self.corpus.rescorer, self.named_scorers(metric)
+        upstream = rescorer.upstream(metric, named)
+        if self.state.redacted:
+            upstream = upstream.only(~self.marked(self.state.redacted)[upstream.cells % self.size])
+        corrected = rescorer.corrected(metric, named, self.content.references) if self.state.corrections else None
+        return upstream, Cells.join([*filter(None, [corrected]), self._verdicts(metric)])
+
+    def _verdicts(self, metric: str) -> Cells:
+        """Scores that people set. One lapses when its result is replaced or its case changes again."""
+        corrections = self.state.corrections
+        verdicts = [(at, kept.case, kept.run, kept.score) for at, kept in self.state.kept if kept.metric == metric]
+        verdicts += [
+            (act.position, case, run, act.change.score)
+            for (case, run, name), act in self.state.overrides.items()
+            if name == metric and act.change.basis == (corrections[case].entry_id if case in corrections else "")
+        ]
+        verdicts = sorted((verdict for verdict in verdicts if verdict[2] in self.lines), key=lambda verdict: verdict[0])
+        if not verdicts:
+            return Cells.join([])
+        positions, cases, runs, scores = zip(*verdicts, strict=True)
+        rows, lines = self.cases.rows_of(cases), np.array([self.lines[run] for run in runs])
+        source = self.corpus.results.source[lines, rows]
+        changed_at = np.maximum(self.corpus.imported_at[source], self._updated_at[rows])
+        standing = (rows >= 0) & (source >= 0) & (np.array(positions) > changed_at)
+        return Cells(lines * self.size + rows, np.array(scores, float)).only(standing)
+
+    @lazy
+    def _updated_at(self) -> Array:
+        updated_at = np.full(self.size, -1, np.int32)
+        for item in self.state.imports:
+            if item.event.changed:
+                updated_at[self.cases.rows_listed_in(item.event.changed)] = item.position
+        return updated_at
+
+    def _thawed(self, metric: str, layer: str) -> Cells:
+        assert self._frozen
+        cells, scores = self.cases.database.arrays(
+            f"""SELECT (list_position($1::VARCHAR[], run) - 1) * {self.size} + row AS cell, coalesce(score, 'NaN')
+                FROM {parquet(self._frozen)} JOIN {self.cases.sql} USING (case_id)
+                WHERE metric = $2 AND layer = $3 AND list_contains($1::VARCHAR[], run)""",
+            [list(self.lines), metric, layer],
+        )
+        return Cells(cells, scores)
+
+    def _adjusted(self, metric: str, layers: Iterable[Cells]) -> Array:
+        scores, changes = self.corpus.results.scores(metric), Cells.join(list(layers))
+        if len(changes.cells):
+            scores = scores.copy()
+            scores.reshape(-1)[changes.cells] = changes.scores
+        return scores
+
+    @remembered(4)
+    def scores(self, metric: str) -> Array:
+        """Runs by cases; NaN where a result is absent, unscored or stale."""
+        return self._adjusted(metric, self.adjustments(metric))
+
+    @remembered(4)
+    def stale(self, metric: str) -> Array:
+        """The cells whose score is no longer known."""
+        cells = np.unique(Cells.join(self.adjustments(metric)).cells)
+        stale: Array = cells[np.isnan(self.scores(metric).reshape(-1)[cells])]
+        return stale
+
+    @lazy
+    def imported_unseen(self) -> Array:
+        """Runs by cases: whether the case was still unexposed when the result came (or the run, for an absent one)."""
+        arrived = self.corpus.imported_at[self.corpus.results.source]
+        first = np.where(arrived < 0, np.iinfo(arrived.dtype).max, arrived).min(axis=1, keepdims=True)
+        unseen: Array = np.where(arrived < 0, first, arrived) < self.boundary.exposed_at
+        return unseen
+
+    def holdout_scores(self, metric: str) -> Array:
+        """People read and mend failures, so local decisions about exposed cases would raise these for free."""
+        return np.where(self.imported_unseen, self._adjusted(metric, self.adjustments(metric)[:1]), np.nan)
