@@ -22,15 +22,21 @@ def harvest(paths: Sequence[Path], scratch: Path, *, run: str | None = None, by_
     found = discover(paths)
     evaluations: list[Evaluation] = []
     problems: list[str] = []
-    for path in found.logs:
+    covered: set[Path] = set()
+    # lm-eval's samples come last, since a results file brings its own along.
+    for path, kind in sorted(found.logs.items(), key=lambda log: log[1] == "lm-eval samples"):
         try:
             with reading(path):
-                evaluations += _read(path, found.logs)
+                fresh = [] if path in covered else _read(path, kind)
         except InputError as error:
             problems.append(str(error))
+        else:
+            evaluations += fresh
+            covered.update(file for each in fresh for file in each.files)
 
     evaluations, notes = _without_copies(evaluations)
     problems += [f"{each.label}: {each.problem}" for each in evaluations if not each.scored]
+    problems = list(dict.fromkeys(problems))
     if problems and not found.others and not any(each.scored for each in evaluations):
         raise TriageError("\n".join(problems))
 
@@ -42,14 +48,14 @@ def harvest(paths: Sequence[Path], scratch: Path, *, run: str | None = None, by_
     return result
 
 
-def _read(path: Path, logs: dict[Path, Kind]) -> list[Evaluation]:
-    match logs[path]:
+def _read(path: Path, kind: Kind) -> list[Evaluation]:
+    match kind:
         case "inspect":
             return [inspect_ai.read(path)]
         case "lm-eval results":
             return lm_eval.read_results(path)
         case "lm-eval samples":
-            return lm_eval.read_samples(path, given=logs)
+            return lm_eval.read_samples(path)
         case "promptfoo":
             return promptfoo.read_json(path)
         case "promptfoo rows":

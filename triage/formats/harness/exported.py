@@ -5,13 +5,12 @@ from collections.abc import Mapping
 
 import msgspec
 
-from triage.formats.harness.decoding import decode
 from triage.formats.harness.records import Case
 
 KEY = "triage"
 
 
-class Mark(msgspec.Struct, omit_defaults=True):
+class Mark(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     """The case's id, group and fields, and whatever of its content the harness would give back differently."""
 
     id: str
@@ -29,9 +28,12 @@ class Mark(msgspec.Struct, omit_defaults=True):
 def restore(case: Case, metadata: Mapping[str, object]) -> None:
     """Apply the mark in a case's metadata, if there is one."""
     text = metadata.get(KEY)
-    if not isinstance(text, str) or not text.startswith('{"id":'):
+    if not isinstance(text, str):
         return
-    mark = decode(text.encode(), Mark)
+    try:
+        mark = msgspec.json.decode(text, type=Mark)
+    except (msgspec.DecodeError, RecursionError):  # someone else's metadata under the same name
+        return
     case.own_id, case.exported, case.group, case.fields = mark.id, True, mark.group, mark.fields
     if mark.input is not None:
         case.input = mark.input

@@ -13,8 +13,25 @@ def _content(case: Case) -> str:
     return content_id(case.input, case.choices)
 
 
-def identify(evaluation: Evaluation, by_content: bool) -> None:
+def identify(evaluations: Sequence[Evaluation], by_content: bool) -> None:
     """Give each case an id that is unique within its evaluation."""
+    for evaluation in evaluations:
+        _identify(evaluation, by_content)
+    # A case that is here both in its first log and in the log of an export takes the exported id.
+    exported = {(case.case_id, _content(case)) for each in evaluations for case in each.cases() if case.exported}
+    for evaluation in evaluations if exported else ():
+        for case in evaluation.cases():
+            for name in (case.case_id, _prefixed(evaluation, case)):
+                if not case.exported and (name, _content(case)) in exported:
+                    case.case_id, case.exported = name, True
+                    case.fields |= {"task": evaluation.task} if evaluation.task else {}
+
+
+def _prefixed(evaluation: Evaluation, case: Case) -> str:
+    return f"{evaluation.task or 'tests'}/{case.case_id}"
+
+
+def _identify(evaluation: Evaluation, by_content: bool) -> None:
     cases = evaluation.cases()
     uses = Counter(case.own_id for case in cases)
     seen: Counter[str] = Counter()
@@ -63,11 +80,10 @@ def _prefix_clashes(evaluations: Sequence[Evaluation]) -> list[str]:
     whole = {task for task, case in clashing if case.own_id is not None}
     single = {case for _, case in clashing}
     for evaluation in evaluations:
-        prefix = f"{evaluation.task or 'tests'}/"
         for case in evaluation.cases():
             own = evaluation.task in whole and case.case_id == case.own_id and not case.exported
             if own or case in single:
-                case.case_id = prefix + case.case_id
+                case.case_id = _prefixed(evaluation, case)
     return sorted({task or "tests" for task, _ in clashing})
 
 

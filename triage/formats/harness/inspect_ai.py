@@ -2,12 +2,12 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any
 
 from triage.formats.harness import exported
 from triage.formats.harness.content import describe, settings, transcript
 from triage.formats.harness.decoding import as_text, numbers
-from triage.formats.harness.inspect_log import Log, Message, Part, Sample, load
+from triage.formats.harness.inspect_files import load
+from triage.formats.harness.inspect_log import Log, Message, Part, Sample
 from triage.formats.harness.inspect_scores import add_scores
 from triage.formats.harness.records import COST, LATENCY, TOKENS, Case, Evaluation, Result
 from triage.text import count
@@ -24,7 +24,7 @@ def read(path: Path) -> Evaluation:
     samples.sort(key=lambda sample: (len(str(sample.id)), str(sample.id), sample.epoch))
     firsts = {str(sample.id): sample for sample in reversed(samples)}
     cases = {key: _case(sample, spec.dataset.samples or len(firsts)) for key, sample in firsts.items()}
-    describe([(cases[key], _metadata(sample)) for key, sample in firsts.items()], _cluster(log))
+    describe([(cases[key], sample.metadata or {}) for key, sample in firsts.items()], _cluster(log))
 
     repeated = any(sample.epoch != 1 for sample in samples)
     steps = {"solver": "+".join(step.solver.rpartition("/")[2] for step in log.plan.steps)}
@@ -77,22 +77,10 @@ def _cluster(log: Log) -> str | None:
     return next((key for key in keys if isinstance(key, str)), None)
 
 
-def _metadata(sample: Sample) -> dict[str, Any]:
-    """The dataset's metadata. The sample's own copy also holds what solvers wrote while the model ran."""
-    final = sample.metadata or {}
-    planned = next((event.sample for event in sample.events if event.sample), None)
-    if planned is None:
-        return final
-    return {
-        key: final.get(key) if isinstance(value, str) and value.startswith("attachment://") else value
-        for key, value in (planned.metadata or {}).items()
-    }
-
-
 def _case(sample: Sample, dataset_size: int) -> Case:
     text = sample.input
     if not isinstance(text, str):
-        text = as_text([_message(message, sample) for message in text])
+        text = as_text([_message(message) for message in text])
     targets = [sample.target] if isinstance(sample.target, str) else sample.target
     # Inspect numbers samples that have no id, after any shuffle.
     positional = isinstance(sample.id, int) and 0 <= sample.id <= dataset_size
@@ -103,7 +91,7 @@ def _case(sample: Sample, dataset_size: int) -> Case:
 
 def _result(sample: Sample, case: Case, model: str, repeated: bool) -> Result:
     output = _output(sample)
-    details = transcript([_message(message, sample) for message in sample.messages], case, output)
+    details = transcript([_message(message) for message in sample.messages], case, output)
     if sample.limit:
         details["limit"] = sample.limit.type
     if bytes(sample.invalidation) != b"null":
@@ -124,28 +112,24 @@ def _output(sample: Sample) -> str | None:
     return None if sample.error else ""
 
 
-def _message(message: Message, sample: Sample) -> dict[str, object]:
+def _message(message: Message) -> dict[str, object]:
     content = message.content
-    text = content if isinstance(content, str) else "\n".join(_part(part, sample) for part in content)
+    text = content if isinstance(content, str) else "\n".join(_part(part) for part in content)
     if message.error:
         text = f"{text}\nError: {message.error.message}".lstrip()
-    entry: dict[str, object] = {"role": message.role, "content": _resolved(text, sample)}
+    entry: dict[str, object] = {"role": message.role, "content": text}
     if message.tool_calls:
         entry["tool_calls"] = [{"name": call.function, "arguments": call.arguments} for call in message.tool_calls]
     return entry
 
 
-def _part(part: Part, sample: Sample) -> str:
+def _part(part: Part) -> str:
     if part.type == "text":
-        return _resolved(part.text, sample)
+        return part.text
     if part.type == "image":
-        return f"![image]({_resolved(part.image, sample)})"
+        return f"![image]({part.image})"
     if part.type == "reasoning":
-        return f"<think>{'(redacted)' if part.redacted else _resolved(part.reasoning, sample)}</think>"
+        return f"<think>{'(redacted)' if part.redacted else part.reasoning}</think>"
     # The digest keeps two cases apart that differ only in their recording or document.
-    media = _resolved(part.audio or part.video or part.document, sample)
+    media = part.audio or part.video or part.document
     return f"[{part.type} {hashlib.sha256(media.encode()).hexdigest()[:12]}]" if media else f"[{part.type}]"
-
-
-def _resolved(text: str, sample: Sample) -> str:
-    return sample.attachments.get(text.removeprefix("attachment://"), text) if text[:13] == "attachment://" else text

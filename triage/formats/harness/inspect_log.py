@@ -1,23 +1,8 @@
-"""The parts of an Inspect log that triage uses, and its two containers. What is not declared is skipped unparsed."""
+"""The parts of an Inspect log that triage uses. What is not declared here is skipped unparsed."""
 
-import sys
-import zlib
-from collections.abc import Iterator
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 from msgspec import Raw, Struct
-
-from triage.formats.harness.decoding import BadLogError, check_record, check_total, decode, decode_file, decode_record
-from triage.formats.harness.discovery import ZIP
-
-if sys.version_info >= (3, 14):
-    import zipfile
-
-    from compression.zstd import ZstdError
-else:
-    from backports.zstd import ZstdError, zipfile
 
 
 class Part(Struct):
@@ -176,68 +161,5 @@ class Log(Struct):
     samples: list[Raw] | None = None
 
 
-def load(path: Path) -> tuple[Log, list[Sample]]:
-    with path.open("rb") as file:
-        zipped = file.read(len(ZIP)) == ZIP
-    if not zipped:
-        log = decode_file(path, Log)
-        return log, [decode_record(sample, Sample) for sample in log.samples or []]
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return _Archive(archive).load()
-    except (zipfile.BadZipFile, zlib.error, ZstdError, EOFError, ValueError, RuntimeError, OverflowError):
-        raise BadLogError("Its archive is cut short or damaged.") from None
-
-
-class _Archive:
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self.archive = archive
-        self.members = {member.filename: member for member in archive.infolist()}  # the last of a name wins
-        check_total(sum(member.file_size for member in self.members.values()))
-
-    def load(self) -> tuple[Log, list[Sample]]:
-        header = next((name for name in ("header.json", "_journal/start.json") if name in self.members), None)
-        if header is None:
-            raise BadLogError("It has no header, so it is not a whole Inspect log.")
-        log = decode(self.read(header), Log)
-        reducers = {summary.reducer for summary in log.results.scores} if log.results else set()
-        if reducers - {None, "mean"} and "reductions.json" in self.members:
-            log.reductions = decode(self.read("reductions.json"), list[Reduction])
-        return log, list(self.samples())
-
-    def read(self, name: str) -> bytes:
-        member = self.members[name]
-        check_record(member.file_size)
-        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_ZSTANDARD):
-            raise BadLogError("It is compressed in a way that Inspect does not use.")
-        # Small reads bound what a member that understates its size can expand to.
-        with self.archive.open(member) as file:
-            return b"".join(iter(partial(file.read, 4096), b""))
-
-    def samples(self) -> Iterator[Sample]:
-        names = [name for name in self.members if name.startswith("samples/") and name.endswith(".json")]
-        # A chunked sample is a folder. Ids may hold slashes, so a name's depth says nothing.
-        chunks: dict[str, list[str]] = {}
-        for name in names:
-            folder, _, chunk = name.rpartition("/messages/")
-            if chunk.removesuffix(".json").isdecimal():
-                chunks.setdefault(folder, []).append(name)
-        for name in names:
-            folder, _, file = name.rpartition("/")
-            if file == "sample.json":
-                yield self.chunked(folder, sorted(chunks.get(folder, []), key=lambda name: (len(name), name)))
-            elif "_epoch_" in file:
-                yield decode(self.read(name), Sample)
-
-    def chunked(self, folder: str, chunks: list[str]) -> Sample:
-        data = self.read(f"{folder}/sample.json")
-        sample = decode(data, Sample)
-        if f"{folder}/metadata.json" in self.members:
-            sample.metadata = decode(self.read(f"{folder}/metadata.json"), dict[str, Any])
-        pool = [message for name in chunks for message in decode(self.read(name), list[Message])]
-        sample.messages = [message for start, end in decode(data, _Chunked).message_refs for message in pool[start:end]]
-        return sample
-
-
-class _Chunked(Struct):
+class Chunked(Struct):
     message_refs: list[tuple[int, int]] = []

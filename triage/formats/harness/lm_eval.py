@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -62,18 +62,14 @@ def read_results(path: Path) -> list[Evaluation]:
     return evaluations
 
 
-def read_samples(path: Path, given: Container[Path]) -> list[Evaluation]:
-    """One task, unless the results file that covers it is read anyway."""
+def read_samples(path: Path) -> list[Evaluation]:
+    """One task, with its figures if the results file is beside it."""
     for sibling in sorted(path.parent.glob("*.json")):
-        if _stamp(sibling) != _stamp(path):
-            continue
-        if sibling in given and _stamp(path):
-            return []
-        if kind_of(sibling) == "lm-eval results":
+        if _stamp(sibling) == _stamp(path) and kind_of(sibling) == "lm-eval results":
             with reading(sibling):
                 run = decode_file(sibling, _Results)
             if task := next((task for task, file in _samples_files(sibling, run).items() if file == path), None):
-                return [] if sibling in given else [_evaluation(run, task, [sibling, path])]
+                return [_evaluation(run, task, [sibling, path])]
     # lm-eval names the folder after the model.
     run = _Results(config=_Config(model=path.parent.name.replace("__", "/") or "model"))
     evaluation = _evaluation(run, _STAMP.sub("", path.stem).removeprefix("samples_"), [path])

@@ -99,6 +99,8 @@ def to_results(rows: list[Row], task: Task) -> list[Result]:
         choices, choices_key = _choices(question)
         parts = {key: doc[key] for key in keys if doc.get(key) not in (None, "") and key != choices_key}
         reference = [letter(index) for index in gold] if choices else _answers(question.row.target)
+        if not choices and isinstance(task.doc_to_target, int):  # a placeholder, in tasks that check the output itself
+            reference = []
         own_id = str(doc[id_key]) if id_key else None
         case = Case(labelled(parts) or question.prompt, choices, reference or None, own_id or None)
         exported.restore(case, doc)

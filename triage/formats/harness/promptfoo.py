@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Raw, Struct, field
+from msgspec import Meta, Raw, Struct, field
 
 from triage.formats.harness import exported
 from triage.formats.harness.content import describe, exchange, labelled, metric_name, names_answer, settings
@@ -18,6 +18,7 @@ from triage.text import count
 PASS, ASSERTIONS = "pass", "assertion_score"
 _ERROR = 2  # `failureReason`; `error` is also set when an assertion merely fails
 _REDACTED = "[REDACTED]"
+_Count = Annotated[int, Meta(ge=0, le=2**53)]
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 # Assertions whose value is an accepted answer.
 _ANSWERING = re.compile(r"equals|i?contains(-any)?|starts-with|similar|factuality|levenshtein|rouge-n|bleu|gleu|meteor")
@@ -96,9 +97,9 @@ class _Row(_Record, frozen=True):
 
 class _Totals(_Record, frozen=True):
     score: float | None = None
-    test_pass_count: int = 0
-    test_fail_count: int = 0
-    test_error_count: int = 0
+    test_pass_count: _Count = 0
+    test_fail_count: _Count = 0
+    test_error_count: _Count = 0
     named_scores: dict[str, Any] = {}
     named_scores_count: dict[str, Any] = {}
     named_score_weights: dict[str, Any] = {}

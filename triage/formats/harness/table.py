@@ -16,8 +16,7 @@ from triage.text import listed
 
 def tabulate(evaluations: Sequence[Evaluation], run: str | None, by_content: bool) -> Harvest:
     scored = [each for each in evaluations if each.scored]
-    for evaluation in scored:
-        identify(evaluation, by_content)
+    identify(scored, by_content)
     name_runs(scored, run)
     notes = [*_add_main_score(scored), *separate(scored)]
     shared, varying = _case_columns(scored)

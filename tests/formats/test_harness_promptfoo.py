@@ -1,0 +1,71 @@
+import json
+
+import pytest
+
+from tests.formats.test_harness_logs import FIXTURES, column, read, runs
+from triage.errors import TriageError
+
+
+def row(position, question, success=True, index=0, prompt="terse", test=(), **more):
+    checks = [{"type": "contains", "value": "{{city}}"}, {"type": "llm-rubric", "value": "answers {{question}}"}]
+    return {
+        "promptIdx": index,
+        "testIdx": position,
+        "provider": {"id": "p", "label": "alpha"},
+        "prompt": {"raw": f"Say: {question}", "label": prompt},
+        "testCase": {"vars": {"question": question, "city": "Paris"}, "assert": checks, **dict(test)},
+        "response": {"output": "o"},
+        "success": success,
+        **more,
+    }
+
+
+def log(path, *rows):
+    path.write_text("".join(json.dumps(each) + "\n" for each in rows))
+    return path
+
+
+def test_awkward_tests_and_providers_that_differ_only_in_their_settings():
+    result = read(FIXTURES / "awkward.json")
+    assert len(runs(result)) == 2
+    first = result.rows[:8]
+    assert [each.get("metric:score") for each in first] == [None, 1, 1, 1, 1, 0, 1, 0]
+    assert [each["metric:assertion_score"] for each in first[4:7]] == [0.75, 0, 0.3]
+    assert json.loads(first[1]["output"]) == {"answer": "Tokyo"}
+    assert first[2]["reference"] == ["Nile", "Rhine"] and first[2]["case_id"] != first[3]["case_id"]
+    assert (first[7]["input"], first[7].get("error")) == ("What is 100 + 23?", None)
+    notes = {each.metric: each.note for each in result.headlines}
+    assert "no assertions" in notes["pass"] and "derives" in notes["double"] and "weighs" in notes["m"]
+
+
+def test_the_case_is_its_variables_without_the_answer(tmp_path):
+    one = read(log(tmp_path / "a.jsonl", row(0, "Capital?", latencyMs=1500))).rows[0]
+    assert (one["input"], one["reference"], one["metric:latency"]) == ("Capital?", ["Paris"], 1.5)
+    corrected = row(9, "Capital?", test={"vars": {"question": "Capital?", "city": "Nice"}})
+    assert column(read(log(tmp_path / "b.jsonl", corrected)), "case_id") == [one["case_id"]]
+
+
+def test_only_a_failed_call_is_an_error(tmp_path):
+    rows = [row(0, "a", False, error="differs", failureReason=1), row(1, "b", False, error="down", failureReason=2)]
+    result = read(log(tmp_path / "out.jsonl", *rows))
+    assert (column(result, "error"), column(result, "metric:score")) == ([None, "down"], [0, 0])
+
+
+def test_repeats_are_not_cases_and_prompts_are_runs(tmp_path):
+    rows = [row(n, "ab"[n // 2], index=i, prompt=name) for n in (3, 0, 2, 1) for i, name in enumerate(["x", "y"])]
+    result = read(log(tmp_path / "out.jsonl", *rows))
+    assert runs(result) == ["alpha@x", "alpha@y"]
+    assert (column(result, "input")[:4], column(result, "repeat")[:4]) == (list("aabb"), list("1212"))
+
+
+def test_tests_that_share_an_id_stay_apart(tmp_path):
+    rows = [row(n, question, test={"metadata": {"id": id}}) for n, (id, question) in enumerate(["qa", "qb", "rc"])]
+    ids = column(read(log(tmp_path / "out.jsonl", *rows)), "case_id")
+    assert len(set(ids)) == 3 and ids[2] == "r"
+
+
+def test_csv_gets_a_request_for_json(tmp_path):
+    path = tmp_path / "out.csv"
+    path.write_text("question,[alpha] terse,Status,Score,Named Scores,Grader Reason\nWhy?,So,PASS,1.00,,\n")
+    with pytest.raises(TriageError, match="Write JSON instead"):
+        read(path)
