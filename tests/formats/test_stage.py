@@ -223,6 +223,14 @@ def test_each_result_is_bound_to_its_version(desk):
     assert any("1 case with results that c.csv lacks" in note for note in got.staged.notes)
 
 
+def test_an_answer_is_the_output_where_it_cannot_be_the_reference(desk):
+    cases = desk.file("c.csv", "id,label\na,x\n")
+    assert desk.csv("id,model,answer,score\na,m,x,1\na,n,x,0\n").of_cases("reference") == [["x"]]
+    assert desk.csv("id,model,answer,score\na,m,x,1\na,n,y,0\n").of_results("output") == ["x", "y"]
+    assert desk.csv("id,answer\na,x\n", cases=cases).of_results("output") == ["x"]
+    assert desk.csv("id,gold,answer\na,x,y\n").of_results("output") == ["y"]
+
+
 def test_errors_and_absent_outputs(desk):
     records = [{"id": "a", "output": None, "error": "timeout"}, {"id": "b", "output": "", "error": False}]
     got = desk.stage(desk.lines("r.jsonl", *records))

@@ -182,3 +182,13 @@ def test_content_ids_agree_in_python_and_sql(desk):
         found = desk.connection.execute(query, [question, choices]).fetchone()[0]
         assert found == content_id(question, choices) == content_id(question, choices and choices[::-1])
     assert content_id("abc") == "900150983cd2"  # RFC 1321's digest of "abc"
+
+
+def test_a_quote_in_a_tab_separated_file_can_be_text(desk):
+    table = read(desk, desk.file("t.tsv", 'id\tinput\na\t"Hi," she said\nb\t"open\n'))
+    assert [record["input"] for record in values(table)] == ['"Hi," she said', '"open']
+
+
+def test_data_that_holds_usual_names_is_not_the_header(desk):
+    assert len(read(desk, desk.file("t.csv", "id,wanted,got\n1,x,y\n2,question,answer\n"))) == 2
+    assert read(desk, desk.file("t.csv", "Date:,today\nid,score\na,1\n")).columns == ["id", "score"]

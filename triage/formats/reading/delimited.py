@@ -22,6 +22,10 @@ _SPELLED = {"\\t": "\t", "tab": "\t"}
 _BUFFER_BYTES = 8_000_000  # a quarter of DuckDB's own, and as fast
 
 
+class _QuoteError(InputError):
+    pass
+
+
 def read_delimited(connection: Connection, name: str, path: Path, separator: str | None, scratch: Path) -> Table:
     separator = _SPELLED.get(separator, separator) if separator else max(SEPARATORS, key=lambda s: _fit(name, path, s))
     if len(separator) != 1 or separator in '"\r\n\0':
@@ -33,8 +37,8 @@ def read_delimited(connection: Connection, name: str, path: Path, separator: str
     line, headers = head[header]
     padded = len(headers) > 1 and all(cell.startswith(" ") for cell in headers[1:])
 
-    def body() -> Iterator[Row]:
-        return islice(_rows(name, path, separator, padded=padded), header + 1, None)
+    def body(*, strict: bool = True, quoted: bool = True) -> Iterator[Row]:
+        return islice(_rows(name, path, separator, padded=padded, strict=strict, quoted=quoted), header + 1, None)
 
     table = None
     if not padded and not any("\n" in cell or "\r" in cell for _, cells in head[: header + 1] for cell in cells):
@@ -43,11 +47,17 @@ def read_delimited(connection: Connection, name: str, path: Path, separator: str
         with suppress(duckdb.InvalidInputException, UnicodeDecodeError):
             table = load_query(connection, name, headers, _query(path, separator, len(headers), skip=line))
             table.remove_blank_rows()
-            lines = cache(lambda: array("q", (line for line, _ in body())))
+            lines = cache(lambda: array("q", (line for line, _ in body(strict=False))))
             table.line, table.unit, table.has_nulls = lambda position: lines()[position], "line", False
     if table is None:
         headers = next(islice(_rows(name, path, separator, padded=padded), header, None))[1]
-        table = load_grid(connection, name, headers, _whole(name, body(), headers), scratch, "line")
+        try:
+            table = load_grid(connection, name, headers, _whole(name, body(), headers), scratch, "line")
+        except _QuoteError:
+            if separator != "\t":
+                raise
+            # Many tab-separated files have no quoting, so a quote in them is only text.
+            table = load_grid(connection, name, headers, _whole(name, body(quoted=False), headers), scratch, "line")
     table.decimal = "," if separator == ";" else "."
     table.notes = title_notes(name, head, header, "line")
     return table
@@ -61,10 +71,18 @@ def _query(path: Path, separator: str, width: int, skip: int) -> str:
             hive_partitioning = false, buffer_size = {_BUFFER_BYTES})"""
 
 
-def _rows(name: str, path: Path, separator: str, *, padded: bool = False, strict: bool = True) -> Iterator[Row]:
+def _rows(
+    name: str, path: Path, separator: str, *, padded: bool = False, strict: bool = True, quoted: bool = True
+) -> Iterator[Row]:
     """The rows that are not blank, each after the line where it starts."""
     csv.field_size_limit(limits.RECORD_BYTES)
-    reader = csv.reader(text_lines(name, path, newline=""), delimiter=separator, strict=strict, skipinitialspace=padded)
+    reader = csv.reader(
+        text_lines(name, path, newline=""),
+        delimiter=separator,
+        strict=strict,
+        skipinitialspace=padded,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+    )
     line = 1
     try:
         for cells in reader:
@@ -75,7 +93,7 @@ def _rows(name: str, path: Path, separator: str, *, padded: bool = False, strict
         if "field limit" in str(error):
             raise too_long(name, line) from None
         remedy = 'Close it, and write a quote inside a quoted cell twice ("").'
-        raise InputError(name, "A quoted cell does not end where it should.", remedy, line) from None
+        raise _QuoteError(name, "A quoted cell does not end where it should.", remedy, line) from None
 
 
 def _head(name: str, path: Path, separator: str) -> list[Row]:

@@ -27,15 +27,17 @@ def find_header(head: Sequence[Row]) -> int:
     """The header's place among the first rows that are not blank. Titles above it fill fewer cells."""
     if known_names(head[0][1]) == len(head[0][1]) and all(len(cells) == 1 for _, cells in head[1:2]):
         return 0
-    for index, (_, cells) in enumerate(head):
-        if known_names(cells) >= 2:
-            return index
     # A data frame's index has no name, so the first cell always counts.
     filled = [1 + sum(bool(cell.strip()) for cell in cells[1:]) for _, cells in head]
+    known = [known_names(cells) for _, cells in head]
+    for index, width in enumerate(filled):
+        # A row of data can hold usual names too, as the labels `question` and `answer`, but has a full row above it.
+        if known[index] > 1 and (
+            width > max(filled[:index], default=0) or (known[index] == width and not any(known[:index]))
+        ):
+            return index
     usual = median_low(filled[len(filled) // 2 :])
-    return next(
-        index for index, width in enumerate(filled) if width >= usual or known_names(head[index][1]) * width > 1
-    )
+    return next(index for index, width in enumerate(filled) if width >= usual or (known[index] and width > 1))
 
 
 def title_notes(name: str, head: Sequence[Row], header: int, unit: str) -> list[str]:

@@ -53,7 +53,8 @@ def check_agreement(
             if role == "input":
                 remedy = (
                     "If the ids are only positions, match cases with --by-content. "
-                    "If the dataset changed, import the newer run on its own, with --update."
+                    "If the dataset changed, import the newer run on its own, with --update. "
+                    f"If each run has its own wording, add --map ignore={_header(rows, role, second)}."
                 )
             problem = f"Case {one_line(case, 80)} has a different {role} at {rows.place(first, second)}."
             raise rows.fault(second, problem, remedy)

@@ -14,6 +14,7 @@ from triage.store.engine import ident
 from triage.store.schema import DETAIL, FIELD, METRIC
 
 _SAMPLE_RESULTS = 1_000
+_CORRECTED_SHARE = 0.05
 
 
 @dataclass
@@ -94,6 +95,19 @@ def sort_extras(rows: Rows, wishes: Wishes, declared: list[Metric], decimal: str
         else:
             extra.keep_with_results()
     return Extras(by_name, declared[0].name if declared else main)
+
+
+def settle_answers(rows: Rows, wishes: Wishes) -> None:
+    """An `answer` that often differs for one case is the output. A reference differs only where it was corrected."""
+    if any(layout.has_bare_answer(wishes) for layout in rows.layouts):
+        (share,) = first_row(
+            rows.connection,
+            f"""SELECT avg(differs::INTEGER) FROM (
+                SELECT min(reference) <> max(reference) AS differs FROM {rows.cases(lambda *_: {})}
+                GROUP BY case_id HAVING count(reference) > 1)""",
+        )
+        for layout in rows.layouts if (share or 0) > _CORRECTED_SHARE else ():
+            layout.take_answer_as_output(wishes)
 
 
 def _name_scores(layouts: list[Layout], notes: list[str]) -> str | None:

@@ -36,6 +36,15 @@ class Layout:
         wide = [(run, self.roles | own.roles, self.extras | own.extras) for run, own in self.runs.items()]
         return wide or [(self.run, self.roles, self.extras)]
 
+    def has_bare_answer(self, wishes: Wishes) -> bool:
+        """Whether an `answer` was taken for the reference, though it may be what the run gave."""
+        is_answer = "reference" in self.roles and self.roles["reference"].name in ("answer", "answers")
+        return is_answer and not (self.is_cases or self.runs or "output" in self.roles or "reference" in wishes)
+
+    def take_answer_as_output(self, wishes: Wishes) -> None:
+        if self.has_bare_answer(wishes):
+            self.roles["output"] = self.roles.pop("reference")
+
     @property
     def has_results(self) -> bool:
         scores = any(names.SCORE.search(name) and looks_numeric(column) for name, column in self.extras.items())

@@ -58,13 +58,16 @@ def read_numbers(table: Table, column: Column, decimal: str | None) -> Numbers:
     mark, unclear = (decimal, None) if decimal else _find_mark(table, values)
     number = _number("cell", mark, is_typed)
     parsed = keep(table.connection, f"SELECT *, {number} AS number FROM {values}")
-    filled, low, high = first_row(table.connection, f"SELECT count(number), min(number), max(number) FROM {parsed}")
+    survey = f"SELECT count(*), count(number), min(number), max(number) FROM {parsed}"
+    total, filled, low, high = first_row(table.connection, survey)
     commonest = table.connection.execute(
         f"SELECT cell, number FROM {parsed} WHERE NOT contains(cell, chr(0)) ORDER BY uses DESC, position LIMIT 8"
     ).fetchall()
     known = "".join(f"WHEN {cell} = {literal(text)} THEN try_cast('{value}' AS DOUBLE) " for text, value in commonest)
-    sql = f"CASE WHEN {cell} IS NULL THEN NULL {known}ELSE {_number(cell, mark, is_typed)} END"
-    problem = _first_problem(table, parsed)
+    rest = "NULL::DOUBLE" if len(commonest) == total else _number(cell, mark, is_typed)
+    sql = f"CASE WHEN {cell} IS NULL THEN NULL {known}ELSE {rest} END"
+    problem = None if filled == total and isfinite(low or 0) and isfinite(high or 0) else _first_problem(table, parsed)
+    table.connection.execute(f"DROP TABLE {values}; DROP TABLE {parsed}")
     if problem is None and unclear is not None:
         remedy = "Name the decimal mark: --decimal . or --decimal ,"
         problem = unclear, "has a mark that may stand for decimals or for thousands", remedy

@@ -49,14 +49,14 @@ class Reader:
         progress: Progress,
     ) -> list[Layout]:
         """The layouts of the table of cases, of harness logs, then of the tables of results."""
-        layouts = self._results(results, run, by_content, progress)
+        layouts = self._results(results, cases is not None, run, by_content, progress)
         if cases is not None:
             layouts = [layout for layout in layouts if not layout.is_cases]
             layouts.append(lay_out(self._table(cases), self.wishes, "", is_cases=True))
         return sorted(layouts, key=lambda layout: not layout.is_cases)
 
     def _results(
-        self, sources: Sequence[TableSource], run: str | None, by_content: bool, progress: Progress
+        self, sources: Sequence[TableSource], has_cases: bool, run: str | None, by_content: bool, progress: Progress
     ) -> list[Layout]:
         """A file named `cases` in a folder is taken as the table of cases."""
         paths = list(dict.fromkeys(source for source in sources if isinstance(source, Path)))
@@ -72,6 +72,8 @@ class Reader:
             progress(f"Reading {source_name(source)}", 0.5 * index / len(run_names))
             found = isinstance(source, Path) and source not in paths
             layout = lay_out(self._table(source), self.wishes, name, is_cases=found and name == "cases")
+            if not layout.has_results and not layout.is_cases and (has_cases or "run" in layout.roles):
+                layout.take_answer_as_output(self.wishes)
             if layout.is_cases or layout.has_results or self.wishes.get("metric"):
                 layouts.append(layout)
             elif found:
