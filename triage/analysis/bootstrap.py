@@ -107,7 +107,7 @@ class Bootstrap:
                 tally = Tally(statistic, run, weights)
                 draws = tally.score(self._repeats @ tally.counts(self._block_of_case, self._blocks))
                 bearing = tally.bearing() if tally.bearing().any() else weights
-            by_group = np.bincount(self._groups, bearing)
+            by_group = np.bincount(self._groups, bearing).astype(float, copy=False)
             sizes = int(np.count_nonzero(weights)), int(np.count_nonzero(by_group))
             effective = effective_size(bearing), effective_size(by_group)
             if isinstance(statistic, Quantile):
@@ -121,7 +121,7 @@ class Bootstrap:
         if run not in self._orders:
             self._orders[run] = np.argsort(self.sample.scores[run]).astype(np.int32)
         order = self._orders[run]
-        return self.sample.scores[run, order[quantile_positions(weights[order], levels)]]
+        return np.asarray(self.sample.scores[run, order[quantile_positions(weights[order], levels)]])
 
     def _quantile_draws(self, run: int, weights: Floats, q: float, effective_groups: float) -> Floats:
         """A draw's quantile lies near the sample's, so it is read off a grid of the values around that."""

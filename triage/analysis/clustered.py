@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from triage.analysis.sample import ALPHA, ROUNDING, Floats, Ints, Sample, ratio
 
@@ -37,6 +38,9 @@ class Moments:
         columns = ([getattr(part, field.name).ravel() for part in parts] for field in fields(cls))
         return cls(*(np.concatenate([np.empty(0), *column]) for column in columns))
 
+    def at(self, first: Ints, second: Ints) -> Self:
+        return type(self)(*(getattr(self, field.name)[first, second] for field in fields(self)))
+
     def put(self, places: Ints, other: Self) -> None:
         for field in fields(self):
             getattr(self, field.name)[places] = getattr(other, field.name)
@@ -46,7 +50,7 @@ class Moments:
         """The t quantile of a 95% interval."""
         from scipy.special import stdtrit
 
-        distinct, position = np.unique(self.freedom.round(6), return_inverse=True)
+        distinct, position = np.unique(self.freedom.round(9), return_inverse=True)
         return np.asarray(stdtrit(distinct, 1 - ALPHA / 2)[position])
 
 
@@ -79,18 +83,26 @@ class Bins:
     def of(cls, codes: Ints | None, columns: int) -> Self:
         return cls(None, columns) if codes is None else cls(codes.astype(np.intp), int(codes.max(initial=0)) + 1)
 
-    def sum(self, matrix: Floats) -> Floats:
+    def sum(self, matrix: NDArray[Any]) -> Floats:
         if self.codes is None:
             return matrix
         if self.count == 1:
-            return matrix.sum(axis=1, keepdims=True)
+            return np.asarray(matrix.sum(axis=1, keepdims=True), dtype=float)
         rows = len(matrix)
         codes = self.codes if rows == 1 else (self.codes + self.count * np.arange(rows)[:, None]).ravel()
         return np.bincount(codes, matrix.ravel(), rows * self.count).astype(float, copy=False).reshape(rows, self.count)
 
-    def spread(self, matrix: Floats) -> Floats:
+    def weighted_sums(self, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """Each bin's weight and weighted sum, leaving out NaN."""
+        missing, weighted = np.isnan(values), values * weights
+        if not missing.any():
+            return self.sum(weights[None, :]), self.sum(weighted)
+        np.putmask(weighted, missing, 0.0)
+        return self.sum(weights * ~missing), self.sum(weighted)
+
+    def spread(self, matrix: NDArray[Any]) -> NDArray[Any]:
         """Gives each column its bin's value."""
-        return matrix if self.codes is None or self.count == 1 else matrix[:, self.codes]
+        return matrix if self.codes is None or self.count == 1 else matrix.take(self.codes, axis=1)
 
 
 class Design:
@@ -113,13 +125,9 @@ class Design:
 
     def moments(self, values: Floats) -> Moments:
         """The mean of each row of `values` in each slice, leaving out NaN. The results are rows by slices."""
-        missing = np.isnan(values)
-        weights, weighted = self.weights[None, :], values * self.weights
-        if missing.any():
-            weights = weights * ~missing
-            np.copyto(weighted, 0.0, where=missing)
+        weights = self.weights * (values == values)
         by_case, by_group = self.case_slices, self.group_slices
-        group_weights, group_sums = self.groups.sum(weights), self.groups.sum(weighted)
+        group_weights, group_sums = self.groups.weighted_sums(values, self.weights)
         total = by_group.sum(group_weights)
         per_weight = ratio(1.0, total, otherwise=0.0)
         mean = ratio(by_group.sum(group_sums), total)
@@ -129,3 +137,14 @@ class Design:
         counts = by_case.sum(weights > 0), by_group.sum(group_weights > 0), ratio(total**2, by_case.sum(weights**2))
         full = [np.broadcast_to(column, mean.shape).astype(float) for column in (*sums, *counts)]
         return from_sums(mean, full[:4], *full[4:])
+
+
+def mean_moments(sample: Sample, first: Ints, second: Ints | None = None) -> Moments:
+    """The moments of the listed runs' scores, or of their gaps to the runs in `second`."""
+    if not len(first):
+        return Moments.joined([])
+    design, parts = Design(sample), []
+    for some in blocks(len(first), len(sample.weights)):
+        values = sample.scores[first[some]]
+        parts.append(design.moments(values if second is None else values - sample.scores[second[some]]))
+    return Moments.joined(parts)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from triage.analysis.bootstrap import Bootstrap
-from triage.analysis.clustered import Design, Moments, blocks
+from triage.analysis.clustered import Moments, mean_moments
 from triage.analysis.sample import ROUNDING, Floats, Quantile, Sample, known, ratio
 
 
@@ -19,9 +19,7 @@ class Estimate:
 
 def estimate_runs(sample: Sample) -> list[Estimate]:
     if sample.statistic is None:
-        design = Design(sample)
-        parts = [design.moments(sample.scores[runs]) for runs in blocks(sample.runs, len(sample.weights))]
-        return estimates_from(Moments.joined(parts), sample.is_rate)
+        return estimates_from(mean_moments(sample, np.arange(sample.runs)), sample.is_rate)
     return resampled_estimates(Bootstrap(sample))
 
 

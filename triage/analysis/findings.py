@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from triage.analysis.pairs import gap_moments, gaps_from
-from triage.analysis.sample import Ints, Sample, ratio
+from triage.analysis.sample import Floats, Ints, Sample, ratio
 from triage.analysis.slices import Facet
 
 Slice = tuple[tuple[int, int], ...]
@@ -19,7 +19,7 @@ STANDS_ALONE = 0.01
 
 @dataclass(frozen=True)
 class Reversal:
-    """`leader` is ahead on the base sample and behind here. Gaps are leader minus challenger, in each metric's units."""
+    """`leader` is ahead on the base sample and behind here. Gaps are leader minus challenger, in metric units."""
 
     leader: int
     challenger: int
@@ -74,7 +74,7 @@ def group_findings(base: Sample, facets: Sequence[Facet], supported: Sequence[Re
     return _without_echoes(base, findings, rows)
 
 
-def _means(sample: Sample) -> np.ndarray:
+def _means(sample: Sample) -> Floats:
     rows = zip(sample.scores, sample.scored, strict=True)
     return np.array([ratio(row[has] @ sample.weights[has], sample.weights[has].sum()) for row, has in rows])
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from triage.analysis.bootstrap import Bootstrap
-from triage.analysis.clustered import Design, Moments, blocks
+from triage.analysis.clustered import Moments, mean_moments
+from triage.analysis.products import all_pairs
 from triage.analysis.sample import ROUNDING, Floats, Ints, Sample, ratio
 
 
@@ -23,16 +24,16 @@ class Gaps:
 def pair_gaps(sample: Sample) -> Gaps:
     """Every pair, as runs by runs matrices."""
     first, second = np.triu_indices(sample.runs, 1)
-    return as_matrices(sample, gaps_from(sample, first, second, gap_moments(sample, first, second)))
+    if sample.exact:
+        return gap_matrices(sample, all_pairs(sample).gaps(first, second))
+    return gap_matrices(sample, gap_moments(sample, first, second))
 
 
 def gap_moments(sample: Sample, first: Ints, second: Ints) -> Moments:
     """For the listed pairs only."""
     if sample.statistic is not None:
         return Bootstrap(sample).gap_moments(first, second)
-    design, scores = Design(sample), sample.scores
-    pairs = blocks(len(first), len(sample.weights))
-    return Moments.joined([design.moments(scores[first[some]] - scores[second[some]]) for some in pairs])
+    return mean_moments(sample, first, second)
 
 
 def gaps_from(sample: Sample, first: Ints, second: Ints, moments: Moments) -> Gaps:
@@ -44,19 +45,21 @@ def gaps_from(sample: Sample, first: Ints, second: Ints, moments: Moments) -> Ga
     noise = ROUNDING * (1.0 if sample.is_rate and not sample.exact else np.maximum(-lowest, highest))
     gap = np.where(np.abs(moments.mean) <= noise, 0.0, moments.mean)
     error, critical = np.sqrt(moments.variance), moments.critical
+    flat, binary = error <= noise, sample.binary[first] & sample.binary[second] & sample.exact
+    # Two or three disagreements cannot pin a gap down more tightly than Wilson's bound does for none at all.
+    error = np.where(binary, np.maximum(error, critical / (moments.effective_cases + critical**2)), error)
     margin = critical * error
     p = 2 * stdtr(moments.freedom, -ratio(np.abs(gap), error))
 
     # When every group shows the same gap, the evidence is that of a sign test, and by Wilson's bound a share of
     # unseen groups could still go the other way.
-    flat = error <= noise
     unseen = critical**2 / (moments.effective_groups + critical**2)
     reach = np.where(gap == 0, 1.0 if sample.is_rate else highest - lowest, 2 * np.abs(gap))
     margin = np.where(flat, np.where(reach > 0, unseen * reach, np.nan), margin)
     p = np.where(flat, np.where(gap == 0, 1.0, np.minimum(2 ** (1 - moments.effective_groups), 1)), p)
 
     plain = (moments.groups == moments.cases) & (moments.effective_cases > moments.cases * (1 - 1e-9))
-    countable = plain & sample.binary[first] & sample.binary[second] & sample.exact
+    countable = plain & binary
     p[countable] = _mcnemar(gap[countable], moments.variance[countable], moments.cases[countable])
     bound = 1 if sample.is_rate else np.inf
     return Gaps(gap, np.maximum(gap - margin, -bound), np.minimum(gap + margin, bound), p, moments.cases.astype(int))
@@ -71,9 +74,10 @@ def _mcnemar(gap: Floats, variance: Floats, cases: Floats) -> Floats:
     return np.where(gap == 0, 1.0, np.minimum(2 * betainc(np.maximum(discordant - fewer, 1), fewer + 1, 0.5), 1))
 
 
-def as_matrices(sample: Sample, pairs: Gaps) -> Gaps:
-    """Lays out the pairs of `np.triu_indices`. A run has a gap of 0 to itself, and no test."""
+def gap_matrices(sample: Sample, moments: Moments) -> Gaps:
+    """Tests and lays out the pairs of `np.triu_indices`. A run has a gap of 0 to itself, and no test."""
     first, second = np.triu_indices(sample.runs, 1)
+    pairs = gaps_from(sample, first, second, moments)
 
     def matrix(above: Floats, below: Floats) -> Floats:
         cells = np.full((sample.runs, sample.runs), np.nan)

@@ -60,4 +60,5 @@ def quantile(values: Floats, weights: Floats, q: float) -> float | None:
 def quantile_positions(sorted_weights: Floats, levels: Floats) -> Ints:
     """Where each quantile lies among sorted values with these weights. It never lies on a weight of 0."""
     running = np.cumsum(sorted_weights)
-    return np.searchsorted(running, np.maximum(levels.clip(0, 1) * running[-1] * (1 - ROUNDING), np.finfo(float).tiny))
+    targets: Floats = np.maximum(levels.clip(0, 1) * running[-1] * (1 - ROUNDING), np.finfo(float).tiny)
+    return np.searchsorted(running, targets)

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from triage.analysis.estimates import Estimate, estimate_runs
-from triage.analysis.pairs import Gaps, pair_gaps
+from triage.analysis.bootstrap import Bootstrap
+from triage.analysis.estimates import Estimate, estimates_from, resampled_estimates
+from triage.analysis.pairs import Gaps, gap_matrices
+from triage.analysis.products import all_pairs
 from triage.analysis.sample import ALPHA, Floats, Mask, Sample
 
 FULL_COVERAGE = 0.95
@@ -24,7 +26,14 @@ class Standings:
 
 def standings(sample: Sample, ranked: Mask | None = None) -> Standings:
     """Runs that are partial, have no score or are False in `ranked` get no rank."""
-    estimates, gaps = estimate_runs(sample), pair_gaps(sample)
+    pairs = np.triu_indices(sample.runs, 1)
+    if sample.exact:
+        products = all_pairs(sample)
+        estimates, moments = estimates_from(products.scores(), sample.is_rate), products.gaps(*pairs)
+    else:
+        bootstrap = Bootstrap(sample)
+        estimates, moments = resampled_estimates(bootstrap), bootstrap.gap_moments(*pairs)
+    gaps = gap_matrices(sample, moments)
     cases = np.array([0 if estimate.score is None else estimate.cases for estimate in estimates])
     eligible = (cases > 0) & (cases >= FULL_COVERAGE * cases.max(initial=0))
     if ranked is not None:

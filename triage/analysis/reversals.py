@@ -69,11 +69,13 @@ def search_reversals(
     evidence = np.maximum(tests["p"], tests["floor"])
     adjusted = holm(evidence, tests["weight"], search.family_weight)
 
-    elsewhere, supported, noise = [], [], []
+    elsewhere: list[Reversal] = []
+    supported: list[Reversal] = []
+    noise: list[Reversal] = []
     for index in np.lexsort((-np.abs(tests["gap"]), evidence / tests["weight"])).tolist():
         place, pair, cases, gap, low, high, p, _, _ = tests[index].item()
         where, holds = search.places[place], bool(adjusted[index] <= ALPHA)
-        listing: list[Reversal] = elsewhere if isinstance(where, int) else supported if holds else noise
+        listing = elsewhere if isinstance(where, int) else supported if holds else noise
         if listing is not noise or len(noise) < LISTED:
             a, b = int(leaders[pair]), int(challengers[pair])
             figures = known(low), known(high), known(p), known(adjusted[index])
@@ -119,7 +121,8 @@ class _Searcher:
         self.comparisons, self.family_weight = pairs * (plain + extra), pairs * (plain + weight * extra)
 
     def _affordable_crossings(self, singles: list[Partition]) -> list[Partition]:
-        chosen, comparisons = [], 0
+        chosen: list[Partition] = []
+        comparisons = 0
         for partition in self.slicer.crossed(singles):
             comparisons += len(partition.keys) * len(self.leaders)
             if comparisons > MOST_CROSSED or len(chosen) * self.base.scores.size > MOST_CROSSED_CELLS:

@@ -8,7 +8,7 @@ import numpy as np
 
 from triage.analysis.clustered import blocks
 from triage.analysis.findings import Slice
-from triage.analysis.sample import ROUNDING, Floats, Ints, Sample, ratio
+from triage.analysis.sample import ROUNDING, Floats, Ints, Mask, Sample, ratio
 from triage.analysis.slices import Facet
 
 FEWEST_CASES = 6
@@ -29,7 +29,7 @@ class Partition:
         codes = np.unravel_index(self.keys[index], self.shape)
         return tuple((facet, int(code) - 1) for facet, code in zip(self.facets, codes, strict=True))
 
-    def only(self, kept: Ints | np.ndarray) -> "Partition":
+    def only(self, kept: Ints | Mask) -> "Partition":
         return Partition(self.facets, self.shape, self.keys[kept], self.sizes[kept])
 
 

@@ -93,7 +93,7 @@ def gaps_by_slice(sample: Sample, a: int, b: int, facet: Facet) -> list[SliceGap
 
 
 def scores_by_slice(sample: Sample, run: int, facets: Sequence[Facet]) -> list[SliceScore]:
-    """One run's slices, worst first by the kinder end of their intervals, so that bad luck on a few cases comes late."""
+    """One run's slices, worst first by the kinder end of their intervals, so that tiny slices do not dominate."""
     alone, total, found = sample.take(runs=np.array([run])), np.count_nonzero(sample.scored[run]), []
     for index, facet in enumerate(facets):
         labelled = alone.within(alone.scored[0] & (facet.codes >= 0))
