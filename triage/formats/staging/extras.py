@@ -43,7 +43,9 @@ class Extras:
     main: str | None  # the column taken for the score
 
     def metrics(self) -> list[Metric]:
-        found = [extra.metric for extra in self.by_name.values() if extra.metric and extra.kind == METRIC]
+        found = [
+            extra.metric for extra in self.by_name.values() if extra.metric and extra.kind == METRIC and extra.columns
+        ]
         return sorted(found, key=lambda m: (m.name != self.main, m.kind != "score", m.lower_is_better))
 
     def field_cells(self, layout: Layout, columns: dict[str, Column]) -> dict[str, str]:

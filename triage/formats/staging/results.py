@@ -1,6 +1,7 @@
 """The results of an import, one row for each run, case and repeat."""
 
 from pathlib import Path
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -55,12 +56,8 @@ def write_results(rows: Rows, extras: Extras, cases: Cases, runs: dict[str, str]
     numbered = ", ".join(f"({literal(run)}, {numbers[name]})" for run, name in runs.items())
     keyed = f"(SELECT *, {cases.version_key} AS key FROM {rows.results()})"
     source = f"{keyed} found JOIN (VALUES {numbered}) runs(run, run_number) USING (run)"
-    places, unique = _places(rows, cases, source)
-    if not unique:
-        raise _duplicate(rows, source, list(numbers))
-    with_data = {name for name, extra in extras.by_name.items() if extra.columns}
-    others = rows.roles(("repeat", "output", "error"))
-    others += [METRIC + metric.name for metric in extras.metrics() if metric.name in with_data]
+    places = _places(rows, cases, source, list(numbers))
+    others = rows.roles(("repeat", "output", "error")) + [METRIC + metric.name for metric in extras.metrics()]
     others += [DETAIL + name for name, extra in extras.by_name.items() if extra.kind == DETAIL]
     # A result may have nothing but its place, and a table needs a column.
     cells = {name: ident(name) for name in others} or {"output": "NULL::VARCHAR"}
@@ -71,39 +68,48 @@ def write_results(rows: Rows, extras: Extras, cases: Cases, runs: dict[str, str]
     return len(places["row"])
 
 
-def _places(rows: Rows, cases: Cases, source: str) -> tuple[dict[str, NDArray[np.int32]], bool]:
-    """Each result's row and run, in the results' order, and whether no two share these and their repeat.
+def _places(rows: Rows, cases: Cases, source: str, runs: list[str]) -> dict[str, NDArray[np.int32]]:
+    """Each result's row and run, in the results' order.
 
-    A join returns its rows in any order, and sorting them with their text would double the memory needed. So only
-    numbers are joined, and then put in their slots.
+    A join returns its rows in any order, and sorting them with their text is slow. So only numbers are joined, and
+    then put in their slots.
     """
+    found = _joined_numbers(rows, cases, source)
+    cells, slots = found.pop("packed").astype("<i8", copy=False).view("<i4").reshape(-1, 2).T
+    if _has_twins(cells + found["repeat"] * limits.CELLS if "repeat" in found else cells):
+        raise _duplicate(rows, source, runs)
+    versions = _in_order(found["version"], slots, rows.slots) if "version" in found else None
+    cells = _in_order(cells, slots, rows.slots)
+    del slots  # frees `packed`, the largest array
+    run, row = np.divmod(cells, np.int32(cases.count))
+    return {"row": row if versions is None else versions, "run": run}
+
+
+def _in_order(values: NDArray[Any], slots: NDArray[Any], size: int) -> NDArray[np.int32]:
+    placed = np.full(size, -1, np.int32)
+    placed[slots] = values
+    return placed if len(values) == size else placed[placed >= 0]
+
+
+def _joined_numbers(rows: Rows, cases: Cases, source: str) -> dict[str, NDArray[Any]]:
+    """`packed` holds a result's slot in its upper half, and its cell in the grid of runs by cases in its lower."""
     wanted = {"packed": f"slot * {2**32} + run_number * {cases.count} + cases.rowid"}
     source += f" JOIN {cases.table} cases USING (case_id)"
     if cases.versions:
-        wanted["version"] = "coalesce(version, -1)"
+        wanted["version"] = "coalesce(version, cases.rowid)"
         keys = f'SELECT DISTINCT unnest(keys) AS key, "row" AS version FROM {cases.versions}'
         source += f" LEFT JOIN ({keys}) versions USING (key)"
     if rows.roles(["repeat"]):
         wanted["repeat"] = "repeats.rowid"
         repeats = keep(rows.connection, f"SELECT DISTINCT repeat FROM {rows.results()}")
         source += f" JOIN {repeats} repeats ON found.repeat IS NOT DISTINCT FROM repeats.repeat"
-    found = {
-        name: np.asarray(array) for name, array in rows.connection.execute(select(wanted, source)).fetchnumpy().items()
-    }
-    cells, slots = found.pop("packed").astype("<i8", copy=False).view("<i4").reshape(-1, 2).T
-    keys_in_order = np.sort(cells + found["repeat"] * limits.CELLS if "repeat" in found else cells)
-    unique = not (keys_in_order[1:] == keys_in_order[:-1]).any()
-    del keys_in_order
-    placed = np.full(rows.slots, -1, np.int32)
-    placed[slots] = cells
-    present = placed >= 0 if len(slots) < rows.slots else slice(None)
-    further = np.flatnonzero(found.get("version", np.zeros(0)) > 0)
-    further_slots = slots[further]
-    del cells, slots
-    run, row = np.divmod(placed, np.int32(cases.count))
-    if len(further):
-        row[further_slots] = found["version"][further]
-    return {"row": row[present], "run": run[present]}, unique
+    found = rows.connection.execute(select(wanted, source)).fetchnumpy()
+    return {name: np.asarray(values) for name, values in found.items()}
+
+
+def _has_twins(numbers: NDArray[Any]) -> bool:
+    ordered = np.sort(numbers)
+    return bool((ordered[1:] == ordered[:-1]).any())
 
 
 def _duplicate(rows: Rows, source: str, runs: list[str]) -> InputError:
