@@ -70,7 +70,9 @@ class Slicer:
 
     def _partition(self, facets: tuple[int, ...]) -> Partition:
         shape = tuple(len(self._sizes[facet]) for facet in facets)
-        keys, sizes = np.unique(self._keys(facets, shape), return_counts=True)
+        keys = np.sort(self._keys(facets, shape), kind="stable")
+        starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1])[: len(keys)])
+        keys, sizes = keys[starts], np.diff(starts, append=len(keys))
         kept = sizes >= FEWEST_CASES
         for facet, codes in zip(facets, np.unravel_index(keys.astype(np.intp), shape), strict=True):
             kept &= codes > 0
