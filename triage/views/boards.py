@@ -6,14 +6,15 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from triage.text import count
+from triage.views import slopes
 from triage.views.layout import ACCENT, QUIET, WARN, Cell, Lines, cell, fitted, grid, heading, paragraph, short_names
 from triage.workspace.basis import Effect
 from triage.workspace.rankings import Confusion, Ranking, RunSlices, Standing
 
 NARROWEST_BAR, WIDEST_BAR = 7, 28
-LANES = 5
-_UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
-_STROKES = dict(enumerate(" ╵╷│╴╯╮┤╶╰╭├─┴┬┼"))
+WIDEST_BOARD = 84
+LONG_NAME = 24
+FIGURES = 20  # columns that a board needs beside its names
 
 
 def interval_bar(
@@ -48,22 +49,23 @@ def board_rows(ranking: Ranking, width: int) -> Lines:
     def widest(texts: Sequence[str]) -> int:
         return max(map(cell_len, texts), default=0)
 
-    room = width - widest(places) - widest(scores) - NARROWEST_BAR - 6
-    flagged = min(widest(remarks) + 2, max(3, room // 2)) if any(remarks) else 0
+    bare = width < min(widest([run.run for run in runs]), LONG_NAME - 8) + FIGURES
+    room = width - widest(scores) - 2 - (0 if bare else widest(places) + NARROWEST_BAR + 4)
+    flagged = min(widest(remarks) + 2, room // 2 if room > 30 else 3) if any(remarks) else 0
     name_width = max(8, min(widest([run.run for run in runs]), room - flagged))
     room -= name_width + flagged
-    spelled = widest(figures) + 2 if room >= widest(figures) + 8 else 0
+    spelled = widest(figures) + 2 if room >= widest(figures) + 8 and not bare else 0
     bar = min(WIDEST_BAR, NARROWEST_BAR + max(0, room - spelled))
     names = short_names([run.run for run in runs], name_width)
     counted = [run for run in runs if not run.partial] or runs
     span = span_of(*(value for run in counted for value in (run.low, run.score, run.high)))
     rows: list[list[Cell]] = [
         [
-            cell(place, QUIET),
+            cell("" if bare else place, QUIET),
             cell(names[run.run], "" if run.rank else QUIET),
             cell(score, "bold" if run.rank else QUIET),
             cell(figure if spelled else "", QUIET),
-            interval_bar(run.low, run.score, run.high, span, bar),
+            "" if bare else interval_bar(run.low, run.score, run.high, span, bar),
             fitted(cell(remark if flagged > 7 else "!" * bool(remark), WARN), max(0, flagged - 2)),
         ]
         for run, place, score, figure, remark in zip(runs, places, scores, figures, remarks, strict=True)
@@ -71,45 +73,35 @@ def board_rows(ranking: Ranking, width: int) -> Lines:
     return grid(rows, "<<>>><", 10_000)
 
 
-def slope_lines(left: Sequence[Standing], right: Sequence[Standing], followed: str = "") -> Lines:
-    """For each row, the strokes that lead from a run on the left to the same run on the right.
+def _halves(ranking: Ranking, width: int) -> tuple[int, int]:
+    """Where long names leave no room for two whole boards, the second has only names and scores."""
+    room, longest = width - slopes.WIDTH - 2, max((cell_len(run.run) for run in ranking.runs), default=0)
+    left = min(room // 2, WIDEST_BOARD) if room // 2 >= min(longest, LONG_NAME) + FIGURES else room * 3 // 5
+    return left, min(room - left, WIDEST_BOARD)
 
-    The followed run and then those that moved furthest get a line, as long as lanes last.
-    """
-    arrivals, rows = {run.run: row for row, run in enumerate(right)}, max(len(left), len(right))
-    width = LANES + 2
-    strokes = [[0] * width for _ in range(rows)]
-    lit: set[tuple[int, int]] = set()
-    lanes: list[list[range]] = [[] for _ in range(LANES)]
-    moves = [(row, arrivals[run.run], run.run == followed) for row, run in enumerate(left) if run.run in arrivals]
-    for start, end, follow in sorted(moves, key=lambda move: (not move[2], -abs(move[0] - move[1]))):
-        stretch = range(min(start, end), max(start, end) + 1)
-        free = (
-            lane
-            for lane in (2, 3, 1, 4, 0)
-            if all(stretch[-1] < used[0] or used[-1] < stretch[0] for used in lanes[lane])
-        )
-        lane = 0 if start == end else next(free, None)
-        if lane is None or (start == end and not follow):
-            continue
-        lanes[lane] += [stretch] * (start != end)
-        turn, (onward, back) = lane + 1, (_DOWN, _UP) if end > start else (_UP, _DOWN) if end < start else (0, 0)
-        path = [(start, column, _LEFT | _RIGHT) for column in range(turn)] + [(start, turn, _LEFT | onward)]
-        path += [(row, turn, _UP | _DOWN) for row in stretch[1:-1]]
-        path += [(end, turn, back | _RIGHT)] + [(end, column, _LEFT | _RIGHT) for column in range(turn + 1, width)]
-        # The followed line is drawn first and kept whole, so that it can be traced through the others.
-        for row, column, stroke in path:
-            strokes[row][column] |= stroke * ((row, column) not in lit)
-        lit.update((row, column) for row, column, _ in path if follow)
-    return [
-        Text.assemble(
-            *(
-                (_STROKES[stroke], f"bold {ACCENT}" if (row, column) in lit else QUIET)
-                for column, stroke in enumerate(line)
-            )
-        )
-        for row, line in enumerate(strokes)
-    ]
+
+def pair_titles(left: Ranking, right: Ranking | None, width: int) -> Text:
+    def title(ranking: Ranking, name: str, room: int) -> Text:
+        left_out = f" · {ranking.quarantined:,} quarantined left out" * bool(ranking.quarantined)
+        lower = ", lower is better" * ranking.lower_is_better
+        return fitted(heading(name, f"{ranking.revision} · {ranking.metric}{lower}{left_out}"), room)
+
+    if not right:
+        return title(left, left.title, width)
+    room = _halves(left, width)[0] + slopes.WIDTH
+    name = right.where if right.where and right.lens == left.lens else right.title
+    return Text.assemble(title(left, left.title, room), "  ", title(right, name, width - room - 2))
+
+
+def pair_rows(left: Ranking, right: Ranking | None, width: int, followed: Sequence[str] = ()) -> Lines:
+    """One line for each run on the left."""
+    if not right:
+        return board_rows(left, min(width, WIDEST_BOARD + 30))
+    room, rest = _halves(left, width)
+    lines, others = board_rows(left, room), board_rows(right, rest) + [Text()] * len(left.runs)
+    links = slopes.slope_lines([run.run for run in left.runs], [run.run for run in right.runs], followed)
+    rows = zip(lines, links, others, strict=False)
+    return [Text.assemble(fitted(line, room), " ", link, " ", other) for line, link, other in rows]
 
 
 def suite_lines(ranking: Ranking, width: int) -> Lines:
@@ -199,17 +191,15 @@ def effect_lines(effect: Effect | None, width: int, most: int | None = None) -> 
     moved = [run for run in effect.runs if run.before != run.after or run.place_before != run.place_after]
     if not moved:
         return [Text("No score or rank changes.", QUIET)]
+    names = short_names([run.run for run in effect.runs], max(12, width - 30))
     urgent = sorted(moved, key=lambda run: (run.place_before == run.place_after, not run.stale))
     shown = [run for run in moved if run in urgent[: most - 1 if most and len(moved) > most else None]]
     rows: list[list[Cell]] = [
         [
-            run.run,
+            names[run.run],
             f"{effect.figure(run.before, 2)} → {effect.figure(run.after, 2)}",
-            cell(effect.signed(run.change) if run.change else "", QUIET),
-            cell(
-                f"rank {run.place_before or '–'} → {run.place_after or '–'}" * (run.place_before != run.place_after),
-                "bold",
-            ),
+            cell("+" * (run.change > 0) + effect.figure(run.change, 2) if run.change else "", QUIET),
+            cell(f"#{run.place_before or '–'} → {run.place_after or '–'}" * (run.place_before != run.place_after), "bold"),
             cell(f"{run.stale:,} stale" * bool(run.stale), WARN),
         ]
         for run in shown

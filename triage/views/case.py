@@ -35,6 +35,8 @@ from triage.workspace.reading import Case, Result
 SHORT = 60  # characters of an output that shares a line with its runs
 SIDE_BY_SIDE = 84  # columns
 LABEL = 11
+VERDICT_SIGNS = {"confirm": "✓", "restore": "✓", "quarantine": "x", "issue": "!", "defer": "…"}
+VERDICT_SIGNS |= dict.fromkeys(("correct", "add", "override"), "c")
 
 
 @dataclass(frozen=True)
@@ -161,7 +163,7 @@ def _output(result: Result, look: Look) -> Text:
 
 def _numbers(answer: Answer, look: Look) -> Text:
     result = answer.first
-    words = [result.state] if result.state in ("stale", "unscored") else []
+    words: list[str] = [result.state] if result.state in ("stale", "unscored") else []
     if result.score not in (None, 0, 1):
         words.append(f"score {result.score:.3g}")
     if len(answer.results) == 1 and not look.blind:
@@ -281,10 +283,29 @@ def _trail(case: Case, width: int) -> Lines:
     return [Text(), *lines] if lines else []
 
 
-def case_row(case: Case, width: int) -> Text:
-    """A case in a list: what was decided, its id, and how its input starts."""
+def case_row(case: Case, width: int, marked: bool) -> Text:
+    """A case in a list: its mark or verdict, its id, and how its input starts."""
+    sign = Text("●", ACCENT) if marked else Text(VERDICT_SIGNS.get(case.verdict, " "), WARN)
     start = "(sealed)" if case.sealed else re.sub(r"\s+", " ", readable_start(case.input or ""))
-    return fitted(Text.assemble(one_line(case.case_id, 40), "  ", (one_line(start, width), QUIET)), width)
+    name = short_names([case.case_id], max(12, width * 2 // 3))[case.case_id]
+    return fitted(
+        Text.assemble(sign, " ", (name, QUIET if case.verdict else ""), "  ", (one_line(start, width), QUIET)), width
+    )
+
+
+def case_text(case: Case, look: Look) -> str:
+    """The whole case as plain text, for the clipboard or an editor."""
+    choices = [f"{letter}. {choice}" for letter, choice in zip(ascii_uppercase, case.choices, strict=False)]
+    parts = [f"# {case.case_id}", case.input or "", "\n".join(choices), "## Reference", *case.references]
+    for number, answer in enumerate(answers_of(case, look)):
+        result = answer.first
+        parts += [
+            f"## {mark_of(result).plain} {_who(answer, number, look, 10_000)}",
+            result.output or "",
+            result.error or "",
+        ]
+        parts += [f"{name}: {value}" for name, value in result.details.items() if not look.blind]
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def queue_lines(listing: Listing, width: int) -> Lines:

@@ -1,9 +1,9 @@
 """Columns, names and paragraphs that fit a width. Outside text goes in as `Text`, never as markup."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from io import StringIO
-from os.path import commonprefix
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -60,13 +60,20 @@ def heading(title: str, detail: str = "") -> Text:
 
 
 def short_names(names: Sequence[str], width: int) -> dict[str, str]:
-    """Names cut to a width so that no two look the same."""
-    short = {name: _middle_cut(one_line(name, 400), width) for name in names}
+    """Names cut to a width so that no two look the same. A maker's prefix and a date go before any of the rest."""
+    spellings = {name: one_line(name, 400) for name in names}
+    for spare in (r"^[A-Za-z-]+[_/]+(?=[A-Za-z].{5})", r"[-_]\d{4}-?\d\d-?\d\d$"):
+        if max(map(cell_len, spellings.values()), default=0) > width:
+            trimmed = {name: re.sub(spare, "", spelling) for name, spelling in spellings.items()}
+            uses = Counter(trimmed.values())
+            spellings = {name: short if uses[short] == 1 else spellings[name] for name, short in trimmed.items()}
+    short = {name: _middle_cut(spelling, width) for name, spelling in spellings.items()}
     for spelling, number in Counter(short.values()).items():
         if number > 1:
             alike = [name for name in short if short[name] == spelling]
-            start = max(0, len(commonprefix(alike)) - width // 3)
-            short |= {name: _middle_cut("…" + one_line(name[start:], 400), width) for name in alike}
+            columns = zip(*(spellings[name] for name in alike), strict=False)
+            start = max(0, next((at for at, letters in enumerate(columns) if len(set(letters)) > 1), 0) - width // 3)
+            short |= {name: _middle_cut("…" * bool(start) + spellings[name][start:], width) for name in alike}
     clashes = Counter(short.values())
     for place, name in enumerate(short, 1):
         if clashes[short[name]] > 1:

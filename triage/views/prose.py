@@ -116,7 +116,7 @@ def transcript(messages: list[dict[str, Any]], whole: bool) -> Text:
 def mark_differences(first: Text, second: Text) -> None:
     """Underline the words that each has and the other lacks."""
     words = [list(re.finditer(r"\w+|[^\w\s]", text.plain))[:MOST_COMPARED] for text in (first, second)]
-    matcher = SequenceMatcher(None, *([word[0] for word in side] for side in words))
+    matcher = SequenceMatcher(None, [word[0] for word in words[0]], [word[0] for word in words[1]])
     for kind, *ends in matcher.get_opcodes():
         for text, side, (start, stop) in zip((first, second), words, (ends[:2], ends[2:]), strict=True):
             if kind != "equal" and stop > start:

@@ -93,14 +93,23 @@ def run_rows(runs: Sequence[RunInfo], width: int) -> Lines:
     return grid(rows, "<>>><", width, ["run", "status", "cases", "imported (UTC)", "from"])
 
 
-def log_row(line: LogLine) -> Text:
+def log_row(line: LogLine, brief: bool = False) -> Text:
     return Text.assemble(
-        (f"{line.id[:SHORT_ID]}  {moment(line.time)}  ", QUIET),
-        (f"{one_line(line.author, 16)}  ", ACCENT),
+        (f"{moment(line.time)[5:]}  " if brief else f"{line.id[:SHORT_ID]}  {moment(line.time)}  ", QUIET),
+        (f"{one_line(line.author, 10 if brief else 24)}  ", ACCENT),
         ("(undone) " * line.undone, WARN),
         (one_line(line.summary, 400), QUIET if line.undone else ""),
         (f" · {one_line(line.reason, 400)}" * bool(line.reason), QUIET),
     )
+
+
+def entry_details(line: LogLine, width: int) -> Lines:
+    texts = [line.summary[:600], line.reason[:600] and f"Why: {line.reason[:600]}"]
+    for side in ("before", "after"):
+        if places := line.event.get(side):
+            texts.append(f"Ranking {side}: {', '.join(place['run'] for place in places[:12])}")
+    texts.append(f"{line.id[:SHORT_ID]} · {line.author} · {line.time}")
+    return [shown for text in texts if text for shown in paragraph(text, width, QUIET, "  ")][:12]
 
 
 def issue_row(issue: Issue) -> Text:
@@ -128,12 +137,9 @@ def holdout_lines(status: HoldoutStatus, width: int) -> Lines:
         ["Scored against it", count(status.runs, "run")],
         ["Exposed", f"{count(status.exposed_groups, 'group')}; reveal budget: {budget}"],
         ["Owed", cell(count(status.owed, "group"), WARN if status.owed else "")],
-        *(
-            [["Leaking", cell(f"{count(status.crossing, 'group')} with a case outside the holdout", WARN)]]
-            if status.crossing
-            else []
-        ),
     ]
+    if status.crossing:
+        facts.append(["Leaking", cell(f"{count(status.crossing, 'group')} with a case outside the holdout", WARN)])
     return grid([[cell(label, QUIET), value] for label, value in facts], "<<", width)
 
 
@@ -213,5 +219,6 @@ def answer_lines(answer: Answer, width: int) -> Lines:
         [cell("NULL", QUIET) if value is None else Text(one_line(str(value), width)) for value in row]
         for row in answer.rows
     ]
-    aligns = "".join(">" if isinstance(value, int | float) else "<" for value in (answer.rows or [answer.columns])[0])
+    first = answer.rows[0] if answer.rows else tuple(answer.columns)
+    aligns = "".join(">" if isinstance(value, int | float) else "<" for value in first)
     return grid(rows, aligns, width, answer.columns)

@@ -18,6 +18,7 @@ from triage.workspace.basis import Basis, Receipt, fields_of
 from triage.workspace.picks import QUEUES
 from triage.workspace.queues import Queues
 from triage.workspace.selection import Selector
+from triage.workspace.trail import cases_in
 
 
 class TagRow(Struct, frozen=True):
@@ -95,7 +96,21 @@ class Organising(Queues):
         with suppress(OSError), replacing(self._folder.cache / "place.json") as draft:
             draft.write_bytes(msgspec.json.encode(place))
 
-    def last_place(self) -> Place | None:
-        with suppress(OSError, msgspec.DecodeError):
-            return msgspec.json.decode((self._folder.cache / "place.json").read_bytes(), type=Place)
-        return None
+    def resume(self) -> Place:
+        """Where the last review stopped; or, if that leads nowhere now, the queue to start with."""
+        with suppress(OSError, msgspec.DecodeError, TriageError):
+            place = msgspec.json.decode((self._folder.cache / "place.json").read_bytes(), type=Place)
+            self.queue(place.view)
+            return place
+        snapshot = self._snapshot()
+        return Place(
+            View("suspects" if len(snapshot.runs) > 2 and snapshot.corpus.results.having("output") else "failures"), ""
+        )
+
+    def cases_of(self, entry_id: str) -> list[str]:
+        """The cases that an entry is about, or the one that it undoes."""
+        history = self._read()[0]
+        entry = history.find(entry_id)
+        while isinstance(entry.event, events.Undo):
+            entry = history.find(entry.event.target)
+        return cases_in(entry)

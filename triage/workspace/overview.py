@@ -1,12 +1,16 @@
 """The workspace at a glance."""
 
+from typing import Unpack
+
 import numpy as np
 from msgspec import Struct
 
 from triage.log import events
 from triage.text import count
-from triage.workspace.aim import Aiming, lenses_of
+from triage.workspace.aim import Aiming, Scope, lenses_of
 from triage.workspace.issues import waiting_count
+
+MOST_LABELS = 200
 
 
 class Overview(Struct, frozen=True):
@@ -27,6 +31,25 @@ class Overview(Struct, frozen=True):
 
 
 class Overviewing(Aiming):
+    def count(self, **scope: Unpack[Scope]) -> int:
+        """How many cases a lens and filter leave."""
+        return int(np.count_nonzero(self._aim(**scope).weights))
+
+    def on_holdout(self, **scope: Unpack[Scope]) -> bool:
+        return self._aim(**scope).lens.holdout
+
+    def metric_names(self) -> list[str]:
+        """What runs can be ranked by."""
+        overview, classes = self.overview(), ("balanced_accuracy", "macro_f1", "precision", "recall")
+        measures = [f"{statistic}{name}" for name in overview.measures for statistic in ("", "p95:")]
+        return [*overview.scores, *measures, *(classes if self.labels() else ())]
+
+    def labels(self, field: str = "reference") -> list[str]:
+        """The values of a field or of the reference, where they are few enough to choose from."""
+        content = self._snapshot().content
+        known = field in (*content.fields, "reference") and content.shape_of(field)[0] <= MOST_LABELS
+        return list(content.column(field).labels) if known else []
+
     def overview(self) -> Overview:
         snapshot, (history, state) = self._snapshot(), self._read()
         corpus, main = snapshot.corpus, snapshot.corpus.main_metric

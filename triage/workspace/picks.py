@@ -17,6 +17,7 @@ from triage.workspace.aim import Aim
 from triage.workspace.boundary import HOLDOUT
 from triage.workspace.causes import deciding_rows, gaps_in_coverage
 from triage.workspace.comparing import by_weight, swing, two_lines
+from triage.workspace.filters import parse
 from triage.workspace.leaks import find_leaks
 from triage.workspace.rankings import OTHER
 from triage.workspace.selection import Selector
@@ -68,7 +69,8 @@ def _ordered(marked: Array, key: Array) -> Array:
 
 
 def _all(ask: Ask) -> Pick:
-    return Pick(np.flatnonzero(ask.matching & ~ask.aim.snapshot.content.sealed), keeps_reviewed=True)
+    named = any(term.name.lower() in ("id", "case_id", "group", "role") for term in parse(ask.view.where))
+    return Pick(np.flatnonzero(ask.matching & (named | ~ask.aim.snapshot.content.sealed)), keeps_reviewed=True)
 
 
 def _failures(ask: Ask) -> Pick:

@@ -1,6 +1,6 @@
 """Queues of cases to review, read a page at a time."""
 
-from dataclasses import dataclass
+import dataclasses
 from itertools import chain, repeat
 from typing import Unpack
 
@@ -18,6 +18,7 @@ from triage.workspace.aim import Aim, Scope, aim_at
 from triage.workspace.basis import Basis, fields_of
 from triage.workspace.comparing import two_lines
 from triage.workspace.conflicts import Conflicting
+from triage.workspace.deciding import version_of
 from triage.workspace.filters import both, parse, quoted
 from triage.workspace.picks import QUEUES, Ask, Pick
 from triage.workspace.reading import Case, read_cases
@@ -55,7 +56,7 @@ class Listing(Basis, frozen=True, kw_only=True):
     fault_rate: FaultRate | None
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Queue:
     """Row numbers only, so that a million cases open at once. `Workspace.page` reads their text."""
 
@@ -66,6 +67,10 @@ class Queue:
     _rows: Array
     _pick: Pick
     _aim: Aim
+
+    @property
+    def metric(self) -> str:
+        return self._aim.metric.name
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -92,6 +97,15 @@ class Queues(Conflicting):
         )
         rows = _sorted(aim, rows, view.sort) if view.sort else rows
         return Queue(view, aim.basis, len(pick.rows) - len(rows), self.gap(view), rows, pick, aim)
+
+    def reordered(self, queue: Queue, keep: int) -> Queue:
+        """The queue as it would be made now, behind its first `keep` cases, which stay where they are."""
+        fresh = self.queue(queue.view)
+        if fresh._aim.snapshot.cases is not queue._aim.snapshot.cases:
+            return queue
+        head = queue._rows[:keep]
+        rows = np.concatenate([head, fresh._rows[~np.isin(fresh._rows, head)]])
+        return dataclasses.replace(fresh, reviewed=queue.reviewed, gap=queue.gap, _rows=rows)
 
     def _aim_of(self, view: View) -> Aim:
         return self._aim(*view.runs, lens=view.lens, revision=view.revision, where=view.where, metric=view.metric)
@@ -195,11 +209,11 @@ class Queues(Conflicting):
         aim = self._aim(**scope)
         return read_cases(aim, self._state(), aim.snapshot.rows([case_id]), aim.order)[0]
 
-    def group_of(self, case_id: str) -> list[str]:
-        snapshot = self._snapshot()
-        return snapshot.cases.ids_of(
-            np.flatnonzero(snapshot.present & (snapshot.groups == snapshot.groups[snapshot.rows([case_id])[0]]))
-        )
+    def group_of(self, case_id: str) -> dict[str, str]:
+        """The cases in a case's group, each with its `version`."""
+        snapshot, state = self._snapshot(), self._state()
+        together = snapshot.present & (snapshot.groups == snapshot.groups[snapshot.rows([case_id])[0]])
+        return {case: version_of(state, case) for case in snapshot.cases.ids_of(np.flatnonzero(together))}
 
     def fault_rate(self, view: View | None = None) -> FaultRate:
         """Only an unbroken stretch from the start counts: skipping the hard cases would bias it."""

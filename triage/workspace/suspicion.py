@@ -31,7 +31,7 @@ def clashing_twins(snapshot: Snapshot) -> Array:
     """The cases whose exact duplicates do not all have the same reference. Sealed cases tell nothing."""
     twins = snapshot.cases.twins
     answers = snapshot.cases.numbers(
-        f"CASE WHEN reference IS NOT NULL THEN hash({gold('reference', 'choices')}) >> 11 END"
+        f"CASE WHEN reference IS NOT NULL THEN md5_number_lower(to_json({gold('reference', 'choices')})::VARCHAR) >> 11 END"
     )
     answers = np.where(snapshot.content.sealed | ~snapshot.present, np.nan, answers)
     low, high = np.full(snapshot.size, np.nan), np.full(snapshot.size, np.nan)

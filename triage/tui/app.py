@@ -1,0 +1,272 @@
+"""The wiring: keys in order, a stack of pages for each tab, and one place where failures are shown."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from time import monotonic
+from typing import Any, ClassVar
+
+from rich.text import Text
+from textual import events
+from textual.app import App, ComposeResult, SuspendNotSupported
+from textual.containers import Vertical
+
+from triage.errors import CancelledError, TriageError, explained
+from triage.text import one_line
+from triage.tui import settings
+from triage.tui.actions import EVERYWHERE, SCOPES, Keymap
+from triage.tui.jobs import Jobs
+from triage.tui.screens.page import Page
+from triage.tui.widgets.bars import TABS, footer, header
+from triage.tui.widgets.lines import Asked, Clicked, Note
+from triage.tui.widgets.prompt import Prompt, Question
+from triage.views.layout import ACCENT, BAD, Lines, paragraph
+from triage.workspace import Workspace
+from triage.workspace.overview import Overview
+
+POLL_SECONDS = 0.5
+PATIENCE_SECONDS = 0.3  # before work is announced
+SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+
+
+class TriageApp(App[None], inherit_bindings=False):
+    """One task takes keys from a queue and finishes each before the next, so typing ahead is always safe."""
+
+    CSS_PATH = "triage.tcss"
+    TITLE = "triage"
+    AUTO_FOCUS: ClassVar[str | None] = None
+    ENABLE_COMMAND_PALETTE = False
+
+    def __init__(self, workspace: Workspace, notes: Sequence[str] = ()) -> None:
+        own = settings.read_settings()
+        self.keys = Keymap(own.get("keys"))
+        super().__init__()
+        self.ws, self.jobs = workspace, Jobs(workspace, self.fail)
+        self.overview: Overview | None = None
+        self.stacks: dict[str, list[Page]] = {tab: [] for tab in TABS}
+        self.tab = TABS[0]
+        self.progress = ""  # of the work in hand, set from any thread
+        self._events: asyncio.Queue[object] = asyncio.Queue()
+        self._waiting_for_keys = asyncio.Event()
+        self._pump: asyncio.Task[Any] | None = None
+        self._busy_since: float | None = None
+        self._version: tuple[str, ...] | None = None
+        self._asking: Question | None = None
+        self._message = Text(one_line(" ".join(notes), 600))
+        self._header, self._footer = Note(self._header_lines, "header"), Note(self._footer_lines, "footer")
+        self._status, self._pages = Note(self._status_lines, "status"), Vertical()
+        self._prompt: Prompt | None = None
+        self.ansi_theme_dark, self.ansi_theme_light = settings.DARK_PALETTE, settings.LIGHT_PALETTE
+        for theme in (settings.DARK, settings.LIGHT):
+            self.register_theme(theme)
+        self.theme = own.get("theme", "dark")
+
+    def compose(self) -> ComposeResult:
+        yield from (self._header, self._pages, self._status, self._footer)
+
+    def on_mount(self) -> None:
+        self.ws.warn = self._warn
+        self._pump = asyncio.create_task(self._take_keys())
+        self.set_interval(POLL_SECONDS, lambda: self.jobs.later("watch", self.catch_up))
+        self.set_interval(0.1, self._spin)
+
+    def _warn(self, message: str) -> None:
+        self.call_later(self.say, message)  # safe from any thread
+
+    def _spin(self) -> None:
+        if self._busy_since:
+            self._status.show()
+
+    def on_unmount(self) -> None:
+        self.jobs.stop()
+        if self._pump:
+            self._pump.cancel()
+
+    @property
+    def page(self) -> Page:
+        return self.stacks[self.tab][-1]
+
+    async def on_event(self, event: events.Event) -> None:
+        if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
+            await super().on_event(event)
+        elif not (isinstance(event, events.Key) and event.key in ("escape", "ctrl+c") and self._interrupt()):
+            self._enqueue(event)
+
+    def _interrupt(self) -> bool:
+        """Escape stops only work that has been announced. Sooner, it is a key typed ahead."""
+        announced = self._busy_since is not None and monotonic() - self._busy_since > PATIENCE_SECONDS
+        return announced and self._events.empty() and self.jobs.cancel(self._pump)
+
+    def on_asked(self, message: Asked) -> None:
+        self._enqueue(message)
+
+    def on_clicked(self, message: Clicked) -> None:
+        self._enqueue(message)
+
+    def _enqueue(self, event: object) -> None:
+        self._waiting_for_keys.clear()
+        self._events.put_nowait(event)
+
+    async def _next_event(self) -> object:
+        self._busy_since = None
+        if self._events.empty():
+            self._status.show()
+            self._footer.show()
+            self._waiting_for_keys.set()
+        event = await self._events.get()
+        self._busy_since = monotonic()
+        return event
+
+    async def settled(self) -> None:
+        """Wait until every key is dealt with and nothing is loading."""
+        while not (self._waiting_for_keys.is_set() and self.jobs.idle):
+            await self._waiting_for_keys.wait()
+            await self.jobs.finished()
+
+    async def _take_keys(self) -> None:
+        self._busy_since = monotonic()
+        await self._guarded(lambda: self.go(self.tab))
+        self.jobs.later("watch", self.catch_up)
+        while True:
+            event = await self._next_event()
+            self._message, self.progress = Text(), ""
+            await self._guarded(partial(self._handle, event))
+
+    async def _guarded(self, job: Callable[[], Awaitable[None]]) -> None:
+        try:
+            await job()
+        except Exception as error:
+            self.fail(error)
+
+    async def _handle(self, event: object) -> None:
+        if isinstance(event, Clicked):
+            await self.page.clicked(event)
+        elif isinstance(event, Asked):
+            await self.page.do(event.action)
+        elif isinstance(event, events.Key):
+            key = event.character if event.is_printable and event.character and event.key != "space" else event.key
+            if action := self.keys.find(key, self.page.SCOPE, EVERYWHERE):
+                await self.page.do(action.id)
+            else:
+                elsewhere = (
+                    f" In {scope}, it is: {found.help.lower()}."
+                    for scope in SCOPES
+                    if (found := self.keys.find(key, scope))
+                )
+                self.say(f"{key} does nothing here.{next(elsewhere, '')} {self.keys.key('help')} lists the keys.")
+
+    def fail(self, error: Exception) -> None:
+        if (message := explained(error)) is None:
+            self._handle_exception(error)
+        elif isinstance(error, CancelledError):
+            self.say(message)
+        else:
+            self.say(Text.assemble(("! ", f"bold {BAD}"), one_line(message, 600)))
+
+    def _fatal_error(self) -> None:
+        """Textual's own report prints local variables, and a message can quote a value: either may be sealed text."""
+        from traceback import format_tb
+
+        error = self._exception
+        trace = "".join(format_tb(error.__traceback__ if error else None))
+        self.panic(
+            Text(f"{trace}{type(error).__name__}\n\nThis is a fault in triage. Every decision so far is on disk.")
+        )
+
+    def say(self, message: str | Text) -> None:
+        self._message = message if isinstance(message, Text) else Text(one_line(message, 600))
+        self._status.show()
+
+    async def ask(self, question: Question) -> str:
+        if self._prompt is None:
+            self._prompt = Prompt(self.jobs, self._next_event, self.edit)
+            await self.screen.mount(self._prompt, after=self._status)
+        self._asking, self._status.display = question, False
+        try:
+            return await self._prompt.ask(question)
+        finally:
+            self._asking, self._status.display = None, True
+
+    def edit(self, text: Any, editor: Callable[[Any], Any] | None = None) -> Any:
+        from triage.views.editor import edit_text
+
+        outcome: Any = TriageError("This terminal cannot hand over to an editor.")
+        # Textual only takes the terminal back if the block ends without an error.
+        with suppress(SuspendNotSupported), self.suspend():
+            try:
+                outcome = (editor or edit_text)(text)
+            except TriageError as error:
+                outcome = error
+        if isinstance(outcome, TriageError):
+            raise outcome
+        return outcome
+
+    async def go(self, tab: str, page: Page | None = None) -> None:
+        """Show a tab's top page, or a new page on top of it."""
+        if page is None and not self.stacks[tab]:
+            page = import_module(f"triage.tui.screens.{tab}").first_page(self)
+        target = page or self.stacks[tab][-1]
+        first = not any(self.stacks.values())
+        if not first:
+            await target.load()
+        leaving = None if first else self.page
+        with self.batch_update():
+            if page:
+                self.stacks[tab].append(page)
+                await self._pages.mount(page)
+            if leaving:
+                leaving.display = False
+            self.tab, target.display = tab, True
+            self._header.show()
+        if first:
+            await target.load()
+        target.redraw()
+
+    async def close(self, page: Page) -> None:
+        """Take the top page off its stack, and show the one beneath."""
+        self.stacks[self.tab].remove(page)
+        self.page.display = True
+        await page.remove()
+        await self.go(self.tab)
+
+    async def catch_up(self) -> None:
+        """Follow the log, whoever wrote to it."""
+        version = await self.jobs.read(self.ws.version)
+        if version != self._version:
+            first, self._version = self._version is None, version
+            if not first:
+                await self.page.load()
+                self.page.redraw()
+            self.overview = None if await self.jobs.read(self.ws.is_empty) else await self.jobs.read(self.ws.overview)
+            self._header.show()
+
+    def _header_lines(self, width: int) -> Lines:
+        return header(self.overview, self.ws.name, self.tab, [self.keys.key(tab) for tab in TABS], width)
+
+    def _status_lines(self, width: int) -> Lines:
+        if self._busy_since and (waited := monotonic() - self._busy_since) > PATIENCE_SECONDS:
+            return [
+                Text.assemble(
+                    (SPINNER[int(waited * 10) % len(SPINNER)], ACCENT),
+                    f" {self.progress or 'Working'} · {waited:.0f} s · esc cancels",
+                )
+            ]
+        return paragraph(self._message, width)
+
+    def _footer_lines(self, width: int) -> Lines:
+        if question := self._asking:
+            hints = [
+                ("enter", "ok", ""),
+                *[("↑↓", "choose", ""), ("tab", "complete", "")] * bool(question.options or question.complete),
+            ]
+            return footer([*hints, *[("ctrl+o", "$EDITOR", "")] * question.free], [("esc", "cancel", "")], width)
+        if not self.stacks[self.tab]:
+            return [Text()]
+        leave = ("back", "back") if self.page.can_go_back else ("quit", "quit")
+        own, lasting = (
+            [(self.keys.key(action), words, action) for action, words in pairs]
+            for pairs in (self.page.hints(), [("help", "help"), leave])
+        )
+        return footer(own, lasting, width)

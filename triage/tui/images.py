@@ -1,0 +1,57 @@
+"""Images in cases, when the `images` extra is installed. Addresses are never fetched."""
+
+import re
+from base64 import b64decode
+from contextlib import suppress
+from importlib.util import find_spec
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from textual.widget import Widget
+
+from triage.views.prose import IMAGE
+from triage.workspace.reading import Case
+
+AVAILABLE = find_spec("textual_image") is not None
+LARGEST = (1600, 1600)
+_WHOLE_VALUE = re.compile(r"data:image/\S+|[^\n]{1,400}\.(?i:png|jpe?g|gif|webp|bmp)")
+
+
+def prepare() -> None:
+    """The library asks the terminal what it can draw, which only works before Textual takes it over."""
+    if AVAILABLE:
+        import textual_image.widget  # noqa: F401
+
+
+def image_of(case: Case) -> str:
+    for text in (case.input or "", *case.fields.values()):
+        if found := IMAGE.search(text):
+            return found[1]
+        if _WHOLE_VALUE.fullmatch(text):
+            return text
+    return ""
+
+
+def load_image(source: str, folder: Path | None) -> Any:
+    """An embedded image, or one from a file inside `folder`; else None."""
+    from PIL import Image
+
+    with suppress(OSError, ValueError, Image.DecompressionBombError):
+        if source.startswith("data:"):
+            data: BytesIO | Path = BytesIO(b64decode(source.partition(",")[2]))
+        elif folder and (path := (folder / source).resolve()).is_relative_to(folder.resolve()) and path.is_file():
+            data = path
+        else:
+            return None
+        image = Image.open(data, formats=["PNG", "JPEG", "GIF", "WEBP", "BMP"])
+        image.thumbnail(LARGEST)
+        return image.convert("RGBA")
+    return None
+
+
+def image_widget(image: Any) -> Widget:
+    from textual_image.widget import Image
+
+    widget: Widget = Image(image, id="image")
+    return widget

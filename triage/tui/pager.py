@@ -1,0 +1,71 @@
+"""A long list that is read a page at a time, ahead of the cursor."""
+
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from triage.tui.jobs import Jobs
+
+Row = TypeVar("Row")
+PAGE = 32
+KEPT = 24  # pages
+
+
+class Pager(Generic[Row]):
+    """After `expire`, old pages stay on show until the new ones are in."""
+
+    def __init__(
+        self, jobs: Jobs, size: int, fetch: Callable[[int, int], list[Row]], loaded: Callable[[], None]
+    ) -> None:
+        self.size, self.fetch = size, fetch
+        self._jobs, self._loaded = jobs, loaded
+        self._pages: dict[int, list[Row]] = {}
+        self._fresh: set[int] = set()
+        self._age = self._around = 0
+
+    def get(self, index: int) -> Row | None:
+        page = self._pages.get(index // PAGE, [])
+        return page[index % PAGE] if index % PAGE < len(page) else None
+
+    async def fresh(self, index: int) -> Row | None:
+        while index // PAGE not in self._fresh:
+            await self._read(index // PAGE)
+        return self.get(index)
+
+    def expire(self, forget: bool = False) -> None:
+        if forget:
+            self._pages.clear()
+        self._age += 1
+        self._fresh.clear()
+
+    def look_at(self, index: int) -> None:
+        self._around = index // PAGE
+        if self._next_wanted() is not None:
+            self._jobs.later(self, self._read_ahead)
+
+    def _next_wanted(self) -> int | None:
+        last = (self.size - 1) // PAGE
+        near = [self._around + step for step in (0, 1, -1, 2, -2, 3)]
+        # The two ends are one key away, so they are read once, and again when they are looked at.
+        wanted = [
+            *(page for page in near if page not in self._fresh),
+            *(page for page in (last, last - 1, 0) if page not in self._pages),
+        ]
+        return next((page for page in wanted if 0 <= page <= last), None)
+
+    async def _read_ahead(self) -> None:
+        while (page := self._next_wanted()) is not None:
+            await self._read(page)
+
+    async def _read(self, page: int) -> None:
+        age = self._age
+        rows = await self._jobs.read(self.fetch, page * PAGE, (page + 1) * PAGE)
+        if age != self._age:
+            return
+        self._pages[page] = rows
+        self._fresh.add(page)
+        middle = [number for number in self._pages if 0 < number < (self.size - 1) // PAGE - 1]
+        for far in sorted(middle, key=lambda number: abs(number - self._around))[KEPT:]:
+            del self._pages[far]
+            self._fresh.discard(far)
+        if abs(page - self._around) <= 2:
+            self._loaded()

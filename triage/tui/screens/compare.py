@@ -1,0 +1,54 @@
+"""Two runs side by side. Each number opens its cases."""
+
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+from rich.text import Text
+
+from triage.model import View
+from triage.tui.screens.page import Page
+from triage.tui.screens.tables import scope_of
+from triage.tui.widgets.lines import Item, plain
+from triage.views.analyses import gap_rows, outcome_rows
+from triage.views.layout import QUIET, Lines, cell, grid, heading, paragraph
+from triage.workspace.filters import both
+
+if TYPE_CHECKING:
+    from triage.tui.app import TriageApp
+
+
+class ComparePage(Page):
+    OPENS = "cases"
+
+    def __init__(self, ui: "TriageApp", runs: tuple[str, str], view: View) -> None:
+        super().__init__(ui)
+        self.runs, self.view = runs, replace(view, runs=runs)
+
+    async def load(self) -> None:
+        self.found = await self.read(self.ws.compare, *self.runs, limit=0, **scope_of(self.view))
+
+    def heading(self, width: int) -> Lines:
+        return [heading("Compare", self.found.caption), *paragraph(self.found.sentence, width), Text()]
+
+    def items(self, width: int) -> list[Item]:
+        found, view = self.found, self.view
+        views = [replace(view, queue="regressions"), replace(view, queue="regressions", runs=view.runs[::-1])]
+        views += [replace(view, queue=queue) for queue in ("both", "neither", "deciding")]
+        rows = [*outcome_rows(found), ("decide the order" + ", approximately" * (not found.exact), found.deciding)]
+        lines = grid([[cell(f"{cases:,}", "bold"), label] for label, cases in rows], "><", width)
+        items = [
+            Item([line], self.opener(replace(target, reviewed=True))) for line, target in zip(lines, views, strict=True)
+        ]
+        items += plain(
+            [
+                Text(f"The smallest gap that these cases could detect is {found.figure(found.detectable)}.", QUIET),
+                Text(),
+            ]
+        )
+        if found.slices:
+            items.append(Item([heading("Gap by slice", "p is not corrected for the number of slices")]))
+        pairs = zip(gap_rows(found, min(width, 110)), found.slices, strict=True)
+        return items + [
+            Item([line], self.opener(replace(view, queue="deciding", where=both(view.where, one.where))))
+            for line, one in pairs
+        ]

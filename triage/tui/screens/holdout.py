@@ -1,0 +1,103 @@
+"""What is left of the holdout, and the ways across its boundary."""
+
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from triage.model import View
+from triage.text import count, listed
+from triage.tui.screens.page import Page
+from triage.tui.widgets.lines import Item, plain
+from triage.views.boards import pair_rows, pair_titles
+from triage.views.layout import QUIET, Lines, heading, paragraph
+from triage.views.records import exposure_rows, holdout_lines, replenished_lines
+from triage.workspace.basis import Receipt
+from triage.workspace.holdout import HoldoutStatus
+from triage.workspace.rankings import Ranking
+
+if TYPE_CHECKING:
+    from triage.tui.app import TriageApp
+
+NONE_YET = (
+    "\nThere is no holdout. Cases that people have read can no longer show whether a change generalises, "
+    "so {split} seals a share of the groups before anyone reads them.\n\n{leaks} looks for duplicates."
+)
+
+
+def first_page(ui: "TriageApp") -> "HoldoutPage":
+    return HoldoutPage(ui)
+
+
+class HoldoutPage(Page):
+    SCOPE = "Holdout"
+    OPENS = "sealed ids"
+
+    async def load(self) -> None:
+        self.status: HoldoutStatus | None = None
+        self.boards: tuple[Ranking, Ranking] | None = None
+        if not await self.read(self.ws.is_empty):
+            status = await self.read(self.ws.holdout)
+            if "holdout" in (await self.read(self.ws.overview)).lenses:
+                self.boards = (
+                    await self.read(self.ws.rank, lens="holdout"),
+                    await self.read(self.ws.rank, lens="overall"),
+                )
+            self.status = status if self.boards or status.exposures else None
+
+    def heading(self, width: int) -> Lines:
+        return [heading("Holdout")]
+
+    def items(self, width: int) -> list[Item]:
+        if not self.status:
+            return plain(
+                paragraph(NONE_YET.format(split=self.ui.keys.key("split"), leaks=self.ui.keys.key("leaks")), width)
+            )
+        items = plain([*holdout_lines(self.status, width), Text()])
+        if self.boards:
+            pairs = zip(pair_rows(*self.boards, width), self.boards[0].runs, strict=True)
+            items.append(Item([pair_titles(*self.boards, width)]))
+            items += [Item([line], self.opener(View("holdout", (run.run,)))) for line, run in pairs]
+        rows = exposure_rows(self.status, width)
+        exposures = [Item([line], self.opener(View("all", where="status=exposed"))) for line in reversed(rows)]
+        return [
+            *items,
+            *plain([Text(), heading("Exposures")]),
+            *(exposures or plain([Text("Nobody has seen any of it.", QUIET)])),
+        ]
+
+    async def do_split(self) -> None:
+        share = await self.ask("The share of groups to hold out", ["0.2", "0.1", "0.3"])
+        reason = await self.reason("What is this holdout for?", ["release holdout"])
+        await self.record(lambda: self.ws.split(share, reason), undoable=False)
+
+    async def do_replenish(self) -> None:
+        path = await self.ask_path("A table of new cases")
+        plan = await self.read(self.ws.replenish, path, dry_run=True)
+        reason = await self.ask(
+            "Replenish?",
+            optional=True,
+            placeholder="a reason, if you like",
+            preview=lambda _: lambda width: replenished_lines(plan, width)[::-1],
+        )
+        done = await self.write(self.ws.replenish, path, reason)
+        await self.record(lambda: Receipt(done.id, replenished_lines(done, 400)[-1].plain), undoable=False)
+
+    async def do_leaks(self) -> None:
+        from triage.workspace.leaks import CAVEAT
+
+        await self.review(View("leaks"))
+        self.ui.say(CAVEAT)
+
+    async def do_export_holdout(self) -> None:
+        path = await self.ask_path("Write the sealed cases to", "holdout.jsonl")
+        reason = await self.reason("What is the export for?", ["to run models on"])
+        done = await self.write(self.ws.export_holdout, path, reason)
+        self.ui.say(
+            f"Wrote {count(done.cases, 'sealed case')} to {done.files[0]}. Run models on it, and do not read it."
+        )
+
+    async def do_export_fixtures(self) -> None:
+        done = await self.write(
+            self.ws.export_fixtures, await self.ask_path("Write the fixtures and their tests to", "fixtures")
+        )
+        self.ui.say(f"Wrote {count(done.cases, 'fixture')} to {listed(done.files)}")

@@ -1,0 +1,192 @@
+"""A lens as a form, with the ranking that it gives."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+from rich.text import Text
+from textual.app import ComposeResult
+
+from triage.errors import TriageError
+from triage.model import Lens
+from triage.text import count
+from triage.tui.screens.page import Page, path_completions
+from triage.tui.screens.ranking_actions import lacking_view
+from triage.tui.widgets.lines import Draw, Item, Rows, plain
+from triage.views.analyses import mix_lines
+from triage.views.boards import pair_rows, pair_titles
+from triage.views.layout import QUIET, WARN, Cell, Lines, cell, grid, heading
+from triage.workspace.basis import Receipt
+from triage.workspace.lenses import LensReport
+
+if TYPE_CHECKING:
+    from triage.tui.app import TriageApp
+
+SAMPLE = "sample"
+# Each part of the form: its label, and an example.
+PARTS = {
+    "metric": ("Metric", "p95:latency, macro_f1, recall:CLASS"),
+    "direction": ("Better is", "higher or lower"),
+    "weights": ("Weights", "risk=high:10; lang=de:2"),
+    "weight_field": ("Weights from", "a field of numbers"),
+    "per_group": ("Equal groups", "each group weighs the same"),
+    "costs": ("Costs", "fraud->ok:20; *->fraud:2"),
+    "where": ("Only cases", "source=mobile"),
+    "mix": ("Target mix", "source=mobile:70%; source=web:30%"),
+    SAMPLE: ("Mix from file", "a sample of production rows"),
+    "limits": ("Limits", "p95:latency<=800; failures<=0 risk=critical"),
+    "missing_fails": ("Missing fails", "missing results count as failures"),
+}
+FORM_HEIGHT = 6  # on a small terminal
+
+
+class LensEditor(Page):
+    SCOPE = "Lens editor"
+    OPENS = "change"
+
+    def __init__(self, ui: "TriageApp", lens: Lens, replacing: bool, saved: Callable[[str], None]) -> None:
+        super().__init__(ui)
+        self.lens, self._replacing, self._saved = lens, replacing, saved
+        self._start = lens
+        self.rows.id = "form"
+        self.preview = Rows(self._preview_items)
+
+    def compose(self) -> ComposeResult:
+        yield from (self.top, self.rows, self.preview)
+
+    def on_resize(self) -> None:
+        self.rows.styles.height = 1 + (
+            len(PARTS) if self.size.height > 30 else FORM_HEIGHT if self.size.height > 16 else 1
+        )
+
+    async def load(self) -> None:
+        self.before = await self.read(self.ws.rank, lens=self.lens.name if self._replacing else "")
+        self.report = await self.read(self.ws.preview_lens, self.lens)
+
+    def redraw(self) -> None:
+        super().redraw()
+        self.preview.redraw()
+
+    def heading(self, width: int) -> Lines:
+        return [
+            heading(
+                f"Lens {self.lens.name}", "not saved yet" if not self._replacing or self.lens != self._start else ""
+            )
+        ]
+
+    def _text(self, part: str) -> str:
+        value = getattr(self.lens, part, "")
+        return (
+            "; ".join(value) if isinstance(value, tuple) else "yes" * value if isinstance(value, bool) else str(value)
+        )
+
+    def items(self, width: int) -> list[Item]:
+        rows: list[list[Cell]] = [
+            [label, cell(self._text(part), "bold") if self._text(part) else cell(example, QUIET)]
+            for part, (label, example) in PARTS.items()
+        ]
+        return [
+            Item([line], partial(self._change, part)) for line, part in zip(grid(rows, "<<", width), PARTS, strict=True)
+        ]
+
+    def _preview_items(self, width: int) -> list[Item]:
+        after = self.report.ranking
+        lacking = [
+            Text(f"{count(number, 'case')} without {field}: {self.ui.keys.key('fill_in')} fills it in", WARN)
+            for field, number in after.lacking.items()
+        ]
+        broken = [cell(f"{run.run} breaks {limit}", WARN) for run in after.runs for limit in run.disqualified]
+        boards = [pair_titles(self.before, after, width), *pair_rows(self.before, after, width)]
+        return plain([*lacking, *boards, *broken, *mix_lines(self.report, width)])
+
+    def _with(self, part: str, text: str) -> Lens:
+        if part == SAMPLE:
+            path, _, fields = text.partition(" by ")
+            return replace(self.lens, mix=self.ws.mix_of(path.strip(), tuple(fields.replace(",", " ").split())))
+        if part == "direction" and text not in ("", "higher", "lower"):
+            raise TriageError("Give higher or lower, or nothing for the metric's own direction.")
+        is_list = isinstance(getattr(self.lens, part), tuple)
+        return replace(self.lens, **{part: tuple(filter(None, map(str.strip, text.split(";")))) if is_list else text})
+
+    async def _change(self, part: str) -> None:
+        if isinstance(value := getattr(self.lens, part, ""), bool):
+            self.report = await self.read(self.ws.preview_lens, replace(self.lens, **{part: not value}))
+        else:
+            kept = self.report
+            try:
+                text = await self.ask(
+                    PARTS[part][0] + ", as FILE or FILE by FIELD" * (part == SAMPLE), **await self._question(part)
+                )
+                kept = await self.read(self._try, part, text)
+            finally:
+                self.report = kept
+                self.redraw()
+        self.lens = self.report.lens
+        self.redraw()
+
+    def _try(self, part: str, text: str) -> LensReport:
+        return self.ws.preview_lens(self._with(part, text))
+
+    async def _question(self, part: str) -> dict[str, Any]:
+        def live(text: str) -> Draw:
+            report = self._try(part, text)
+
+            def shown(width: int) -> Lines:
+                # Drawn only while the question is open, so a late answer cannot undo Escape.
+                self.report = report
+                self.preview.redraw()
+                return []
+
+            return shown
+
+        offers = {"direction": ["higher", "lower"], "metric": await self.read(self.ws.metric_names)}
+        completes = {
+            "weights": self.ws.completions,
+            "where": self.ws.completions,
+            "mix": self.ws.completions,
+            SAMPLE: path_completions,
+        }
+        return {
+            "options": offers.get(part, ()),
+            "text": self._text(part),
+            "placeholder": PARTS[part][1],
+            "optional": part != SAMPLE,
+            "complete": completes.get(part),
+            "preview": live,
+            "check": partial(self._try, part),
+        }
+
+    async def _save(self, default: bool) -> None:
+        reason = await self.reason(
+            "Why does the target move?" if default or self._replacing else "What is this lens for?"
+        )
+        before = (await self.read(self.ws.lens)).name
+        report = await self.write(self.ws.save_lens, self.lens, reason, replace=self._replacing, default=default)
+        self._saved(before if default else self.lens.name)
+        self.acknowledge(Receipt(report.id, f"saved the lens {self.lens.name}" + " as the default" * default))
+        await self.ui.close(self)
+
+    async def do_save_lens(self) -> None:
+        await self._save(default=False)
+
+    async def do_save_default(self) -> None:
+        await self._save(default=True)
+
+    async def do_back(self) -> None:
+        if (
+            self.lens == self._start
+            or await self.choose("This lens is not saved.", ["keep editing", "throw it away"]) != "keep editing"
+        ):
+            await super().do_back()
+
+    async def do_fill_in(self) -> None:
+        if not (lacking := self.report.ranking.lacking):
+            raise TriageError("Every case has the fields that this lens reads.")
+        await self.review(lacking_view(next(iter(lacking))))
+
+    async def do_preview_down(self) -> None:
+        self.preview.scroll(self.preview.size.height // 2)
+
+    async def do_preview_up(self) -> None:
+        self.preview.scroll(-(self.preview.size.height // 2))

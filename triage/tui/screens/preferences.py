@@ -1,0 +1,64 @@
+"""Preferences, the lenses that agree with them, and proposals that one key adopts."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from triage.tui.screens.page import Page
+from triage.tui.widgets.lines import Item, plain
+from triage.views.analyses import agreement, preferences_lines
+from triage.views.layout import QUIET, cell, heading, paragraph
+from triage.workspace.basis import Receipt
+from triage.workspace.preferences import Proposal
+
+if TYPE_CHECKING:
+    from triage.tui.app import TriageApp
+
+
+class PreferencesPage(Page):
+    OPENS = "adopt as the default lens"
+
+    def __init__(self, ui: "TriageApp", adopted: Callable[[str], None]) -> None:
+        super().__init__(ui)
+        self._adopted = adopted
+
+    async def load(self) -> None:
+        self.found = await self.read(self.ws.preferences)
+
+    def items(self, width: int) -> list[Item]:
+        from msgspec.structs import replace
+
+        found = self.found
+        if not found.preferences:
+            return plain(
+                paragraph(
+                    f"There are no preferences yet. In Rankings, {self.ui.keys.key('prefer')} records which run people would rather have.",
+                    width,
+                )
+            )
+        items = plain([*preferences_lines(replace(found, proposals=[]), width), Text()])
+        if not found.proposals:
+            violated = any(wish.violated for wish in found.preferences)
+            return items + plain(
+                paragraph(
+                    "No small change would agree. The cases may lack what people are judging."
+                    if violated
+                    else "The default lens agrees with every preference.",
+                    width,
+                )
+            )
+        items.append(Item([heading("Proposals")]))
+        for proposal in found.proposals:
+            evidence = paragraph(
+                f"{proposal.evidence}; {agreement(proposal, len(found.preferences))}", width, QUIET, "  "
+            )
+            items.append(Item([cell(proposal.change), *evidence], partial(self._adopt, proposal)))
+        return items
+
+    async def _adopt(self, proposal: Proposal) -> None:
+        self._adopted((await self.read(self.ws.lens)).name)
+        report = await self.write(self.ws.adopt, proposal)
+        self.acknowledge(Receipt(report.id, f"{report.lens.name} is now the default lens"))
+        await self.ui.close(self)

@@ -1,0 +1,96 @@
+"""A queue with a cursor in it, kept in step with the workspace."""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from triage.errors import TriageError
+from triage.model import View
+from triage.tui.pager import Pager
+from triage.tui.screens.page import Page
+from triage.views.case import Look, answers_of
+from triage.views.records import fault_rate_sentence
+from triage.workspace.queues import Queue
+from triage.workspace.reading import Case
+
+if TYPE_CHECKING:
+    from triage.tui.app import TriageApp
+
+
+class QueuePage(Page):
+    """Cases keep their places while one works, so that `k` leads back. Those with a verdict are gone next time."""
+
+    def __init__(self, ui: "TriageApp", view: View | None, case_id: str) -> None:
+        super().__init__(ui)
+        self._wanted, self._start = view, case_id
+        self.view = view or View()
+        self.queue: Queue | None = None
+        self.pager: Pager[Case] = Pager(ui.jobs, 0, lambda start, stop: [], self.redraw)
+        self.look = Look()
+        self.gap: float | None = None
+        self.remark = ""
+        self.marks: dict[str, str] = {}  # each case's version when it was marked
+        self.decided: set[str] = set()
+
+    @property
+    def size_of_queue(self) -> int:
+        return self.pager.size
+
+    async def load(self) -> None:
+        if self.queue is not None:
+            self.pager.expire()
+            self.pager.look_at(self.rows.cursor)
+            await self._measure()
+        elif self._wanted:
+            await self.open_view(self._wanted, self._start)
+        elif not await self.read(self.ws.is_empty):
+            place = await self.read(self.ws.resume)
+            await self.open_view(place.view, place.case_id)
+
+    async def open_view(self, view: View, case_id: str = "") -> None:
+        queue = await self.read(self.ws.queue, view)
+        place = await self.read(self.ws.place_of, queue, case_id) if case_id else None
+        pager = Pager(self.ui.jobs, len(queue), partial(self.ws.page, queue), self.redraw)
+        if len(queue):
+            await pager.fresh(place or 0)
+        self.queue, self.view, self.pager, self.gap, self.remark = queue, queue.view, pager, queue.gap, ""
+        self.look, self.decided = replace(self.look, basis=queue.basis, apart=queue.view.runs), set()
+        self.rows.redraw()
+        self.rows.go(place or 0)
+        if view.queue == "random":
+            await self._measure()
+
+    async def _measure(self) -> None:
+        if self.view.queue == "random":
+            self.remark = fault_rate_sentence(await self.read(self.ws.fault_rate, self.view))
+        self.gap = await self.read(self.ws.gap, self.view)
+        self.top.show()
+
+    async def case(self) -> Case:
+        """The case on show, as the user saw it."""
+        case = self.pager.get(self.rows.cursor) or (
+            await self.pager.fresh(self.rows.cursor) if self.size_of_queue else None
+        )
+        if not case:
+            raise TriageError(f"There is no case here. {self.ui.keys.key('queue')} opens another queue.")
+        return case
+
+    def focus_in(self, case: Case) -> int:
+        """The answer in focus: the one chosen, or else the first that is stale."""
+        answers = answers_of(case, self.look)
+        stale = (number for number, answer in enumerate(answers) if answer.first.state == "stale")
+        return next(stale, 0) if self.look.focus is None else min(self.look.focus, len(answers) - 1)
+
+    async def move_on(self) -> None:
+        """To the next case without a verdict. Suspects are put in order again first, as each verdict teaches something."""
+        index = self.rows.cursor + 1
+        if self.queue and self.view.queue == "suspects" and not self.view.sort:
+            self.queue = await self.read(self.ws.reordered, self.queue, index)
+            self.pager.fetch, self.pager.size = partial(self.ws.page, self.queue), len(self.queue)
+            self.pager.expire(forget=True)
+            await self.pager.fresh(min(index, self.size_of_queue - 1))
+        while (case := self.pager.get(index)) and case.case_id in self.decided:
+            index += 1
+        self.rows.redraw()
+        if index < self.size_of_queue:
+            self.rows.go(index)

@@ -1,0 +1,321 @@
+"""Stepping through a queue: the list, the case, and the ways to read it."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec.structs import replace as changed
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+
+from triage.errors import TriageError
+from triage.model import View
+from triage.text import count, one_line
+from triage.tui import images
+from triage.tui.screens.page import Page
+from triage.tui.screens.verdicts import Verdicts
+from triage.tui.widgets.bars import split_line
+from triage.tui.widgets.lines import Clicked, Draw, Item, Rows, Virtual, plain
+from triage.tui.widgets.prompt import Option
+from triage.views.case import answers_of, case_lines, case_row, case_text
+from triage.views.layout import ACCENT, QUIET, WARN, Lines, cell, fitted, paragraph, short_names
+from triage.views.prose import readable
+from triage.workspace.filters import both, equality, quoted
+from triage.workspace.organising import Place
+from triage.workspace.picks import QUEUES
+
+if TYPE_CHECKING:
+    from triage.tui.app import TriageApp
+
+WIDE = 120  # columns from which the queue stands beside the case
+LONGEST = 20_000  # characters that zoom shows; the editor has the rest
+PAIRED = ("deciding", "regressions", "both", "neither")
+
+
+def first_page(ui: "TriageApp") -> "ReviewPage":
+    return ReviewPage(ui, None, "", "rankings")
+
+
+async def open_queue(ui: "TriageApp", view: View, case_id: str) -> None:
+    """The Review tab holds one queue. The new one takes over the old one's modes."""
+    old = list(ui.stacks["review"])
+    previous = old[0] if old and isinstance(old[0], ReviewPage) else None
+    page = ReviewPage(ui, view, case_id, previous.origin if previous and ui.tab == "review" else ui.tab)
+    if previous:
+        page.look, page.proposing, page.last = replace(previous.look, whole=False), previous.proposing, previous.last
+    await ui.go("review", page)
+    for stale in old:
+        ui.stacks["review"].remove(stale)
+        await stale.remove()
+
+
+async def choose_queue(page: Page) -> View:
+    queues, overview = await page.read(page.ws.queues), await page.read(page.ws.overview)
+    name = await page.choose(
+        "Queue", (Option(*pair) for pair in queues.items() if pair[0] not in ("swing", "confusion"))
+    )
+    runs: tuple[str, ...] = ()
+    if name in PAIRED:
+        first = await page.choose("The baseline" if name == "regressions" else "First run", overview.runs)
+        runs = first, await page.choose("The other run", (run for run in overview.runs if run != first))
+    elif name == "failures" and len(overview.runs) > 1:
+        runs = tuple({await page.choose("Failures of", ["any run", *overview.runs])}.intersection(overview.runs))
+    return await page.read(page.ws.view, name, runs)
+
+
+class ReviewPage(Verdicts):
+    SCOPE = "Review"
+
+    def __init__(self, ui: "TriageApp", view: View | None, case_id: str, origin: str) -> None:
+        super().__init__(ui, view, case_id)
+        self.origin = origin
+        self.rows.id = "queue"
+        self.text = Rows(self._case_items)
+        self.pane = Vertical(self.text)
+        self._raw = self._image_files = False
+        self._image = ""
+
+    def compose(self) -> ComposeResult:
+        yield self.top
+        yield Horizontal(self.rows, self.pane)
+
+    def on_resize(self) -> None:
+        self.rows.display = self.ui.size.width >= WIDE and not self.look.whole and bool(self.size_of_queue)
+
+    def moved(self) -> None:
+        self.look, self.text.top = replace(self.look, focus=None), 0
+        self.pager.look_at(self.rows.cursor)
+        self.redraw()
+        self.ui.jobs.later((self, "place"), self._remember)
+
+    async def _remember(self) -> None:
+        if case := self.pager.get(self.rows.cursor):
+            await self.write(self.ws.remember_place, Place(self.view, case.case_id))
+
+    def redraw(self) -> None:
+        self.on_resize()
+        super().redraw()
+        self.text.redraw()
+        if images.AVAILABLE:
+            self.ui.jobs.later((self, "image"), self._show_image)
+
+    def heading(self, width: int) -> Lines:
+        view, queue = self.view, self.queue
+        if queue is None:
+            return [Text()]
+        right = [f"{self.rows.cursor + 1:,} of {len(queue):,}"] * bool(len(queue))
+        right += [f"{done:,} done"] if (done := queue.reviewed + len(self.decided)) else []
+        if queue.gap is not None and not self.look.blind:
+            right.append(
+                f"gap {queue.basis.signed(queue.gap)}" + f" → {queue.basis.signed(self.gap)}" * (self.gap != queue.gap)
+            )
+        status = Text.assemble((f"{len(self.marks):,} marked · " * bool(self.marks), ACCENT), " · ".join(right))
+        runs = (
+            ""
+            if self.look.blind
+            else " vs ".join(
+                short_names(view.runs, max(12, (width - status.cell_len - 20) // max(len(view.runs), 1))).values()
+            )
+        )
+        crumbs = Text.assemble(("Review › ", QUIET), (f"{runs} › " * bool(runs)), (view.queue, "bold"))
+        modes = [
+            name
+            for name, on in {
+                "blind": self.look.blind,
+                "proposing": self.proposing,
+                "zoomed": self.look.whole,
+                "raw": self._raw,
+            }.items()
+            if on
+        ]
+        basis = Text.assemble(
+            (" · ".join([*modes, ""]), WARN),
+            (one_line(self.remark or queue.basis.caption + f" · sorted by {view.sort}" * bool(view.sort), 400), QUIET),
+        )
+        rule = Text.assemble(basis, (" " + "─" * (width - basis.cell_len - 1), QUIET))
+        return [split_line(crumbs, status, width), fitted(rule if basis.cell_len < width else basis, width)]
+
+    def items(self, width: int) -> Virtual:
+        def item(index: int) -> Item:
+            case = self.pager.get(index)
+            return Item([case_row(case, width, case.case_id in self.marks) if case else Text(" …", QUIET)], value=index)
+
+        return Virtual(self.size_of_queue, item)
+
+    def _case_items(self, width: int) -> list[Item]:
+        if not self.size_of_queue:
+            return plain([Text(), *paragraph(self._nothing_here(), width)])
+        if not (case := self.pager.get(self.rows.cursor)):
+            return plain([Text("…", QUIET)])
+        if self._raw:
+            return plain(
+                paragraph(
+                    readable(msgspec.json.format(msgspec.json.encode(case)).decode()[: LONGEST * 5], whole=True), width
+                )
+            )
+        return plain(case_lines(case, width, replace(self.look, focus=self.focus_in(case))))
+
+    def _nothing_here(self) -> str:
+        key, queue = self.ui.keys.key, self.queue
+        if queue is None:
+            return f"There is nothing to review yet. Import results from Rankings ({key('rankings')})."
+        done = f"All {count(queue.reviewed, 'case')} here {'has' if queue.reviewed == 1 else 'have'} a verdict; {key('show_reviewed')} shows them."
+        empty = (
+            f"This queue is empty: it holds {QUEUES[self.view.queue][1]}."
+            + f" {key('filter')} changes the filter." * bool(self.view.where)
+        )
+        return f"{done if queue.reviewed else empty}\n\n{key('queue')} opens another queue."
+
+    async def _show_image(self) -> None:
+        case = self.pager.get(self.rows.cursor)
+        source = images.image_of(case) if case else ""
+        if source == self._image:
+            return
+        self._image = source
+        image = source and await self.read(
+            images.load_image, source, self.ws.path.parent if self._image_files else None
+        )
+        await self.pane.remove_children("#image")
+        if image:
+            await self.pane.mount(images.image_widget(image), before=self.text)
+        elif source and not self._image_files:
+            self.ui.say(f"{self.ui.keys.key('image_files')} shows image files from the project's folder.")
+
+    def hints(self) -> list[tuple[str, str]]:
+        """Only what applies to the case on show."""
+        if not (case := self.pager.get(self.rows.cursor)):
+            return [("queue", "queues"), ("filter", "filter")]
+        stale = any(result.state == "stale" for result in case.results)
+        special = {
+            "accept_likely": case.suggestion,
+            "reveal": case.sealed,
+            "promote": case.role == "holdout",
+            "passes": stale,
+            "fails": stale,
+        }
+        special |= {"link": case.partner, "restore": "quarantined" in case.status, "issue": True, "filter": True}
+        overflows = len(self.text.items) > self.text.size.height > 0
+        own = [(action, words) for action, words in super().hints() if special.get(action, not case.sealed)]
+        return [("down", "next"), *[("scroll_down", "scroll")] * overflows, *own, ("queue", "queues")]
+
+    async def clicked(self, click: Clicked) -> None:
+        self.rows.go(click.index)
+
+    async def do_open(self) -> None:
+        await self.do_zoom()
+
+    async def do_back(self) -> None:
+        if self.marks or self.look.whole or self._raw:
+            self.marks, self._raw = {}, False
+            self._relook(whole=False)
+        else:
+            await self.ui.go(self.origin)
+
+    def _relook(self, **changes: object) -> None:
+        self.look = replace(self.look, **changes)  # type: ignore[arg-type]
+        self.redraw()
+
+    async def do_zoom(self) -> None:
+        self._relook(whole=not self.look.whole)
+
+    async def do_blind(self) -> None:
+        self._raw = False
+        self._relook(blind=not self.look.blind, focus=None)
+
+    async def do_differences(self) -> None:
+        self._relook(differences=not self.look.differences)
+        self.ui.say(
+            f"Differences are {'marked between the answer in focus and the first' if self.look.differences else 'not marked'}."
+        )
+
+    async def do_raw(self) -> None:
+        if self.look.blind:
+            raise TriageError(f"The raw record names the runs. {self.ui.keys.key('blind')} leaves blind mode.")
+        self._raw, self.text.top = not self._raw, 0
+        self.redraw()
+
+    async def _shift_focus(self, step: int) -> None:
+        case = await self.case()
+        self._relook(focus=(self.focus_in(case) + step) % max(len(answers_of(case, self.look)), 1))
+        pointed = (
+            index
+            for index, item in enumerate(self._case_items(self.text.size.width - 3))
+            if item.lines[0].plain.lstrip().startswith("▸")
+        )
+        if not self.text.top <= (line := next(pointed, self.text.top)) < self.text.top + self.text.size.height - 3:
+            self.text.scroll(line - self.text.top)
+
+    async def do_next_answer(self) -> None:
+        await self._shift_focus(1)
+
+    async def do_previous_answer(self) -> None:
+        await self._shift_focus(-1)
+
+    async def do_scroll_down(self) -> None:
+        self.text.scroll(self.text.size.height // 2)
+
+    async def do_scroll_up(self) -> None:
+        self.text.scroll(-(self.text.size.height // 2))
+
+    async def do_copy(self) -> None:
+        self.ui.copy_to_clipboard(case_text(await self.case(), self.look))
+        self.ui.say("Copied the case.")
+
+    async def do_editor(self) -> None:
+        self.ui.edit(case_text(await self.case(), self.look))
+
+    async def do_image_files(self) -> None:
+        if not images.AVAILABLE:
+            raise TriageError("Showing images takes the `images` extra: pip install '.[images]' in the checkout.")
+        self._image_files, self._image = True, ""
+        self.redraw()
+
+    async def do_filter(self) -> None:
+        def matching(text: str) -> Draw:
+            cases = len(self.ws.queue(changed(self.view, where=text)))
+            return lambda width: [cell(count(cases, "case"), QUIET)]
+
+        where = await self.ask(
+            "Filter",
+            text=self.view.where,
+            optional=True,
+            placeholder='risk=high lang!=en cost>0.5 "some text"',
+            complete=self.ws.completions,
+            preview=matching,
+            check=matching,
+        )
+        await self.open_view(changed(self.view, where=where))
+
+    async def do_search(self) -> None:
+        text = await self.ask("Search inputs, references and outputs")
+        await self.open_view(changed(self.view, where=both(self.view.where, quoted(text))))
+
+    async def do_sort(self) -> None:
+        overview = await self.read(self.ws.overview)
+        names = [*overview.fields, *overview.scores, *overview.measures, "length", "id"]
+        options = [
+            Option(f"{sign}{name}", words) for name in names for sign, words in (("", "rising"), ("-", "falling"))
+        ]
+        sort = await self.choose("Sort by", [Option("none", "the queue's own order"), *options], self.view.sort)
+        await self.open_view(changed(self.view, sort="" if sort == "none" else sort))
+
+    async def do_jump(self) -> None:
+        case_id = await self.ask("Jump to the case", check=self.ws.show)
+        if self.queue and (place := await self.read(self.ws.place_of, self.queue, case_id)) is not None:
+            self.rows.go(place)
+        else:
+            await self.open_view(View("all", where=equality("id", case_id)))
+            self.ui.say(f"{case_id} is not in that queue, so it is shown alone.")
+
+    async def do_show_reviewed(self) -> None:
+        await self.open_view(changed(self.view, reviewed=not self.view.reviewed))
+
+    async def do_save_view(self) -> None:
+        name = await self.ask("Save this view as")
+        await self.record(lambda: self.ws.save_view(name, self.view))
+
+    async def do_export_queue(self) -> None:
+        path = await self.ask_path("Export these cases to (.csv, .jsonl or .parquet)", f"{self.view.queue}.csv")
+        done = await self.write(self.ws.export, path, queue=self.view)
+        self.ui.say(f"Wrote {count(done.cases, 'case')} to {done.files[0]}")

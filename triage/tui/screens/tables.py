@@ -1,0 +1,125 @@
+"""Screens that are one table: a run's slices, the tags and the runs."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal
+
+from msgspec.structs import replace
+
+from triage.model import View
+from triage.text import count
+from triage.tui.screens.page import Page
+from triage.tui.widgets.lines import Item, plain
+from triage.views.boards import slice_rows
+from triage.views.layout import QUIET, Lines, cell, heading, paragraph
+from triage.views.records import run_rows, tag_table
+from triage.workspace.aim import Scope
+from triage.workspace.filters import both, equality
+
+if TYPE_CHECKING:
+    from triage.tui.app import TriageApp
+
+
+def scope_of(view: View) -> Scope:
+    return Scope(lens=view.lens, revision=view.revision, where=view.where, metric=view.metric)
+
+
+class ListPage(Page):
+    OPENS = "cases"
+
+    def __init__(self, ui: "TriageApp", title: Lines, items: Callable[[int], list[Item]]) -> None:
+        super().__init__(ui)
+        self._title, self._make = title, items
+
+    def heading(self, width: int) -> Lines:
+        return self._title
+
+    def items(self, width: int) -> list[Item]:
+        return self._make(width)
+
+
+class SlicesPage(Page):
+    OPENS = "failures"
+
+    def __init__(self, ui: "TriageApp", view: View) -> None:
+        super().__init__(ui)
+        self.view = view
+
+    async def load(self) -> None:
+        self.found = await self.read(self.ws.slices, self.view.runs[0], **scope_of(self.view))
+
+    def heading(self, width: int) -> Lines:
+        return [
+            heading(f"Worst slices of {self.found.run}", count(self.found.failures, "failure")),
+            cell(self.found.caption, QUIET),
+        ]
+
+    def items(self, width: int) -> list[Item]:
+        pairs = zip(slice_rows(self.found, min(width, 110)), self.found.slices, strict=True)
+        items = [
+            Item([line], self.opener(replace(self.view, where=both(self.view.where, one.where)))) for line, one in pairs
+        ]
+        return items or plain(paragraph("The cases have no field to slice by. Import some with --cases.", width))
+
+
+class TagsPage(Page):
+    SCOPE = "Tags"
+    OPENS = "cases"
+
+    async def load(self) -> None:
+        self.found = await self.read(self.ws.tags)
+
+    def heading(self, width: int) -> Lines:
+        return [heading("Failures by tag", self.found.caption)]
+
+    def items(self, width: int) -> list[Item]:
+        if not (tags := self.found.tags):
+            return plain(
+                paragraph(
+                    f"There are no tags yet. Write notes while you review; when a failure mode keeps coming up, {self.ui.keys.key('tag')} tags it.",
+                    width,
+                )
+            )
+        header, *lines = tag_table(self.found, width)
+        rows = [
+            Item([line], self.opener(View("all", where=equality("tag", row.tag))), row.tag)
+            for line, row in zip(lines, tags, strict=False)
+        ]
+        return [Item([header]), *rows, *plain(lines[len(tags) :])]
+
+    async def do_rename_tag(self) -> None:
+        old = self.selected
+        others = [row.tag for row in self.found.tags if row.tag != old]
+        new = await self.ask(f"Rename {old} to", others, placeholder="a new name, or pick a tag to merge into")
+        await self.record(lambda: self.ws.rename_tag(old, new))
+
+
+class RunsPage(Page):
+    SCOPE = "Runs"
+
+    async def load(self) -> None:
+        self.found = await self.read(self.ws.runs)
+
+    def heading(self, width: int) -> Lines:
+        return [heading("Runs")]
+
+    def items(self, width: int) -> list[Item]:
+        header, *lines = run_rows(self.found, width)
+        return [Item([header]), *(Item([line], value=run.run) for line, run in zip(lines, self.found, strict=True))]
+
+    async def do_rename_run(self) -> None:
+        run = self.selected
+        name = await self.ask(f"Rename {run} to", text=run)
+        await self.record(lambda: self.ws.rename_run(run, name))
+
+    async def _change(self, action: Literal["archive", "remove", "restore"]) -> None:
+        run = self.selected
+        await self.record(lambda: self.ws.change_runs(action, [run]))
+
+    async def do_archive_run(self) -> None:
+        await self._change("archive")
+
+    async def do_remove_run(self) -> None:
+        await self._change("remove")
+
+    async def do_restore_run(self) -> None:
+        await self._change("restore")
