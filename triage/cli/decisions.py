@@ -13,7 +13,10 @@ from triage.errors import TriageError
 if TYPE_CHECKING:
     from triage.model import Action
 
-KINDS = "wrong-reference, several-right-answers, no-right-answer, unclear-input, stale, scorer-fault, duplicate or infrastructure."
+KINDS = (
+    "wrong-reference, several-right-answers, no-right-answer, unclear-input, stale, scorer-fault, duplicate "
+    "or infrastructure."
+)
 Propose = Annotated[bool, Option("--propose", help="Leave it open for someone to accept.")]
 Id = Annotated[str, Argument(metavar="ID", help="An id from `triage issues`, or its first characters.")]
 
@@ -68,14 +71,12 @@ def correct(
     field: Annotated[str | None, Option(metavar="NAME=VALUE", help="Set a field.")] = None,
 ) -> None:
     """Correct a reference, a score or a field."""
-    if (
-        sum(value is not None for value in (to, add, score, field)) != 1
-        or (run and score is None)
-        or "=" not in (field or "=")
-    ):
+    given = sum(value is not None for value in (to, add, score, field))
+    if given != 1 or ((run or metric) and score is None) or (field is not None and "=" not in field):
         raise TriageError("Give one of --to VALUE, --add VALUE, --run RUN --score SCORE, or --field NAME=VALUE.")
     if field is not None:
-        call.decide("field", cases, field.partition("=")[2], name=field.partition("=")[0])
+        name, _, value = field.partition("=")
+        call.decide("field", cases, value, name=name)
     elif score is not None:
         call.decide("override", cases, score, run=run, name=metric)
     else:
@@ -199,4 +200,4 @@ def set_policy(
     pairs = [words] if len(words) == 2 and "=" not in words[0] else [word.split("=", 1) for word in words]
     if any(len(pair) != 2 for pair in pairs):
         raise TriageError("Give a setting and its value, as in `triage policy set reveal-budget 10`.")
-    call.done(call.ws.set_policy({name: value for name, value in pairs}, reason))
+    call.done(call.ws.set_policy({pair[0]: pair[1] for pair in pairs}, reason))

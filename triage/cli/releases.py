@@ -17,10 +17,8 @@ def release(call: Call, reason: Reason = "") -> None:
     with progress_bar("Hashing the records"):
         made = call.ws.release(reason)
     place = call.ws.path / "releases" / made.hash
-    call.say(
-        made,
-        f"Released {made.release} ({made.hash[:8]}). Changed: {listed(made.changed, 9) or 'nothing'}.\nIts manifest and datasheet are in {place}",
-    )
+    headline = f"Released {made.release} ({made.hash[:8]}). Changed: {listed(made.changed, 12) or 'nothing'}."
+    call.say(made, f"{headline}\nIts manifest and datasheet are in {place}")
 
 
 @command("Release")
@@ -98,11 +96,8 @@ def verify(call: Call) -> None:
     """Check the log, the data files and the manifests; exit 1 on the first fault."""
     with progress_bar("Checking"):
         found = call.ws.verify()
-    call.say(
-        found,
-        found.fault
-        or f"All is as it was written. Entries: {found.entries:,}; data files: {found.files:,}; releases: {found.releases:,}.",
-    )
+    counts = f"Entries: {found.entries:,}; data files: {found.files:,}; releases: {found.releases:,}."
+    call.say(found, found.fault or f"All is as it was written. {counts}")
     if not found.ok:
         raise typer.Exit(1)
 

@@ -76,7 +76,7 @@ class CaseTable:
         # Sort keys: an update counts for more the later it is, any other import the earlier.
         versions = " UNION ALL BY NAME ".join(
             f"SELECT *, ({place}::BIGINT << 32) + row AS arrival, "
-            f"(CASE WHEN {file.update} AND row < {file.cases} THEN -{place} ELSE {place} END::BIGINT * {1 << 32}) + row"
+            f"CASE WHEN {file.update} AND row < {file.cases} THEN -{place} ELSE {place} END::BIGINT * {1 << 32} + row"
             f" AS priority FROM {self.file_sql(file.name)}"
             for place, file in enumerate(self.files, 1)
             if file.update or file not in self.files[: place - 1]

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,35 +10,17 @@ from msgspec import Struct
 
 from triage.memo import lazy, remembered
 from triage.store.cases import BOUND, FIRST
-from triage.store.database import Array, texts
+from triage.store.database import Array
 from triage.store.engine import ident
+from triage.store.references import CORRECTED, References, fixes, gold, relettered, same_reference
 from triage.store.results import ResultTable
 from triage.store.schema import METRIC
-from triage.store.scorers import BUILT_IN, Scorer, scorer_named
+from triage.store.scorers import BUILT_IN, Scorer, running, scorer_named
 
-References = Mapping[int, tuple[str | None, tuple[str, ...]]]  # by row: a replacement, and answers to accept as well
+__all__ = ["CORRECTED", "Cells", "Named", "References", "Rescorer", "fixes", "gold"]
+
 Named = tuple[str, ...]  # for each run, the scorer that the user named, or ""
 FIRST_LOOK = 300  # cases that rule most scorers out before the rest are read
-
-CORRECTED = """CASE WHEN fix.row IS NULL THEN cases.reference ELSE list_concat(
-    CASE WHEN fix.replaces THEN [fix.replacement::VARCHAR] ELSE cases.reference END,
-    from_json(fix.added::VARCHAR, '["VARCHAR"]')) END"""
-
-
-def fixes(references: References) -> dict[str, Array]:
-    """Corrections as the table `fix`, which `CORRECTED` reads."""
-    return {
-        "row": np.fromiter(references, np.int32, len(references)),
-        "replaces": np.array([replacement is not None for replacement, _ in references.values()], bool),
-        "replacement": texts([replacement or "" for replacement, _ in references.values()]),
-        "added": texts([json.dumps(added) if added else "[]" for _, added in references.values()]),
-    }
-
-
-def gold(reference: str, choices: str) -> str:
-    """SQL for the accepted answers as text, so that shuffled choices with another letter are the same reference."""
-    picked = f"CASE WHEN regexp_full_match(answer, '[A-Z]') THEN {choices}[ascii(answer) - 64] END"
-    return f"list_sort(list_distinct(list_transform({reference}, lambda answer: coalesce({picked}, answer))))"
 
 
 class Cells(Struct, frozen=True, eq=False):
@@ -65,26 +47,27 @@ class Rescorer:
 
     def _bound(self, part: int) -> str:
         """For each row of an import's cases file: what its results were scored against, and the case as it is now."""
-        now = self.cases.sql
-        then = {name: f"coalesce(own.{name}, cases.{ident(FIRST + name)}, cases.{name})" for name in BOUND}
+        first = {name: f"coalesce(cases.{ident(FIRST + name)}, cases.{name})" for name in BOUND}
+        assumed = relettered(first["reference"], first["choices"], "own.choices")
         link = "own.row = cases.row" if self.cases.single else "own.case_id = cases.case_id"
-        return f"""(SELECT own.row AS own, cases.row, cases.reference, cases.choices,
-                      nullif({then["reference"]}, []) AS reference_then, {then["choices"]} AS choices_then,
-                      coalesce({then["input"]} <> cases.input, false)
-                        OR coalesce(list_sort({then["choices"]}) <> list_sort(cases.choices), false) AS reworded
-                    FROM {self.cases.file_sql(self.results.files[part].cases)} own JOIN {now} cases ON {link})"""
+        return f"""(
+            SELECT own.row AS own, cases.row, cases.reference, cases.choices,
+                nullif(coalesce(own.reference, {assumed}), []) AS reference_then,
+                coalesce(own.choices, {first["choices"]}) AS choices_then,
+                coalesce(coalesce(own.input, {first["input"]}) <> cases.input, false)
+                    OR coalesce(list_sort(choices_then) <> list_sort(cases.choices), false) AS reworded
+            FROM {self.cases.file_sql(self.results.files[part].cases)} own JOIN {self.cases.sql} cases ON {link})"""
 
     @lazy
     def drifted(self) -> Array:
-        """The rows for which some import saw another input or reference than the present one."""
+        """The rows for which some import saw another input, choices or reference than the present ones."""
         rows = [np.empty(0, np.int32)]
         parts = {file.cases: part for part, file in enumerate(self.results.files)}
+        updated = any(file.update for file in self.cases.files)
         for name, part in parts.items():
-            has_own = not set(BOUND).isdisjoint(self.cases.file_columns(name))
-            if not self.cases.single and (has_own or any(file.update for file in self.cases.files)):
-                query = (
-                    f"SELECT row FROM {self._bound(part)} WHERE reworded OR reference_then IS DISTINCT FROM reference"
-                )
+            if not self.cases.single and (updated or not set(BOUND).isdisjoint(self.cases.file_columns(name))):
+                query = f"""SELECT row FROM {self._bound(part)}
+                            WHERE reworded OR reference_then IS DISTINCT FROM reference OR choices_then <> choices"""
                 rows.append(self.database.arrays(query)[0])
         return np.unique(np.concatenate(rows))
 
@@ -162,8 +145,10 @@ class Rescorer:
         self, part: int, metric: str, named: Named, usable: list[tuple[str, ...]], rows: Array, references: References
     ) -> Cells:
         file = self.results.files[part]
-        scorers = [scorer_named(name) for name in {name: 0 for run in file.runs if run >= 0 for name in usable[run]}]
-        runs, own, imported, same, reworded, errored, *answers = self._read(part, metric, scorers, rows, references)
+        wanted = {name for run in file.runs if run >= 0 for name in usable[run]}
+        scorers = [scorer_named(name) for name in sorted(wanted)]
+        found = self._read(part, metric, scorers, rows, references)
+        runs, own, imported, same, reworded, errored, silent, *answers = found
         lines = np.array(file.runs)[runs]
 
         low, high = np.full(len(runs), np.nan), np.full(len(runs), np.nan)
@@ -171,7 +156,9 @@ class Rescorer:
             answer = np.where(np.array([scorer.name in names for names in usable])[lines], answer, np.nan)
             low, high = np.fmin(low, answer), np.fmax(high, answer)
         forced = np.array([bool(name) for name in named])[lines]
-        scores = np.where(errored | (same & ~forced), imported, np.where(low == high, low, np.nan))
+        # No scorer reads the output of a failed call. Where there is none, no reference changes its score either.
+        stands = np.where(errored, same | silent, same & ~forced)
+        scores = np.where(stands, imported, np.where((low == high) & ~errored, low, np.nan))
         scores[reworded] = np.nan
 
         cells = self.results.cells(part, runs, own)
@@ -182,27 +169,27 @@ class Rescorer:
     def _read(self, part: int, metric: str, scorers: list[Scorer], rows: Array, references: References) -> list[Array]:
         column = METRIC + metric
         imported = ident(column) if column in self.results.columns[part] else "NULL::DOUBLE"
-        # A letter means nothing to a result that saw the choices in another order.
         answers = "".join(
-            f", coalesce(CASE WHEN NOT shuffled AND output IS NOT NULL THEN {scorer.sql} END, 'NaN') AS answer_{place}"
+            f", coalesce(CASE WHEN output IS NOT NULL THEN {scorer.sql} END, 'NaN') AS answer_{place}"
             for place, scorer in enumerate(scorers)
         )
+        unchanged = same_reference("reference_then", "choices_then", "wanted", "choices_now")
         query = f"""
             WITH target AS (
                 SELECT own, reworded, reference_then, choices_then, cases.choices AS choices_now, {CORRECTED} AS wanted
                 FROM {self._bound(part)} cases LEFT JOIN fix USING (row) WHERE cases.row IN (SELECT row FROM picked)
+            ), compared AS (
+                SELECT *, coalesce({unchanged}, wanted IS NULL) AS same FROM target
             ), judged AS (
-                SELECT own, reworded, choices_then AS choices,
-                    coalesce({gold("reference_then", "choices_then")} = {gold("wanted", "choices_now")}, wanted IS NULL) AS same,
-                    CASE WHEN same THEN reference_then ELSE wanted END AS reference,
-                    NOT same AND choices_then IS DISTINCT FROM choices_now AS shuffled
-                FROM target
+                SELECT own, reworded, same, choices_then AS choices,
+                    CASE WHEN same AND choices_then IS DISTINCT FROM choices_now THEN reference_then
+                    ELSE {relettered("wanted", "choices_now", "choices_then")} END AS reference
+                FROM compared
             )
-            SELECT run, own, coalesce({imported}, 'NaN') AS imported, same, reworded, error IS NOT NULL AS errored{answers}
-            FROM {self.results.sql(part)} results
-            JOIN judged ON own = results.row"""
-        with self.database.cursor({"picked": {"row": rows}, "fix": fixes(references)}) as cursor:
-            for scorer in scorers:
-                scorer.prepare(cursor)
+            SELECT run, own, coalesce({imported}, 'NaN') AS imported, same, reworded, error IS NOT NULL AS errored,
+                coalesce(trim(output), '') = '' AS silent{answers}
+            FROM {self.results.sql(part)} results JOIN judged ON own = results.row"""
+        tables = {"picked": {"row": rows}, "fix": fixes(references)}
+        with self.database.cursor(tables) as cursor, running(cursor, scorers):
             found = cursor.execute(query).fetchnumpy()
         return [np.asarray(values) for values in found.values()]

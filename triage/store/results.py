@@ -94,6 +94,11 @@ class ResultTable:
         column = METRIC + metric
         return self._matrix(column, ident(column), "avg({})", "'NaN'::DOUBLE", np.float64("nan"))
 
+    @remembered(8)
+    def is_rate(self, metric: str) -> bool:
+        scores = self.scores(metric)
+        return not ((scores < 0).any() or (scores > 1).any())
+
     def unsteady(self, metric: str) -> Array:
         """Where a case's repeats do not all have the same score."""
         column = METRIC + metric

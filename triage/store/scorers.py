@@ -3,17 +3,24 @@
 Each gives NULL where it does not apply, as `number` does for a reference that holds no number.
 """
 
+import hashlib
 import re
-from collections.abc import Callable
-from math import isfinite
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from math import isfinite, nan
+from threading import Lock
 
+import duckdb
+from duckdb.sqltypes import DOUBLE, VARCHAR
 from msgspec import Struct
 
 from triage.errors import TriageError, UnknownNameError
 from triage.store.engine import Connection, literal
 
 ENTRY_POINTS = "triage.scorers"
-_NUMBER = r"-?(?:\d{1,3}(?:,\d{3})+|\d*)\.?\d+(?:[eE][-+]?\d+)?"
+_ONE_AT_A_TIME = Lock()  # all cursors of a database share its functions
+# A hyphen is a minus sign only where no word or digit stands before it.
+_NUMBER = r"(?:\B-)?(?:\d{1,3}(?:,\d{3})+\b(?:\.\d+)?|\d*\.?\d+)(?:[eE][-+]?\d+)?"
 
 
 def normalised(text: str) -> str:
@@ -23,7 +30,8 @@ def normalised(text: str) -> str:
 
 
 def last_number(text: str) -> str:
-    return f"TRY_CAST(replace(regexp_extract_all(replace({text}, '$', ''), '{_NUMBER}')[-1], ',', '') AS DOUBLE)"
+    plain = f"translate({text}, '−$', '-')"
+    return f"TRY_CAST(replace(regexp_extract_all({plain}, '{_NUMBER}')[-1], ',', '') AS DOUBLE)"
 
 
 def _spelled(number: str) -> str:
@@ -48,10 +56,10 @@ def letter(text: str) -> str:
 
 
 def _choice(text: str) -> str:
-    by_text = (
-        f"chr(64 + list_position(list_transform(choices, lambda choice: {normalised('choice')}), {normalised(text)}))"
-    )
-    return f"coalesce({letter(text)}, {by_text})"
+    """The choice that a text names, by its letter or else its wording. `y` among `x` and `y` is the second."""
+    place = f"list_position(list_transform(choices, lambda choice: {normalised('choice')}), {normalised(text)})"
+    offered = f"list_filter([{letter(text)}], lambda found: ascii(found) - 64 <= coalesce(len(choices), 26))[1]"
+    return f"coalesce({offered}, chr(64 + {place}))"
 
 
 def _any(test: str) -> str:
@@ -70,13 +78,47 @@ class Scorer(Struct, frozen=True):
     name: str
     sql: str
     answer: Callable[[str], str] = normalised  # what it takes the answer in a text to be
-    function: Callable[..., float] | None = None
+    function: Callable[[str, list[str], list[str]], float | None] | None = None
+    package: str = ""  # that offers `function`, with its version
 
-    def prepare(self, cursor: Connection) -> None:
-        if self.function:
-            name, kinds = self.sql.partition("(")[0], ["VARCHAR", "VARCHAR[]", "VARCHAR[]"]
-            if not cursor.execute("FROM duckdb_functions() WHERE function_name = ?", [name]).fetchone():
-                cursor.create_function(name, self.function, kinds, "DOUBLE")  # type: ignore[arg-type]
+    @property
+    def version(self) -> str:
+        return self.package or hashlib.sha256(self.sql.encode()).hexdigest()[:12]
+
+
+@contextmanager
+def running(cursor: Connection, scorers: Sequence[Scorer]) -> Iterator[None]:
+    """Let a cursor's queries call installed scorers, and report a failure of one without the text it was given."""
+    faults: list[str] = []
+
+    def register(scorer: Scorer) -> str:
+        def call(output: str, reference: list[str], choices: list[str]) -> float:
+            assert scorer.function
+            try:
+                score = scorer.function(output, reference, choices)
+                if score is None or isfinite(score):
+                    return nan if score is None else float(score)
+                faults.append(f"The scorer {scorer.name} gave a score that is not finite.")
+            except Exception as error:
+                faults.append(f"The scorer {scorer.name} failed with {type(error).__name__}.")
+            return nan
+
+        name, texts = _function_name(scorer.name), duckdb.list_type(VARCHAR)
+        cursor.create_function(name, call, [VARCHAR, texts, texts], DOUBLE)
+        return name
+
+    with ExitStack() as stack:
+        if installed := [scorer for scorer in scorers if scorer.function]:
+            stack.enter_context(_ONE_AT_A_TIME)
+        for scorer in installed:
+            stack.callback(cursor.remove_function, register(scorer))
+        yield
+    if faults:
+        raise TriageError(f"{faults[0]} It must return a number, or None where it does not apply.")
+
+
+def _function_name(scorer: str) -> str:
+    return f"scorer_{scorer.encode().hex()}"
 
 
 BUILT_IN = {
@@ -106,11 +148,20 @@ def scorer_named(name: str) -> Scorer:
         if not (isfinite(tolerance) and tolerance >= 0):
             raise TriageError(f"{setting!r} is not a tolerance. Write it like number:0.01.")
         return Scorer(name, _number(tolerance * (1 + 1e-9)), BUILT_IN[kind].answer)
-    if kind == "regex" and "\0" not in setting:
-        group = 1 if re.search(r"(?<!\\)\((?!\?[:a-zA-OQ-Z])", setting) else 0
-        found = f"regexp_extract(output, {literal(setting)}, {group})"
-        return Scorer(name, _any(f"{normalised(found)} = {normalised('accepted')}"))
-    return _installed(name)
+    return _extracting(name, setting) if kind == "regex" else _installed(name)
+
+
+def _extracting(name: str, pattern: str) -> Scorer:
+    """Compares the pattern's first group, or else its whole match, with the reference."""
+    try:
+        with duckdb.connect() as connection:
+            connection.execute(f"SELECT regexp_matches('', {literal(pattern)})").fetchall()
+    except duckdb.Error:
+        raise TriageError(f"{pattern!r} is not a pattern in RE2 syntax. Write it like 'regex:#### (.+)'.") from None
+    without_literals = re.sub(r"\\.|\[\^?\]?(?:\\.|[^\]])*\]", "", pattern)
+    group = 1 if re.search(r"\((?!\?(?!P?<))", without_literals) else 0
+    found = f"regexp_extract(output, {literal(pattern)}, {group})"
+    return Scorer(name, _any(f"{normalised(found)} = {normalised('accepted')}"))
 
 
 def _installed(name: str) -> Scorer:
@@ -118,10 +169,12 @@ def _installed(name: str) -> Scorer:
 
     offered = entry_points(group=ENTRY_POINTS)
     if name not in offered.names:
-        raise UnknownNameError("scorer", name, [*BUILT_IN, *sorted(offered.names)])
-    score = offered[name].load()
-
-    def call(output: str, reference: list[str], choices: list[str]) -> float:
-        return float(score(output, reference, choices))
-
-    return Scorer(name, f"scorer_{name.encode().hex()}(output, reference, coalesce(choices, []))", function=call)
+        unknown = UnknownNameError("scorer", name, [*BUILT_IN, *sorted(offered.names)])
+        raise TriageError(f"{unknown} Any other needs the package that offers it to be installed.")
+    point = offered[name]
+    try:
+        function = point.load()
+    except Exception as error:
+        raise TriageError(f"The scorer {name} cannot be loaded: {error}. Reinstall its package.") from None
+    sql = f"nullif({_function_name(name)}(output, reference, coalesce(choices, [])), 'NaN'::DOUBLE)"
+    return Scorer(name, sql, function=function, package=f"{point.dist.name} {point.dist.version}" if point.dist else "")

@@ -14,7 +14,7 @@ from triage.log.state import State
 from triage.model import Action, Decision, IssueKind
 from triage.text import plain_name
 from triage.workspace.content import BUILT_IN, as_number
-from triage.workspace.snapshot import Snapshot
+from triage.workspace.snapshot import Snapshot, label_version
 
 MOVES_NUMBERS = frozenset({"quarantine", "restore", "correct", "add", "override", "field"})
 _NEED_VALUE = {"correct": "the right reference", "add": "the answer to accept", "tag": "a tag", "untag": "a tag"}
@@ -23,6 +23,7 @@ _USUAL_KINDS: dict[str, IssueKind] = {
     "add": "several-right-answers",
     "override": "scorer-fault",
 }
+_NOT_FIELDS = frozenset({*BUILT_IN, "id", "role", "choices", "parents"})
 _WORDS = {"pass": 1.0, "true": 1.0, "yes": 1.0, "fail": 0.0, "false": 0.0, "no": 0.0}
 
 
@@ -50,16 +51,27 @@ def checked_changes(snapshot: Snapshot, state: State, decisions: Sequence[Decisi
     cases = {record["case_id"]: record for record in records}
     changes: list[Change] = []
     touched = set(state.disputes)
+    outcomes: dict[tuple[str, ...], tuple[object, ...]] = {}
     for place, (decision, row) in enumerate(zip(decisions, rows.tolist(), strict=True)):
         case = cases.get(decision.case_id, {})
         try:
             change = _checked(snapshot, state, decision, row, case)
+            _refuse_contradiction(outcomes, change)
         except TriageError as error:
             raise RefusedError(str(error), place) from None
         if change.case in touched or not _already_so(state, change, case):
             changes.append(change)
             touched.add(change.case)
     return changes
+
+
+def _refuse_contradiction(outcomes: dict[tuple[str, ...], tuple[object, ...]], change: Change) -> None:
+    if change.action in MOVES_NUMBERS - {"add"}:
+        subject = ("quarantine" if change.action == "restore" else change.action, change.case, change.run, change.name)
+        outcome = (change.action, str(change.value), change.score)
+        if outcomes.setdefault(subject, outcome) != outcome:
+            remedy = "Keep one, or use `add` for a second right answer." if change.action == "correct" else "Keep one."
+            raise TriageError(f"This contradicts an earlier decision about {change.case} in the same list. {remedy}")
 
 
 def _checked(snapshot: Snapshot, state: State, decision: Decision, row: int, case: dict[str, Any]) -> Change:
@@ -79,8 +91,12 @@ def _checked(snapshot: Snapshot, state: State, decision: Decision, row: int, cas
         raise TriageError(f"To {action} {case_id}, give {_NEED_VALUE[action]}.")
     kind = issue_kind(decision.kind) or _USUAL_KINDS.get(action)
     change = Change(action, case_id, reason=typed(decision.reason.strip()), issue=kind, unread=sealed)
+    if decision.run and action in MOVES_NUMBERS - {"override"}:
+        raise TriageError(f"`{action}` applies to every run on {case_id}. Leave the run out, or use `override`.")
+    if action == "override" and not decision.run and len(snapshot.runs) != 1:
+        raise TriageError(f"To override a score on {case_id}, name the run.")
     if decision.run or action == "override":
-        line = snapshot.line(decision.run) if decision.run or len(snapshot.runs) != 1 else 0
+        line = snapshot.line(decision.run) if decision.run else 0
         change = replace(change, run=snapshot.runs[line].key)
     match action:
         case "correct" | "add":
@@ -89,9 +105,7 @@ def _checked(snapshot: Snapshot, state: State, decision: Decision, row: int, cas
             return _override(snapshot, state, change, decision, row)
         case "field":
             name = plain_name(decision.name)
-            if not name or (
-                name not in snapshot.content.fields and name in (*BUILT_IN, "id", "role", "choices", "parents")
-            ):
+            if not name or (name in _NOT_FIELDS and name not in snapshot.content.fields):
                 raise TriageError(f"{name!r} cannot be set as a field. Write NAME=VALUE, as in risk=high.")
             return replace(change, name=name, value=typed(value))
         case "link":
@@ -108,9 +122,15 @@ def _as_reference(case_id: str, value: str, case: dict[str, Any]) -> str:
     choices, letters = case["choices"] or [], ascii_uppercase[: len(case["choices"] or [])]
     if not choices or not case["reference"] or not all(re.fullmatch("[A-Z]", answer) for answer in case["reference"]):
         return value
-    by_text = {choice.strip().lower(): letter for choice, letter in zip(choices, letters, strict=False)}
-    if letter := value.upper() if value.upper() in list(letters) else by_text.get(value.lower()):
-        return letter
+    if value.upper() in list(letters):
+        return value.upper()
+    worded = [
+        letter for letter, choice in zip(letters, choices, strict=False) if choice.strip().lower() == value.lower()
+    ]
+    if len(worded) == 1:
+        return worded[0]
+    if worded:
+        raise TriageError(f"More than one choice of {case_id} has that text. Give the letter.")
     raise TriageError(
         f"{case_id} has the choices A to {letters[-1]}. Give one of those, or quarantine it if none is right."
     )
@@ -118,17 +138,18 @@ def _as_reference(case_id: str, value: str, case: dict[str, Any]) -> str:
 
 def _override(snapshot: Snapshot, state: State, change: Change, decision: Decision, row: int) -> Change:
     metric, word = snapshot.corpus.metric(decision.name), decision.value.strip().lower()
-    score = (
-        abs(_WORDS[word] - (metric.lower_is_better and word in ("pass", "fail"))) if word in _WORDS else as_number(word)
-    )
+    score = _WORDS[word] if word in _WORDS else as_number(word)
+    if metric.lower_is_better and word in ("pass", "fail"):
+        score = 1 - score
     if metric.kind != "score":
         raise TriageError(f"{metric.name} is a measure. Only scores can be overridden.")
     if not isfinite(score):
         raise TriageError(f"To override a score on {change.case}, give pass, fail or a number.")
     if snapshot.corpus.results.source[snapshot.lines[change.run], row] < 0:
         raise TriageError(f"{state.runs[change.run].name} has no result on {change.case}. Import one instead.")
-    correction = state.corrections.get(change.case)
-    return replace(change, name=metric.name, score=score, basis=correction.entry_id if correction else "")
+    if snapshot.corpus.results.is_rate(metric.name) and not 0 <= score <= 1:
+        raise TriageError(f"{metric.name} runs from 0 to 1. Give a score in that range for {change.case}.")
+    return replace(change, name=metric.name, score=score, basis=label_version(state, change.case))
 
 
 def _already_so(state: State, change: Change, case: dict[str, Any]) -> bool:
@@ -139,6 +160,9 @@ def _already_so(state: State, change: Change, case: dict[str, Any]) -> bool:
             return bool(case["reference"] == [str(change.value)])
         case "add":
             return str(change.value) in (case["reference"] or ())
+        case "field":
+            earlier = state.fields.get((change.name, change.case))
+            return earlier is not None and earlier.text == str(change.value or "")
         case "tag" | "untag":
             return ((str(change.value), change.case, change.run) in state.tags) == (change.action == "tag")
     return False

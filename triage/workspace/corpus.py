@@ -53,27 +53,15 @@ class Corpus:
     @lazy
     def dropped(self) -> Array:
         """Cases that only removed runs had, or that an upstream update left out."""
-        dropped = np.ones(self.size, bool)
+        known, dropped = np.zeros(self.size, bool), np.ones(self.size, bool)
         for name, event in self._live:
             rows = self.cases.rows_of_file(name)
             if event.update and event.listed:
                 dropped[:] = True
-            elif not event.listed:
-                # Results do not bring back a case that upstream removed.
-                rows = rows[~self._withdrawn[rows]]
-            dropped[rows] = False
-        return dropped
-
-    @lazy
-    def _withdrawn(self) -> Array:
-        known, withdrawn = np.zeros(self.size, bool), np.zeros(self.size, bool)
-        for name, event in self._live:
-            rows = self.cases.rows_of_file(name)
-            if event.update and event.listed:
-                withdrawn = known.copy()
-                withdrawn[rows] = False
+            # Results do not bring back a case that upstream removed.
+            dropped[rows if event.listed else rows[~known[rows]]] = False
             known[rows] = True
-        return withdrawn
+        return dropped
 
     @lazy
     def mentioned(self) -> Array:
@@ -120,16 +108,15 @@ class Corpora:
         return Database(self._folder.spill)
 
     def of(self, state: State, runs: list[str]) -> Corpus:
-        def in_use(item: Imported) -> bool:
-            return item.event.listed or any(state.runs[run.key].status != "removed" for run in item.event.runs)
-
-        live = [item for item in state.imports if in_use(item)]
+        live = [item for item in state.imports if in_use(state, item)]
         if not live:
             raise TriageError("This workspace has no results yet. Add some with `triage import FILE`.")
         # The cases of removed runs come last: they only supply text that nothing else has.
         files = tuple(CaseFile(state.file(item.event.cases), item.event.case_count, item.event.update) for item in live)
         files += tuple(
-            CaseFile(state.file(item.event.cases), item.event.case_count) for item in state.imports if not in_use(item)
+            CaseFile(state.file(item.event.cases), item.event.case_count)
+            for item in state.imports
+            if not in_use(state, item)
         )
         lines = {key: line for line, key in enumerate(runs)}
         with_results = [item for item in live if any(run.key in lines for run in item.event.runs)]
@@ -150,6 +137,10 @@ class Corpora:
 
         imports = tuple((item.position, item.entry.id, state.file(item.event.results or "")) for item in live)
         return self._corpora.get((files, imports, tuple(runs)), load)
+
+
+def in_use(state: State, item: Imported) -> bool:
+    return item.event.listed or any(state.runs[run.key].status != "removed" for run in item.event.runs)
 
 
 def refuse_too_many(runs: int, cases: int) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from triage.errors import UnknownNameError
-from triage.text import markdown
+from triage.text import markdown, one_line
 from triage.workspace.boundary import ROLES
 from triage.workspace.snapshot import Snapshot
 
@@ -32,7 +32,8 @@ def section_key(name: str) -> str:
 def datasheet(name: str, snapshot: Snapshot, sections: Mapping[str, object], facts: Mapping[str, Any]) -> str:
     counted = snapshot.present & ~snapshot.quarantined
     total = int(counted.sum())
-    lines = ["---", f"pretty_name: {json.dumps(name)}", "size_categories:", f"- {_SIZES[max(0, len(str(total)) - 3)]}"]
+    title, size = json.dumps(one_line(name), ensure_ascii=False), _SIZES[max(0, len(str(total)) - 3)]
+    lines = ["---", f"pretty_name: {title}", "size_categories:", f"- {size}"]
     lines += ["tags:", "- evaluation", "---", "", f"# {markdown(name)}, {snapshot.revision}", ""]
     lines += [f"- {label}: {markdown(str(value))}" for label, value in facts.items() if value]
     lines += ["", "## Composition", "", "| Role | Cases | Groups |", "|---|--:|--:|"]
@@ -43,8 +44,8 @@ def datasheet(name: str, snapshot: Snapshot, sections: Mapping[str, object], fac
     lines += ["", f"Quarantined and left out: {left_out:,}. Corrected: {len(snapshot.state.corrections):,}."]
     for field in snapshot.content.fields:
         lines += _field_table(snapshot, field)
-    for key, title in SECTIONS.items():
-        lines += ["", f"## {title}", "", str(sections.get(key) or "") or "Not written yet."]
+    for key, heading in SECTIONS.items():
+        lines += ["", f"## {heading}", "", str(sections.get(key) or "") or "Not written yet."]
     return "\n".join(lines) + "\n"
 
 

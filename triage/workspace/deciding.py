@@ -55,14 +55,15 @@ class Deciding(Aiming):
             if not changes:
                 return Receipt("", "Nothing changed: it is already so.")
             moving = [change for change in changes if change.action in MOVES_NUMBERS]
-            if any(
-                not change.reason for change in changes if change.action in MOVES_NUMBERS or change.action == "issue"
-            ):
+            if any(not change.reason and change.action in (*MOVES_NUMBERS, "issue") for change in changes):
                 need_reason(reason, "This decision")
             proposed = propose or (state.policy.second_author and bool(moving))
             moved = self._effect_of(moving) if moving and (with_effect or dry_run) else None
             entry_id = "" if dry_run else self._record(Decide(tuple(changes), proposed), reason.strip()).id
-        return Receipt(entry_id, "would have " * dry_run + describe_changes(changes, state, proposed), proposed, moved)
+        summary = "would have " * dry_run + describe_changes(changes, state, proposed)
+        if len(changes) == 1 and changes[0].action in ("correct", "add") and changes[0].case in state.quarantined:
+            summary += "; it stays quarantined until it is restored"
+        return Receipt(entry_id, summary, proposed, moved)
 
     def _refuse_if_overtaken(self, state: State, case: str, version: str) -> None:
         acts, known = state.acts.get(case, ()), int(version.partition(":")[0] or 0)
@@ -130,6 +131,8 @@ class Deciding(Aiming):
                     read.name, f"It has no column {listed(absent)}.", "Use case_id, action, value and reason."
                 )
             rows = [(line, {names[name]: text for name, text in row.items()}) for line, row in read.records()]
+        if not rows:
+            raise InputError(read.name, "It holds no decisions.", "Add a row for each below the header.")
         decisions = [_decision(row) for _, row in rows]
         try:
             return self.decide(

@@ -1,17 +1,16 @@
 """Every run on two revisions, with each change split by its source."""
 
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace as changed
 
 from triage.analysis.reversals import search_reversals
-from triage.log.state import State
-from triage.text import count
+from triage.store.database import Array
+from triage.text import count, listed
 from triage.workspace.aim import Aim, Aiming, aim_at
 from triage.workspace.basis import Basis, chance
+from triage.workspace.blend import Blend
 from triage.workspace.rankings import NO_SUITE, Suite, suite_scores
 from triage.workspace.shifts import places
 from triage.workspace.snapshot import Snapshot
@@ -33,6 +32,7 @@ class RunDiff(Struct, frozen=True):
     other: float  # results replaced or extended, or the lens redefined
     helped: bool
     failures_removed: int
+    absent_from: str = ""  # a revision that lacks the run, and on whose cases and labels it was scored all the same
 
 
 class SuiteDiff(Struct, frozen=True):
@@ -74,97 +74,78 @@ class Diffing(Aiming):
         old, new = first.snapshot, last.snapshot
 
         def step(labels: Snapshot, scorer: Snapshot, quarantine: Snapshot, cases: Snapshot) -> Aim:
-            state = _blend(old.state, new.state, labels.state, scorer.state, quarantine.state, cases.state)
-            snapshot = Snapshot(before, state, self._state(), self._corpora, archived=False)
-            snapshot.take_cases_of(cases)
-            return aim_at(snapshot, last.lens, where)
+            blend = Blend((old, new), labels, scorer, quarantine, cases, self._corpora, last.metric.name)
+            return aim_at(blend, last.lens, where)
 
-        # One at a time, as each holds a matrix of scores.
+        # The steps between are not kept, as each holds a matrix of scores.
         start, end = step(old, old, old, old), step(new, new, new, new)
-        middle = [(new, old, old, old), (new, new, old, old), (new, new, new, old)]
-        scores = [places(start), *(places(step(*sources)) for sources in middle), places(end)]
-        published = [scores[0] | places(first), scores[-1] | places(last)]
-        removed = (start.failed & (start.weights > 0) & ~_still_failing(start, step(*middle[-1]))).sum(axis=1)
+        path = [_scores(start), _scores(step(new, old, old, old)), _scores(step(new, new, old, old))]
+        decided = step(new, new, new, old)
+        path += [_scores(decided), _scores(end)]
+        removed = _failures_removed(start, decided)
+        published = path[0] | _scores(first), path[-1] | _scores(last)
         runs = []
-        for key in scores[-1]:
-            was, now = (known[key][0] for known in published)
-            path = [known[key][0] for known in scores]
-            labels, scorer, quarantined, added = (0.0 if a is None or b is None else b - a for a, b in pairwise(path))
+        for key in path[-1]:
+            was, now = (scores[key] for scores in published)
+            labels, scorer, quarantined, added = (_change(*pair) for pair in pairwise(scores[key] for scores in path))
             other = 0.0 if was is None or now is None else round(now - was - labels - scorer - quarantined - added, 14)
             line, helped = end.snapshot.lines[key], (labels + quarantined) * end.sample.direction > 1e-12
-            runs.append(
-                RunDiff(
-                    end.snapshot.names[line],
-                    was,
-                    now,
-                    labels,
-                    scorer,
-                    quarantined,
-                    added,
-                    other,
-                    helped,
-                    int(removed[line]),
-                )
-            )
-        rows = end.snapshot.rows_from(start.snapshot)
-        moved = end.weights > 0
-        moved[rows[start.weights > 0]] ^= True
+            absent = next((side.revision for side in (old, new) if key not in side.lines), "")
+            parts = labels, scorer, quarantined, added, other
+            runs.append(RunDiff(end.snapshot.names[line], was, now, *parts, helped, int(removed[line]), absent))
+        moved = (start.weights > 0) != (end.weights > 0)
         return Diff(
             first.basis,
             last.basis,
-            _suites(start, end, moved),
+            _suites(_suite_scores(start, first), _suite_scores(end, last), _suites_of(start, end, moved)),
             runs,
             _turns(start, end, last.basis),
             int(np.count_nonzero(start.weights)),
             int(np.count_nonzero(end.weights)),
             bool(moved.any()),
-            _one_sided(runs),
+            [*_one_sided(runs), *_absences(runs), *_staleness(start, end)],
         )
 
 
-def _blend(old: State, new: State, labels: State, scorer: State, quarantine: State, cases: State) -> State:
-    """The results of both revisions, under definitions taken from either."""
-    imports = sorted(
-        {item.entry.id: item for item in (*old.imports, *new.imports)}.values(), key=lambda item: item.position
-    )
-    updates = {item.entry.id for item in labels.imports}
-    return replace(
-        labels,
-        imports=[
-            item if item.entry.id in updates else changed(item, event=changed(item.event, update=False, changed=None))
-            for item in imports
-        ],
-        runs=new.runs
-        | {
-            key: run
-            for key, run in old.runs.items()
-            if key not in new.runs or run.status == "active" != new.runs[key].status
-        },
-        scorers=scorer.scorers,
-        quarantined=quarantine.quarantined,
-        disputes=quarantine.disputes,
-        moves=cases.moves,
-        links=cases.links,
-        policy=cases.policy,
-    )
+def _scores(aim: Aim) -> dict[str, float | None]:
+    return {key: score for key, (score, _) in places(aim).items()}
 
 
-def _still_failing(start: Aim, decided: Aim) -> np.ndarray:
-    return (decided.failed & (decided.weights > 0))[:, decided.snapshot.rows_from(start.snapshot)]
+def _change(before: float | None, after: float | None) -> float:
+    return 0.0 if before is None or after is None else after - before
 
 
-def _suites(start: Aim, end: Aim, moved: np.ndarray) -> list[SuiteDiff]:
-    before, after = ({suite.suite: suite for suite in suite_scores(aim)} for aim in (start, end))
-    column = end.snapshot.content.column("suite") if after else None
-    touched = (
-        {column.labels[code] if code >= 0 else NO_SUITE for code in np.unique(column.codes[moved])} if column else set()
-    )
+def _failures_removed(start: Aim, decided: Aim) -> Array:
+    removed: Array = (start.failed & (start.weights > 0) & ~(decided.failed & (decided.weights > 0))).sum(axis=1)
+    return removed
+
+
+def _suite_scores(blended: Aim, published: Aim) -> dict[str, Suite]:
+    """As the revision itself gives them, and from the blend for the runs that it lacks."""
+    suites = {suite.suite: suite for suite in suite_scores(blended)}
+    names = {run.name: blended.snapshot.names[blended.snapshot.lines[run.key]] for run in published.snapshot.runs}
+    for suite in suite_scores(published):
+        if suite.suite in suites:
+            suites[suite.suite].scores.update({names[run]: score for run, score in suite.scores.items()})
+    return suites
+
+
+def _suites_of(start: Aim, end: Aim, moved: Array) -> set[str]:
+    """The suites that a case entered or left."""
+    if "suite" not in start.snapshot.content.fields or "suite" not in end.snapshot.content.fields:
+        return set()
+    columns = [aim.snapshot.content.column("suite") for aim in (start, end)]
+    old, new = (np.append(column.labels, NO_SUITE)[column.codes] for column in columns)
+    moved = moved | (old != new)
+    return {*old[moved & (start.weights > 0)], *new[moved & (end.weights > 0)]}
+
+
+def _suites(before: dict[str, Suite], after: dict[str, Suite], touched: set[str]) -> list[SuiteDiff]:
     found = []
     for name in {**before, **after}:
         old, new = (side.get(name, Suite(name, 0, {})) for side in (before, after))
-        found.append(
-            SuiteDiff(name, old.cases, new.cases, name in touched or old.cases != new.cases, old.scores, new.scores)
-        )
+        changed = name in touched or old.cases != new.cases
+        found.append(SuiteDiff(name, old.cases, new.cases, changed, old.scores, new.scores))
     return found
 
 
@@ -173,7 +154,8 @@ def _turns(start: Aim, end: Aim, basis: Basis) -> list[Turn]:
     for turn in search_reversals(start.sample, [], [end.sample], start.ranked & end.ranked).others:
         runs, cause = (names[turn.leader], names[turn.challenger]), "labels" if turn.supported else "noise"
         sentence = (
-            f"{runs[0]} led {runs[1]} ({basis.signed(turn.base_gap)}) and now trails ({basis.signed(turn.gap)}, {chance(turn.p)}): "
+            f"{runs[0]} led {runs[1]} ({basis.signed(turn.base_gap)}) and now trails "
+            f"({basis.signed(turn.gap)}, {chance(turn.p)}): "
             f"{'a supported reversal' if turn.supported else 'within noise'}."
         )
         turns.append(Turn(runs, turn.base_gap, turn.gap, turn.p, turn.supported, cause, sentence))
@@ -187,6 +169,20 @@ def _one_sided(runs: list[RunDiff]) -> list[str]:
     if most.failures_removed < max(FEWEST_TO_FLAG, ONE_SIDED * others[0].failures_removed):
         return []
     return [
-        f"The decisions remove mostly {most.run}'s failures: {count(most.failures_removed, 'failure')}, against at most "
-        f"{others[0].failures_removed} of any other run. Check that hard but valid cases were kept."
+        f"The decisions remove mostly {most.run}'s failures: {count(most.failures_removed, 'failure')}, against "
+        f"at most {others[0].failures_removed} of any other run. Check that hard but valid cases were kept."
     ]
+
+
+def _absences(runs: list[RunDiff]) -> list[str]:
+    return [
+        f"Not in {revision}, and scored on its cases and labels for this diff: "
+        f"{listed([run.run for run in runs if run.absent_from == revision])}."
+        for revision in sorted({run.absent_from for run in runs} - {""})
+    ]
+
+
+def _staleness(start: Aim, end: Aim) -> list[str]:
+    if not len(start.stale) and not len(end.stale):
+        return []
+    return [f"Stale results are left out: {len(start.stale):,} before, {len(end.stale):,} after."]

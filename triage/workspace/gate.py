@@ -11,6 +11,7 @@ from triage.text import count, listed
 from triage.workspace.aim import Aiming, Scope, aim_at
 from triage.workspace.basis import Basis, fields_of
 from triage.workspace.comparing import two_lines, verdict, winner_of
+from triage.workspace.snapshot import Snapshot
 
 
 class Check(Basis, frozen=True, kw_only=True):
@@ -58,25 +59,32 @@ class Gate(Aiming):
         expected = int(np.count_nonzero(aim.sample.scored[old] & np.broadcast_to(aim.eligible, aim.raw.shape)[new]))
         if not gap.shared or (not allow_partial and (aim.partial[new] or gap.shared < FULL_COVERAGE * expected)):
             failures.append(
-                f"It is partial, with {count(int(aim.covered[new]), 'scored case')} and {gap.shared:,} of the baseline's {expected:,}. --allow-partial accepts that."
+                f"It is partial, with {count(int(aim.covered[new]), 'scored case')} and {gap.shared:,} of the "
+                f"baseline's {expected:,}. --allow-partial accepts that."
             )
-        plain = aim_at(snapshot, "overall")
-        lost = (
-            snapshot.marked(snapshot.state.fixtures) & plain.population & plain.sample.scored[old] & ~plain.failed[old]
-        )
-        lost &= plain.failed[new] | (np.isnan(plain.raw[new]) & (not allow_partial))
-        if fixtures := snapshot.cases.ids_of(np.flatnonzero(lost)):
+        if fixtures := _lost_fixtures(snapshot, old, new, allow_partial):
             failures.append(
                 f"It does not pass {count(len(fixtures), 'fixture')} that the baseline passed: {listed(fixtures)}."
             )
+        sentence = verdict(aim, names, gap)
+        if aim.partial[old]:
+            sentence += f" The baseline is partial, so this rests on {count(gap.shared, 'case')}."
         return Check(
             **fields_of(basis),
             **{name: getattr(gap, name) for name in ("gap", "low", "high", "p", "detectable", "shared")},
             baseline=names[1],
             candidate=names[0],
             passed=not failures,
-            status="fail" if failures else "undecided" if drop > 0 else "pass",
+            status="fail" if failures else "undecided" if drop > 1e-12 else "pass",
             failures=failures,
-            sentence=verdict(aim, names, gap),
+            sentence=sentence,
             fixtures=fixtures,
         )
+
+
+def _lost_fixtures(snapshot: Snapshot, baseline: int, candidate: int, allow_partial: bool) -> list[str]:
+    """Whatever the lens or filter: a fixture is a promise about one case."""
+    plain = aim_at(snapshot, "overall")
+    passed = snapshot.marked(snapshot.state.fixtures) & plain.sample.scored[baseline] & ~plain.failed[baseline]
+    missing = np.isnan(plain.raw[candidate]) & (not allow_partial)
+    return snapshot.cases.ids_of(np.flatnonzero(passed & plain.population & (plain.failed[candidate] | missing)))

@@ -62,7 +62,7 @@ class Importing(Aiming):
     ) -> ImportReport:
         """Import files, folders of harness logs or DataFrames, as one entry. A refusal leaves the workspace as it was.
 
-        Unless `yes` is given, `confirm` is asked about an update, and about results that only positions tie to the cases.
+        Unless `yes` is given, `confirm` is asked about an update, and where only positions tie results to cases.
         """
         from triage.formats.stage import stage
         from triage.formats.tables import source_name
@@ -90,9 +90,8 @@ class Importing(Aiming):
         self, staged: "Staged", request: Request, scratch: Path, reason: str, dry_run: bool, confirm: Confirm | None
     ) -> ImportReport:
         files = [content_name(path) for path in (staged.cases, staged.results) if path]
-        fingerprint = hashlib.sha256(repr((files, staged.runs, request.listed, request.scorer)).encode()).hexdigest()[
-            :32
-        ]
+        identity = repr((files, staged.runs, request.listed, request.scorer))
+        fingerprint = hashlib.sha256(identity.encode()).hexdigest()[:32]
         while True:
             state = self._state()
             if _in_effect(state, fingerprint, request):
@@ -113,7 +112,7 @@ class Importing(Aiming):
                     raise TriageError("Nothing was imported.")
                 confirm = confirm and (lambda _: True)
                 self._folder.create()
-                # The work above is slow and may wait for a person, so it runs unlocked, and again if it has been overtaken.
+                # The work above is slow and may wait for a person, so it runs unlocked, and again if overtaken.
                 with self._writing() as now:
                     if now.scores_like(state) and (now.ever_read == state.ever_read or not event.held):
                         for name, path in intake.files.items():

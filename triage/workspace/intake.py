@@ -23,7 +23,7 @@ from triage.store.schema import FIELD
 from triage.store.scorers import scorer_named
 from triage.text import count, listed
 from triage.workspace import reconcile
-from triage.workspace.corpus import Corpora, refuse_too_many
+from triage.workspace.corpus import Corpora, in_use, refuse_too_many
 from triage.workspace.erasure import blank_import
 from triage.workspace.holdout import seen_cases
 from triage.workspace.snapshot import Snapshot
@@ -70,7 +70,7 @@ class Intake:
         self._shared = reconcile.overlap(self.before, staged.cases) if self.before else None
         runs = self._runs(fingerprint)
         per_result = [*staged.per_result, *self._check_cases()]
-        self._check_results(runs)
+        replaces = self._check_results(runs)
         cases, results, metrics, scorer = self._scored_and_bound()
         event = Import(
             self._lend(cases),
@@ -84,7 +84,7 @@ class Intake:
             scorer=scorer,
             declared=request.declared,
             per_result=tuple(per_result),
-            replace=request.replace,
+            replace=replaces,
             update=request.update and self.before is not None,
             listed=request.listed,
             replenish=request.replenish,
@@ -118,30 +118,31 @@ class Intake:
         return f"{count(len(rows), 'case')} ({listed(self.before.cases.ids_of(rows[:4]), 3)})"
 
     def _check_cases(self) -> list[str]:
-        """Refuse what would silently pair the wrong things, and return the fields that turn out to depend on the run."""
+        """Refuse what would pair the wrong things, and return the fields that turn out to depend on the run."""
         shared, request, staged = self._shared, self.request, self.staged
         if not shared or not self.before:
             return []
         if not len(shared.rows):
-            self.notes += ["None of these cases was in the workspace before."] * bool(
-                staged.results and self.before.runs
-            )
+            if staged.results and self.before.runs:
+                self.notes.append("None of these cases was in the workspace before.")
             return []
         if staged.ids == "position" and not shared.tied.all() and staged.results:
             self.question = (
-                f"Only positions tie these results to {count(len(shared.rows), 'case')} already in {self.folder.root}. "
-                "If the order or the dataset differs, the wrong cases are paired."
+                f"Only positions tie these results to {count(len(shared.rows), 'case')} already in "
+                f"{self.folder.root}. If the order or the dataset differs, the wrong cases are paired."
             )
         if request.update:
             return []
         if shared.never_seen_input.any():
             raise TriageError(
-                f"The input of {self._named(shared.never_seen_input)} differs from the one in the workspace. If ids are "
-                "positions in another order, import every run with --by-content; if the dataset changed, use --update."
+                f"The input of {self._named(shared.never_seen_input)} differs from the one in the workspace. "
+                "If ids are positions in another order, import every run with --by-content; "
+                "if the dataset changed, use --update."
             )
-        if request.listed and (shared.never_seen_label & (shared.own < staged.case_count)).any():
+        if request.listed and (relabelled := shared.never_seen_label & (shared.own < staged.case_count)).any():
             raise TriageError(
-                f"The reference of {self._named(shared.never_seen_label)} differs from the one in the workspace. Take the new ones with --update."
+                f"The reference of {self._named(relabelled)} differs from the one in the workspace. "
+                "Take the new ones with --update."
             )
         if (outdated := shared.reworded | ~shared.as_corrected).any() and staged.results:
             self.notes.append(
@@ -160,20 +161,35 @@ class Intake:
                 )
             else:
                 self.notes.append(
-                    f"The {name} of {self._named(differs)} differs here and stays as it was. --update takes the new values."
+                    f"The {name} of {self._named(differs)} differs here and stays as it was. "
+                    "--update takes the new values."
                 )
         return moved
 
-    def _check_results(self, runs: tuple[RunName, ...]) -> None:
+    def _check_results(self, runs: tuple[RunName, ...]) -> bool:
+        """Whether any result is replaced."""
         if not self.before or not self._shared:
-            return
+            return False
         if taken := reconcile.taken_results(self.before, self.staged, self._shared, [run.key for run in runs]):
             names = listed([f"{name} ({count(number, 'case')})" for name, number in taken.items()], 3)
             if not self.request.replace:
                 raise TriageError(
-                    f"There are results already for {names}. Overwrite them with --replace, or give a new name with --run NAME."
+                    f"There are results already for {names}. "
+                    "Overwrite them with --replace, or give a new name with --run NAME."
                 )
             self.notes.append(f"Replaces the results of {names}.")
+        return bool(taken)
+
+    def _scorer_in_use(self) -> str:
+        """What scored earlier outputs on these cases, so that all runs are measured alike."""
+        if not self.before or not self._shared:
+            return ""
+        for item in reversed(self.state.imports):
+            if item.event.scorer and in_use(self.state, item):
+                theirs = self.before.cases.rows_of_file(self.state.file(item.event.cases))
+                if np.isin(self._shared.rows, theirs).any():
+                    return item.event.scorer
+        return ""
 
     def _scored_and_bound(self) -> tuple[Path, Path | None, tuple[Metric, ...], str]:
         staged, database, before = self.staged, self.corpora.database, self.before
@@ -187,16 +203,18 @@ class Intake:
         if before and results:
             changed = before.marked(self.state.ever_corrected)
             for item in self.state.imports:
-                changed[before.cases.rows_listed_in(item.event.changed) if item.event.changed else []] = True
+                if item.event.changed:
+                    changed[before.cases.rows_listed_in(item.event.changed)] = True
             if to_score or changed.any():
                 cases = reconcile.bind(before, cases, self.scratch / "bound.parquet", changed, to_score)
         if to_score:
             fitting = reconcile.fitting_scorer(database, cases)
-            scorer = scorer_named(self.request.scorer) if self.request.scorer else fitting
+            scorer = scorer_named(name) if (name := self.request.scorer or self._scorer_in_use()) else fitting
             results = reconcile.add_scores(database, staged, cases, scorer, self.scratch / "scored.parquet")
             metrics, scorer_name = (Metric("score"), *metrics), scorer.name
             self.notes.append(
-                f"There is no score column, so outputs were scored against references with the {scorer.name} scorer. --scorer picks another."
+                "There is no score column, so outputs were scored against references "
+                f"with the {scorer.name} scorer. --scorer picks another."
             )
         if self.state.redacted:
             cases, results = blank_import(database, cases, results, list(self.state.redacted), set(), self.scratch)
@@ -216,16 +234,17 @@ class Intake:
         was_present[mapping[before.present]] = True
         self._note_change("added", after, np.flatnonzero(after.present & ~was_present))
         self._note_change("removed", after, np.flatnonzero(was_present & ~after.present))
-        kinds = {"relabelled": shared.relabelled, "reworded": shared.reworded}
-        kinds["edited"] = np.logical_or.reduce([np.zeros_like(first), *shared.differing.values()])
+        edited = np.logical_or.reduce([shared.other_choices & ~shared.reworded, *shared.differing.values()])
+        kinds = {"relabelled": shared.relabelled, "reworded": shared.reworded, "edited": edited}
         for kind, marked in kinds.items():
             self._note_change(kind, before, np.sort(shared.rows[marked & first]))
-        clashing = shared.rows[
-            first & shared.relabelled & ~shared.as_corrected & before.marked(self.state.corrections)[shared.rows]
-        ]
+        # A corrected letter means something else among other choices, whatever the new label is.
+        unsettling = (shared.relabelled & ~shared.as_corrected) | shared.other_choices
+        clashing = shared.rows[first & unsettling & before.marked(self.state.corrections)[shared.rows]]
         self._note_change("disputed", before, clashing)
         changed = np.zeros(before.size, bool)
-        changed[shared.rows[first & (shared.relabelled | shared.reworded)]] = True
+        # Where upstream adopts a local correction, the reference in force stays the same.
+        changed[shared.rows[first & ((shared.relabelled & ~shared.as_corrected) | shared.reworded)]] = True
         name = self._lend(before.cases.write_ids(changed, self.scratch / "changed.parquet")) if changed.any() else None
         return replace(event, changed=name, clashes=tuple(before.cases.ids_of(clashing)))
 
@@ -235,9 +254,8 @@ class Intake:
             return event
         after = self.after(event, True)
         own_rows, boundary = after.cases.rows_of_file(event.cases), after.boundary
-        (roles,) = database.arrays(
-            f"SELECT CASE role WHEN 'holdout' THEN 2 ELSE (role IS NOT NULL)::INTEGER END FROM {after.cases.file_sql(event.cases)}"
-        )
+        role = "CASE role WHEN 'holdout' THEN 2 ELSE (role IS NOT NULL)::INTEGER END"
+        (roles,) = database.arrays(f"SELECT {role} FROM {after.cases.file_sql(event.cases)}")
         asked, other, fresh = (np.zeros(after.size, bool) for _ in range(3))
         asked[own_rows[(roles == 2) | event.replenish]], other[own_rows[roles == 1]], fresh[own_rows] = True, True, True
         if self._shared:

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+import numpy as np
 from msgspec import Struct
 
 from triage.errors import TriageError
@@ -12,6 +13,7 @@ from triage.log.state import Dispute, State
 from triage.workspace.basis import Receipt
 from triage.workspace.changes import MOVES_NUMBERS
 from triage.workspace.shifts import effect
+from triage.workspace.snapshot import label_version
 from triage.workspace.trail import Trail, cases_in, unsealed_part
 from triage.workspace.wording import describe_changes
 
@@ -60,19 +62,34 @@ class Issues(Trail):
     def _settle(self, issue_id: str, accepted: bool, reason: str, dry_run: bool = False) -> Receipt:
         with self._writing() as state:
             issue = self._waiting(issue_id)
-            if (
-                accepted
-                and not dry_run
-                and issue.status == "proposed"
-                and state.policy.second_author
-                and issue.author == self.author
-            ):
-                raise TriageError(
-                    f"The policy needs a second author, and {self.author} proposed this. Ask a teammate to accept it."
-                )
+            if accepted and issue.status == "proposed":
+                if state.policy.second_author and issue.author == self.author and not dry_run:
+                    raise TriageError(
+                        f"The policy needs a second author, and {self.author} proposed this. "
+                        "Ask a teammate to accept it."
+                    )
+                self._refuse_outdated(state.proposals[issue.id], state)
             moved = effect(self._aim(), self._aim_after(Settle(issue.id, accepted))) if issue.status != "open" else None
             entry_id = "" if dry_run else self._record(Settle(issue.id, accepted), reason).id
-        return Receipt(entry_id, f"{'accepted' if accepted else 'rejected'}: {issue.resolution}", effect=moved)
+        summary = f"{'would have ' * dry_run}{'accepted' if accepted else 'rejected'}: {issue.resolution}"
+        return Receipt(entry_id, summary, effect=moved)
+
+    def _refuse_outdated(self, proposal: Entry, state: State) -> None:
+        """A proposed score is about the output and the reference that its author saw."""
+        assert isinstance(proposal.event, Decide)
+        snapshot = self._snapshot(archived=True)
+        scores = [one for one in proposal.event.changes if one.action == "override" and one.run in snapshot.lines]
+        unchanged = snapshot.unchanged_since(
+            np.array(self._read()[0].position[proposal.id]),
+            np.array([snapshot.lines[change.run] for change in scores], int),
+            snapshot.cases.rows_of(change.case for change in scores),
+        )
+        for change, same in zip(scores, unchanged, strict=True):
+            if not same or change.basis != label_version(state, change.case):
+                raise TriageError(
+                    f"The result or reference of {change.case} has changed since this score was proposed. "
+                    "Reject it, and judge the case again."
+                )
 
 
 def _unfinished(state: State) -> set[str]:
@@ -122,10 +139,9 @@ def _filed(entry: Entry, state: State) -> Issue | None:
 
 def _disputed(dispute: Dispute, state: State) -> Issue:
     sides = [f"{act.entry.author} {describe_changes([act.change], state)}" for act in dispute.acts]
-    older, newer = [*["left it as it was"] * (len(sides) == 1), *sides] or [
-        "the local correction",
-        "the new upstream label",
-    ]
+    if not sides:
+        sides = ["the local correction", "the new upstream label"]
+    older, newer = sides if len(sides) == 2 else ["left it as it was", *sides]
     evidence = f"Two decisions disagree. Accept takes: {newer}. Reject keeps: {older}."
     return Issue(
         dispute.id,

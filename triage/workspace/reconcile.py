@@ -7,12 +7,12 @@ from msgspec import Struct
 
 from triage.errors import TriageError
 from triage.formats.staged import Staged
-from triage.store.cases import FIRST, padded
+from triage.store.cases import BOUND, FIRST, padded
 from triage.store.database import Array, Database
 from triage.store.engine import ident, parquet, write_parquet
-from triage.store.rescoring import CORRECTED, fixes, gold
+from triage.store.references import CORRECTED, fixes, is_letter, relettered, same_reference
 from triage.store.schema import CASE_COLUMNS, FIELD, METRIC
-from triage.store.scorers import Scorer, scorer_named
+from triage.store.scorers import Scorer, running, scorer_named
 from triage.workspace.snapshot import Snapshot
 
 
@@ -26,6 +26,7 @@ class Overlap(Struct, frozen=True, eq=False):
     relabelled: Array
     never_seen_label: Array  # neither an earlier label nor the local correction
     as_corrected: Array
+    other_choices: Array  # in wording or in order
     tied: Array  # by an input or reference that both sides give
     differing: dict[str, Array]  # by other column
 
@@ -48,45 +49,41 @@ def overlap(snapshot: Snapshot, path: Path) -> Overlap:
         if name in cases.columns and (name.startswith(FIELD) or name in ("group", "parents"))
     ]
 
-    def reworded(input: str, choices: str) -> str:
-        return (
-            f"coalesce(own.input <> {input}, false) OR coalesce(list_sort(own.choices) <> list_sort({choices}), false)"
-        )
+    first = {name: f"coalesce(cases.{ident(FIRST + name)}, cases.{name})" for name in BOUND}
 
-    def relabelled(reference: str) -> str:
-        theirs = gold("own.reference", "coalesce(own.choices, cases.choices)")
-        return f"CASE WHEN own.reference <> {reference} OR own.choices <> cases.choices THEN coalesce({theirs} <> {gold(reference, 'coalesce(cases.choices, own.choices)')}, false) ELSE false END"
+    def reworded(text: str, choices: str) -> str:
+        return f"(own.input <> {text} OR list_sort(own.choices) <> list_sort({choices}))"
 
-    def first(name: str) -> str:
-        return f"coalesce(cases.{ident(FIRST + name)}, cases.{name})"
+    def relabelled(reference: str, choices: str = "cases.choices") -> str:
+        ours, theirs = f"coalesce({choices}, own.choices)", f"coalesce(own.choices, {choices})"
+        return f"NOT {same_reference('own.reference', theirs, reference, ours)}"
 
-    tests = [
-        reworded("cases.input", "cases.choices"),
-        reworded(first("input"), first("choices")),
-        relabelled("cases.reference"),
-        relabelled(first("reference")),
-        relabelled(CORRECTED),
-        "coalesce(own.input = cases.input, own.reference = cases.reference, false)",
-        *(f"coalesce(own.{ident(name)} <> cases.{ident(name)}, false)" for name in others),
-    ]
-    columns = ", ".join(f"{test} AS test_{place}" for place, test in enumerate(tests))
+    tests = {
+        "reworded": reworded("cases.input", "cases.choices"),
+        "not_first_input": reworded(first["input"], first["choices"]),
+        "relabelled": relabelled("cases.reference"),
+        "not_first_label": relabelled(first["reference"], first["choices"]),
+        "not_corrected": relabelled(CORRECTED),
+        "other_choices": "own.choices <> cases.choices",
+        "tied": "coalesce(own.input = cases.input, own.reference = cases.reference)",
+        **{name: f"own.{ident(name)} <> cases.{ident(name)}" for name in others},
+    }
+    columns = ", ".join(f"coalesce({test}, false) AS test_{place}" for place, test in enumerate(tests.values()))
     query = f"SELECT own.row AS own, cases.row, {columns} FROM {_joined(snapshot, path)} WHERE cases.row IS NOT NULL"
-    found = cases.database.arrays(query, tables={"fix": fixes(snapshot.content.references)})
-    in_use = snapshot.corpus.mentioned[found[1]]
-    own, rows, new_input, not_first_input, new_label, not_first_label, not_corrected, tied, *differing = (
-        column[in_use] for column in found
-    )
-    unseen_label = new_label & not_first_label & not_corrected
+    own, rows, *outcomes = cases.database.arrays(query, tables={"fix": fixes(snapshot.content.references)})
+    in_use = snapshot.corpus.mentioned[rows]
+    found = {name: outcome[in_use] for name, outcome in zip(tests, outcomes, strict=True)}
     return Overlap(
-        own,
-        rows,
-        new_input,
-        new_input & not_first_input,
-        new_label,
-        unseen_label,
-        ~not_corrected,
-        tied,
-        dict(zip(others, differing, strict=True)),
+        own=own[in_use],
+        rows=rows[in_use],
+        reworded=found["reworded"],
+        never_seen_input=found["reworded"] & found["not_first_input"],
+        relabelled=found["relabelled"],
+        never_seen_label=found["relabelled"] & found["not_first_label"] & found["not_corrected"],
+        as_corrected=~found["not_corrected"],
+        other_choices=found["other_choices"],
+        tied=found["tied"],
+        differing={name: found[name] for name in others},
     )
 
 
@@ -109,26 +106,31 @@ def bind(snapshot: Snapshot, path: Path, target: Path, changed: Array, with_refe
     `with_references` gives every case its present reference instead, for results that are about to be scored.
     """
     database = snapshot.cases.database
-    present = (
-        f"WHEN true THEN {CORRECTED}" if with_references else "WHEN cases.row IN (SELECT row FROM changed) THEN []"
-    )
+
+    def if_updated(name: str) -> str:
+        return f"CASE WHEN cases.{ident(FIRST + name)} IS NOT NULL THEN cases.{name} END"
+
+    reference = "CASE WHEN cases.row IN (SELECT row FROM changed) THEN [] END"
+    if with_references:
+        reference = relettered(CORRECTED, "cases.choices", "own.choices")
+    assumed = {
+        "reference": reference,
+        "input": if_updated("input"),
+        "choices": "cases.choices" if with_references else if_updated("choices"),
+    }
     values = {name: f"own.{ident(name)}" for name in database.columns(path)}
-    values["reference"] = f"coalesce(own.reference, CASE {present} END)"
-    values["input"] = f"coalesce(own.input, CASE WHEN cases.{ident(FIRST + 'input')} IS NOT NULL THEN cases.input END)"
-    values["choices"] = (
-        f"coalesce(own.choices, CASE WHEN cases.{ident(FIRST + 'choices')} IS NOT NULL OR {with_references} THEN cases.choices END)"
-    )
-    query = f"SELECT {', '.join(f'{value} AS {ident(name)}' for name, value in values.items())} FROM {_joined(snapshot, path)} ORDER BY own.row"
-    with database.cursor(
-        {"fix": fixes(snapshot.content.references), "changed": {"row": np.flatnonzero(changed)}}
-    ) as cursor:
+    values |= {name: f"coalesce(own.{name}, {value})" for name, value in assumed.items()}
+    columns = ", ".join(f"{value} AS {ident(name)}" for name, value in values.items())
+    query = f"SELECT {columns} FROM {_joined(snapshot, path)} ORDER BY own.row"
+    tables = {"fix": fixes(snapshot.content.references), "changed": {"row": np.flatnonzero(changed)}}
+    with database.cursor(tables) as cursor:
         write_parquet(cursor, query, target)
     return target
 
 
 def fitting_scorer(database: Database, cases: Path) -> Scorer:
     """The scorer that the references call for."""
-    query = f"""SELECT count(reference[1]), bool_and(choices IS NOT NULL AND regexp_full_match(reference[1], '[A-Z]')),
+    query = f"""SELECT count(reference[1]), bool_and(choices IS NOT NULL AND {is_letter("reference[1]")}),
                     bool_and(TRY_CAST(replace(reference[1], ',', '') AS DOUBLE) IS NOT NULL)
                 FROM {staged_sql(database, cases)} WHERE reference[1] IS NOT NULL"""
     ((references, letters, numbers),) = database.rows(query)
@@ -147,7 +149,6 @@ def add_scores(database: Database, staged: Staged, cases: Path, scorer: Scorer, 
     query = f"""SELECT results.*, CASE WHEN {scorable} THEN {scorer.sql} END AS {ident(METRIC + "score")}
                 FROM {parquet(staged.results)} results JOIN {staged_sql(database, cases)} USING (row)
                 ORDER BY row, run{", repeat" * ("repeat" in columns)}"""
-    with database.cursor() as cursor:
-        scorer.prepare(cursor)
+    with database.cursor() as cursor, running(cursor, [scorer]):
         write_parquet(cursor, query, target, 4 * staged.results.stat().st_size / max(staged.result_count, 1))
     return target

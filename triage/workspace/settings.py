@@ -1,6 +1,7 @@
 """Runs, the policy and scorers: decisions about the workspace as a whole."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Literal
 
 import msgspec
@@ -18,6 +19,8 @@ from triage.workspace.basis import Receipt
 from triage.workspace.core import need_reason
 from triage.workspace.selection import Selector
 from triage.workspace.shifts import effect
+
+_ELIGIBLE = {"archive": ("active",), "remove": ("active", "archived"), "restore": ("archived", "removed")}
 
 
 class RunInfo(Struct, frozen=True):
@@ -65,11 +68,10 @@ class Settings(Aiming):
         self, action: Literal["archive", "remove", "restore"], runs: Sequence[str], reason: str = ""
     ) -> Receipt:
         """An archived run leaves the rankings and can still be compared by name. A removed one also frees its name."""
-        eligible = {"archive": ("active",), "remove": ("active", "archived"), "restore": ("archived", "removed")}[
-            action
-        ]
+        if not runs:
+            raise TriageError(f"Name the runs to {action}.")
         with self._writing() as state:
-            known = [_run(state, run, eligible) for run in runs]
+            known = [_run(state, run, _ELIGIBLE[action]) for run in dict.fromkeys(runs)]
             return self._receipt(events.Runs(action, tuple(events.RunName(run.key, run.name) for run in known)), reason)
 
     def policy(self) -> Policy:
@@ -88,13 +90,11 @@ class Settings(Aiming):
             snapshot = self._snapshot()
             if new.inclusion != state.policy.inclusion and not Selector(snapshot).matches(new.inclusion).any():
                 raise TriageError("No case would be included. Widen the filter.")
-            for name in set(new.visible_fields).difference(state.policy.visible_fields, snapshot.content.fields):
-                raise UnknownNameError("field", name, snapshot.content.fields)
-            return (
-                Receipt("", "Nothing changed.")
-                if new == state.policy
-                else self._receipt(events.Govern(state.policy, new), reason)
-            )
+            if unknown := set(new.visible_fields).difference(state.policy.visible_fields, snapshot.content.fields):
+                raise UnknownNameError("field", min(unknown), snapshot.content.fields)
+            if new == state.policy:
+                return Receipt("", "Nothing changed.")
+            return self._receipt(events.Govern(state.policy, new), reason)
 
     def scorers(self) -> list[RunScorer]:
         """How each run's results would be rescored after a correction."""
@@ -117,19 +117,21 @@ class Settings(Aiming):
         with self._writing():
             before = self._aim(metric=metric)
             snapshot, name = before.snapshot, scorer and scorer_named(scorer).name
-            if (
-                before.metric.kind != "score"
-                or not snapshot.corpus.results.having("output")
-                or "reference" not in snapshot.cases.columns
-            ):
+            readable = snapshot.corpus.results.having("output") and "reference" in snapshot.cases.columns
+            if before.metric.kind != "score" or not readable:
                 raise TriageError(
                     f"A scorer ({', '.join(BUILT_IN)}) needs a score to replace, and outputs and references to read."
                 )
             event = events.Rescore(
                 name, before.metric.name, tuple(snapshot.runs[snapshot.line(run)].key for run in runs)
             )
-            # Tried first, so that a scorer that fails is never recorded.
-            moved = effect(before, self._aim_after(event, metric))
+            after, moved = self._aim_after(event, metric), None
+            if after.snapshot.state.scorers == snapshot.state.scorers:
+                return Receipt("", "Nothing changed: it is already so.")
+            # Tried first, so that a scorer that fails is never recorded. The old one may be failing or gone.
+            after.snapshot.adjustments(before.metric.name)
+            with suppress(TriageError):
+                moved = effect(before, after)
             return msgspec.structs.replace(self._receipt(event, reason), effect=moved)
 
 

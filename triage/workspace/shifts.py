@@ -1,5 +1,7 @@
 """How scores and ranks move from one state to another."""
 
+import numpy as np
+
 from triage.workspace.aim import Aim
 from triage.workspace.basis import Effect, Shift, fields_of
 
@@ -17,10 +19,9 @@ def places(aim: Aim) -> dict[str, tuple[float | None, int | None]]:
 
 def effect(before: Aim, after: Aim) -> Effect:
     old, new, snapshot = places(before), places(after), after.snapshot
-    stale = (after.stale // snapshot.size).tolist()
-    runs = [
-        Shift(snapshot.names[snapshot.lines[key]], was, score, stood, place, stale.count(snapshot.lines[key]))
-        for key, (score, place) in new.items()
-        for was, stood in [old.get(key, (None, None))]
-    ]
+    stale = np.bincount(after.stale // snapshot.size, minlength=len(snapshot.runs))
+    runs = []
+    for key, (score, place) in new.items():
+        line, (was, stood) = snapshot.lines[key], old.get(key, (None, None))
+        runs.append(Shift(snapshot.names[line], was, score, stood, place, int(stale[line])))
     return Effect(**fields_of(after.basis), runs=runs)

@@ -8,13 +8,19 @@ import numpy as np
 from triage.errors import TriageError, UnknownNameError
 from triage.log.state import Run, State
 from triage.memo import Recent, lazy, remembered
+from triage.store.cases import FIRST
 from triage.store.database import Array
-from triage.store.engine import parquet
+from triage.store.engine import ident, parquet
 from triage.store.rescoring import Cells, Named
 from triage.text import listed
 from triage.workspace.boundary import DIAGNOSTIC, Boundary
 from triage.workspace.content import Content
 from triage.workspace.corpus import Corpora
+
+
+def label_version(state: State, case: str) -> str:
+    """The entry that last corrected a case's reference, or "" for the imported one."""
+    return state.corrections[case].entry_id if case in state.corrections else ""
 
 
 class Snapshot:
@@ -83,7 +89,8 @@ class Snapshot:
         """For each row of another revision, the same case's row here, or -1."""
         rows = np.arange(other.size, dtype=np.int32)
         if other.cases is not self.cases:
-            query = f"SELECT other.row AS theirs, cases.row FROM {other.cases.sql} other JOIN {self.cases.sql} cases USING (case_id)"
+            query = f"""SELECT other.row AS theirs, cases.row
+                        FROM {other.cases.sql} other JOIN {self.cases.sql} cases USING (case_id)"""
             theirs, ours = self.cases.database.arrays(query)
             rows[:] = -1
             rows[theirs] = ours
@@ -102,20 +109,18 @@ class Snapshot:
 
     @lazy
     def quarantined(self) -> Array:
-        """Cases held out of the scores, which takes in those that two clones decided differently."""
-        disputed = (case for case, dispute in self.state.disputes.items() if dispute.acts)
-        return self.marked([*self.state.quarantined, *disputed])
+        """Cases held out of the scores, which takes in disputed ones that have no label to stand meanwhile."""
+        disputes = self.state.disputes
+        quarantined = self.marked([*self.state.quarantined, *(case for case in disputes if disputes[case].acts)])
+        if disputes:
+            # Once the choices have changed, a corrected letter may point at another answer.
+            quarantined |= self.marked(disputes) & self.cases.matching(f"{ident(FIRST + 'choices')} IS NOT NULL", [])
+        return quarantined
 
     @lazy
     def diagnostic(self) -> Array:
         diagnostic: Array = self.present & (self.boundary.role == DIAGNOSTIC)
         return diagnostic
-
-    def take_cases_of(self, other: "Snapshot") -> None:
-        """Count the cases that another revision counts. For the steps of a diff, before anything is worked out."""
-        rows = self.rows_from(other)
-        for name in ("present", "diagnostic"):
-            vars(self)[name] = np.bincount(rows[getattr(other, name) & (rows >= 0)], minlength=self.size) > 0
 
     @lazy
     def groups(self) -> Array:
@@ -157,22 +162,26 @@ class Snapshot:
 
     def _verdicts(self, metric: str) -> Cells:
         """Scores that people set. One lapses when its result is replaced or its case changes again."""
-        corrections = self.state.corrections
         verdicts = [(at, kept.case, kept.run, kept.score) for at, kept in self.state.kept if kept.metric == metric]
         verdicts += [
             (act.position, case, run, act.change.score)
             for (case, run, name), act in self.state.overrides.items()
-            if name == metric and act.change.basis == (corrections[case].entry_id if case in corrections else "")
+            if name == metric and label_version(self.state, case) in (act.change.basis, act.entry.id)
         ]
         verdicts = sorted((verdict for verdict in verdicts if verdict[2] in self.lines), key=lambda verdict: verdict[0])
         if not verdicts:
             return Cells.join([])
         positions, cases, runs, scores = zip(*verdicts, strict=True)
         rows, lines = self.cases.rows_of(cases), np.array([self.lines[run] for run in runs])
+        standing = self.unchanged_since(np.array(positions), lines, rows)
+        return Cells(lines * self.size + rows, np.array(scores, float)).only(standing)
+
+    def unchanged_since(self, positions: Array, lines: Array, rows: Array) -> Array:
+        """Whether results exist, and no import has replaced them or changed their cases after places in the log."""
         source = self.corpus.results.source[lines, rows]
         changed_at = np.maximum(self.corpus.imported_at[source], self._updated_at[rows])
-        standing = (rows >= 0) & (source >= 0) & (np.array(positions) > changed_at)
-        return Cells(lines * self.size + rows, np.array(scores, float)).only(standing)
+        unchanged: Array = (rows >= 0) & (source >= 0) & (positions > changed_at)
+        return unchanged
 
     @lazy
     def _updated_at(self) -> Array:

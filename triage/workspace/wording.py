@@ -50,7 +50,7 @@ def describe_changes(changes: Sequence[events.Change], state: State, proposed: b
         value = change_value(change, state)
         text = f"{_DONE[change.action]} {change.case}{joint + value if value else ''}"
     else:
-        actions = Counter(change.action for change in changes)
+        actions = Counter(action for action, _ in dict.fromkeys((change.action, change.case) for change in changes))
         text = ", ".join(f"{_DONE[action]} {count(number, 'case')}" for action, number in actions.items())
     return f"proposed: {text}" if proposed else text
 
@@ -87,10 +87,8 @@ def describe(entry: Entry, lookup: Lookup, state: State) -> str:
         case events.Import():
             return _describe_import(event)
         case events.Runs():
-            done = {"rename": "renamed", "archive": "archived", "remove": "removed", "restore": "restored"}[
-                event.action
-            ]
-            return f"{done} {listed([run.name for run in event.runs])}{' to ' + event.to if event.to else ''}"
+            names = listed([run.name for run in event.runs])
+            return f"{event.action}d {names}{' to ' + event.to if event.to else ''}"
         case events.Retarget():
             return _describe_retarget(event)
         case events.Prefer():
@@ -114,7 +112,8 @@ def describe(entry: Entry, lookup: Lookup, state: State) -> str:
         case events.Release():
             return f"released {event.alias} ({event.hash[:8]})"
         case events.Split():
-            return f"held out {count(event.groups, 'group')} ({count(event.cases, 'case')}), {event.fraction} with salt {event.salt}"
+            held = f"{count(event.groups, 'group')} ({count(event.cases, 'case')})"
+            return f"held out {held}, {event.fraction} with salt {event.salt}"
         case events.Reveal():
             return f"revealed {listed(event.cases, 3)}"
         case events.Promote():
