@@ -9,3 +9,4 @@ COLUMNS = 2_000
 UNZIPPED_BYTES = 32 * 1024 * MIB
 CELLS = 500_000_000  # runs times cases
 TYPED_CHARACTERS = 1_000_000
+BRANCHES = 1_000  # of the log, side by side: clones that decide between two merges

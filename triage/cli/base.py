@@ -2,19 +2,20 @@
 
 import inspect
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TextIO, TypeVar
 
 import typer
 from typer import Argument, Option
 from typer.core import TyperGroup
 
-from triage.errors import explained
+from triage.errors import TriageError, explained
 from triage.text import visible
 
 if TYPE_CHECKING:
@@ -27,11 +28,13 @@ if TYPE_CHECKING:
 Record = TypeVar("Record")
 PANELS = ("Start", "Look", "Aim", "Decide", "Release", "Holdout", "Data")
 UNBOUNDED = 10_000  # the width of a pipe
+# JSON leaves these as they are, and a terminal would obey them.
+_CONTROLS = re.compile("[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 
 
 class InPanelOrder(TyperGroup):
     def list_commands(self, ctx: Any) -> list[str]:
-        return sorted(self.commands, key=lambda name: PANELS.index(getattr(self.commands[name], "rich_help_panel")))  # noqa: B009
+        return sorted(self.commands, key=lambda name: PANELS.index(vars(self.commands[name])["rich_help_panel"]))
 
 
 app = typer.Typer(
@@ -41,9 +44,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they could print a case's text
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-before_command: dict[
-    str, Path | None
-] = {}  # `triage --workspace DIR rank` means the same as `triage rank --workspace DIR`
+# `triage --workspace DIR rank` means the same as `triage rank --workspace DIR`.
+before_command: dict[str, Path | None] = {}
 
 WorkspaceOption = Annotated[
     Path | None, Option("--workspace", "-w", help="The workspace; else TRIAGE_WORKSPACE, or the nearest .triage.")
@@ -56,8 +58,22 @@ Force = Annotated[bool, Option("--force", help="Overwrite a file that triage did
 Runs = Annotated[list[str] | None, Option("--run", help="A run; give it twice for a pair.")]
 
 
+@contextmanager
+def _writing_to(stream: TextIO) -> Iterator[None]:
+    """A reader that has had enough changes neither what a command does nor its exit code."""
+    try:
+        yield
+        stream.flush()
+    except OSError as error:
+        # Or Python would complain once more, on flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise TriageError(f"The output cannot be written: {error.strerror}. What was recorded stands.") from None
+
+
 def warn(message: str) -> None:
-    print(visible(message), file=sys.stderr)
+    with suppress(TriageError), _writing_to(sys.stderr):
+        print(visible(message), file=sys.stderr)
 
 
 def at_a_terminal() -> bool:
@@ -72,7 +88,9 @@ def print_lines(view: "Callable[[int], list[Text]]", to_stderr: bool = False) ->
         console = Console(file=stream, markup=False, emoji=False, highlight=False)
         console.print(*view(console.width), sep="\n", soft_wrap=True)
     else:
-        stream.writelines(f"{line.plain.rstrip()}\n" for line in view(UNBOUNDED))
+        lines = view(UNBOUNDED)
+        with _writing_to(stream):
+            stream.writelines(f"{line.plain.rstrip()}\n" for line in lines)
 
 
 @dataclass
@@ -91,17 +109,13 @@ class Call:
         if not self.json:
             print_lines(lambda width: view(record, width))
             return
-        import re
-
         import msgspec
 
         text = msgspec.json.encode({key: record} if key else record, enc_hook=str).decode()
-        # JSON leaves these as they are, and a terminal would obey them.
-        safe = re.sub(
-            "[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]", lambda found: f"\\u{ord(found[0]):04x}", text
-        )
-        sys.stdout.flush()
-        sys.stdout.buffer.write(safe.encode() + b"\n")
+        safe = _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+        with _writing_to(sys.stdout):
+            sys.stdout.flush()
+            sys.stdout.buffer.write(safe.encode() + b"\n")
 
     def say(self, record: object, text: str) -> None:
         from triage.views.layout import paragraph
@@ -143,7 +157,7 @@ class Reading:
 def with_shared_options(function: Callable[..., None]) -> Callable[..., None]:
     """Turn each dataclass parameter into its fields, for Typer, and each expected failure into a message and exit 2."""
     own = inspect.signature(function).parameters.values()
-    shared = {parameter.name: parameter.annotation for parameter in own if is_dataclass(parameter.annotation)}
+    shared: dict[str, Any] = {one.name: one.annotation for one in own if is_dataclass(one.annotation)}
 
     @wraps(function)
     def run(**values: Any) -> None:
@@ -151,7 +165,8 @@ def with_shared_options(function: Callable[..., None]) -> Callable[..., None]:
             values[name] = kind(**{field.name: values.pop(field.name) for field in fields(kind)})
         with _failing_cleanly():
             function(**values)
-            sys.stdout.flush()
+            with _writing_to(sys.stdout):
+                sys.stdout.flush()
 
     parameters = [
         parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in own if parameter.name not in shared
@@ -173,8 +188,8 @@ def _failing_cleanly() -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:
-        # Whoever reads has had enough. Python would complain once more, on flushing at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        with _writing_to(sys.stdout):
+            raise
     except (KeyboardInterrupt, Exception) as error:
         if isinstance(error, KeyboardInterrupt) or isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
             warn("Interrupted. Nothing is half recorded.")

@@ -13,73 +13,119 @@ _ON_THE_LABEL = frozenset({"quarantine", "restore", "correct", "add", "confirm"}
 
 def apply_change(state: State, history: History, act: Act) -> None:
     case = act.change.case
-    earlier = state.acts.get(case, ())
-    if subject := _subject(act):
-        rivals = (other for other in reversed(earlier) if _subject(other) == subject)
-        rival = next(rivals, None)
-        dispute = state.disputes.get(case)
-        if rival and not history.saw(act.position, rival.position) and _outcome(rival) != _outcome(act):
-            open_dispute(state, case, act.entry, (rival, act))
-        elif dispute and _answers(history, act, dispute):
-            del state.disputes[case]
-            for loser in dispute.acts:
-                if loser.change.action == "quarantine":
-                    state.quarantined.pop(case, None)
-        elif dispute and dispute.acts and _subject(dispute.acts[1]) == subject:
-            # The same side decided again before the merge, so the dispute is now with its newer word.
-            unseen = [other for other in dispute.acts if not history.saw(act.position, other.position)]
-            open_dispute(state, case, act.entry, (*unseen[-1:], act))
-    state.acts[case] = (*earlier, act)
+    if (act.position in history.concurrent or case in state.disputes) and _subject(act):
+        _weigh(state, history, act)
+    state.acts[case] = (*state.acts.get(case, ()), act)
     _take_effect(state, act)
 
 
+def _weigh(state: State, history: History, act: Act) -> None:
+    """Open a dispute if `act` contradicts the last word of a clone that it had not seen, or end one that it answers."""
+    case, subject = act.change.case, _subject(act)
+    last_words: list[Act] = []
+    for other in reversed(state.acts.get(case, ())):
+        unseen = _subject(other) == subject and not history.saw(act.position, other.position)
+        if unseen and not any(history.saw(later.position, other.position) for later in last_words):
+            last_words.append(other)
+    if rival := next((other for other in last_words if _outcome(other) != _outcome(act)), None):
+        open_dispute(state, case, act.entry, (rival, act))
+        return
+    for dispute in _disputes_on(state, case):
+        if _matter(dispute) == subject and (len(dispute.acts) == 2 or history.saw(act.position, dispute.position)):
+            _close(state, dispute)
+            if any(side.change.action == "quarantine" for side in dispute.acts):
+                state.quarantined.pop(case, None)
+
+
+def _disputes_on(state: State, case: str) -> tuple[Dispute, ...]:
+    return (state.disputes[case], *state.queued_disputes.get(case, ())) if case in state.disputes else ()
+
+
+def _set_disputes(state: State, case: str, disputes: list[Dispute]) -> None:
+    state.disputes.pop(case, None)
+    state.queued_disputes.pop(case, None)
+    if disputes:
+        state.disputes[case], state.queued_disputes[case] = disputes[0], tuple(disputes[1:])
+
+
 def open_dispute(state: State, case: str, entry: Entry, acts: tuple[Act, ...]) -> None:
-    state.disputes[case] = Dispute(hashlib.sha256(f"{entry.id}:{case}".encode()).hexdigest()[:32], case, entry, acts)
+    """It takes the place of an open one on the same matter."""
+    name = ":".join((entry.id, case, *(_subject(acts[0]) if acts else ())))
+    dispute = Dispute(hashlib.sha256(name.encode()).hexdigest()[:32], case, entry, acts, state.length - 1)
+    others = [other for other in _disputes_on(state, case) if _matter(other) != _matter(dispute)]
+    _set_disputes(state, case, [dispute, *others])
+
+
+def _close(state: State, dispute: Dispute) -> None:
+    _set_disputes(state, dispute.case, [other for other in _disputes_on(state, dispute.case) if other is not dispute])
 
 
 def settle(state: State, history: History, position: int, event: Settle) -> None:
     entry = history.entries[position]
+    disputes = (dispute for case in state.disputes for dispute in _disputes_on(state, case))
     if proposal := state.proposals.pop(event.target, None):
         if event.accepted and isinstance(proposal.event, Decide):
             for change in proposal.event.changes:
                 apply_change(state, history, Act(position, proposal, change))
-    elif dispute := next((dispute for dispute in state.disputes.values() if dispute.id == event.target), None):
-        _settle_dispute(state, dispute, event.accepted)
+    elif dispute := next((dispute for dispute in disputes if dispute.id == event.target), None):
+        _settle_dispute(state, history, dispute, event.accepted)
     elif event.target in state.settled and state.settled[event.target][0] != event.accepted:
         _dispute_settlement(state, history, position, event)
     state.settled[event.target] = (event.accepted, entry)
 
 
 def _dispute_settlement(state: State, history: History, position: int, event: Settle) -> None:
-    """One clone accepted a proposal and another rejected it: its changes are disputed against leaving things be."""
-    proposal = history.get(event.target)
-    if proposal and isinstance(proposal.event, Decide) and proposal.event.proposed:
+    """One clone accepted what another rejected. A dispute opens again; a proposal is set against leaving things be."""
+    entry, proposal = history.entries[position], history.get(event.target)
+    if event.target in state.lost:
+        dispute, lost = state.lost.pop(event.target)
+        _stand(state, dispute.case, sorted((*state.acts[dispute.case], *lost), key=lambda act: act.position))
+        open_dispute(state, dispute.case, entry, dispute.acts)
+    elif proposal and isinstance(proposal.event, Decide) and proposal.event.proposed:
         for change in proposal.event.changes:
             act = Act(position, proposal, change)
             if event.accepted:
                 apply_change(state, history, act)
-            open_dispute(state, change.case, history.entries[position], (act,))
+            if _subject(act):
+                open_dispute(state, change.case, entry, (act,))
 
 
-def _settle_dispute(state: State, dispute: Dispute, accepted: bool) -> None:
+def _settle_dispute(state: State, history: History, dispute: Dispute, accepted: bool) -> None:
     """Accepting takes the newer side (the later decision, or the upstream label); rejecting takes the older."""
-    case = dispute.case
-    del state.disputes[case]
+    _close(state, dispute)
+    acts = state.acts.get(dispute.case, ())
     if not dispute.acts:
-        if accepted:
-            state.corrections.pop(case, None)
-        return
-    losers = dispute.acts[:-1] if accepted else dispute.acts[-1:]
-    lost = {(loser.entry.id, loser.change.action) for loser in losers}
-    standing = tuple(act for act in state.acts[case] if (act.entry.id, act.change.action) not in lost)
-    for act in state.acts[case]:
+        losers = [act for act in acts if accepted and act.change.action in ("correct", "add")]
+    elif len(dispute.acts) == 1:
+        losers = [act for act in acts if not accepted and act.entry.id == dispute.acts[0].entry.id]
+    else:
+        # All that the losing clone decided on the matter goes, or its earlier word would take over.
+        winner = dispute.acts[accepted].position
+        on_the_matter = (act for act in acts if _subject(act) == _matter(dispute))
+        losers = [act for act in on_the_matter if not history.ordered(winner, act.position)]
+    state.lost[dispute.id] = (dispute, tuple(losers))
+    _stand(state, dispute.case, [act for act in acts if act not in losers])
+
+
+def _stand(state: State, case: str, acts: list[Act]) -> None:
+    """Make `acts` the decisions about a case, in place of those it has."""
+    for act in state.acts.get(case, ()):
         state.overrides.pop((case, act.change.run, act.change.name), None)
         state.fields.pop((act.change.name, case), None)
     for by_case in (state.quarantined, state.corrections, state.verdicts):
         by_case.pop(case, None)
-    state.acts[case] = standing
-    for act in filter(_subject, standing):
-        _take_effect(state, act)
+    state.acts[case] = tuple(acts)
+    filed = state.filed.pop(case, None)
+    for act in acts:
+        if act.change.action not in ("tag", "untag", "link"):
+            _take_effect(state, act)
+    state.filed.pop(case, None)
+    if filed:
+        state.filed[case] = filed
+
+
+def _matter(dispute: Dispute) -> tuple[str, ...]:
+    return _subject(dispute.acts[0]) if dispute.acts else ("label",)
 
 
 def _subject(act: Act) -> tuple[str, ...]:
@@ -93,13 +139,6 @@ def _subject(act: Act) -> tuple[str, ...]:
 def _outcome(act: Act) -> tuple[object, ...]:
     action = "confirm" if act.change.action == "restore" else act.change.action
     return action, act.text, act.change.score
-
-
-def _answers(history: History, act: Act, dispute: Dispute) -> bool:
-    """Whether `act` was made knowing both sides of a dispute, on its subject."""
-    sides = [history.position[dispute.entry.id], *(other.position for other in dispute.acts)]
-    subject = _subject(dispute.acts[0]) if dispute.acts else ("label",)
-    return _subject(act) == subject and all(history.saw(act.position, side) for side in sides)
 
 
 def _take_effect(state: State, act: Act) -> None:

@@ -1,24 +1,25 @@
 """One line of the log: its record, its id and its JSON."""
 
 import hashlib
+from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 from triage.errors import TriageError
-from triage.log.events import Event, Typed, salted_digest, typed
+from triage.log.events import SALT_DIGITS, Event, Typed, salted_digest, typed
 from triage.model import Stored
 
 FORMAT = 1
 
 
 class Entry(Stored, frozen=True, kw_only=True):
-    format: int
+    format: Annotated[int, msgspec.Meta(ge=1)]
     id: str = ""
     parents: tuple[str, ...]
     author: str
-    time: str
+    time: Annotated[str, msgspec.Meta(pattern=r"\A\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z\Z")]
     event: Event
     reason: Typed | None = None
 
@@ -48,8 +49,8 @@ def new_entry(event: Event, reason: str, author: str, parents: tuple[str, ...]) 
     entry = Entry(format=FORMAT, parents=parents, author=author, time=time, event=event, reason=typed(reason))
     try:
         # Read back before hashing, so that a value of the wrong type is refused now and not at the next opening.
-        entry = Reader().entry(encode(entry))
-    except (msgspec.DecodeError, UnicodeError) as error:
+        entry = Reader(set()).entry(encode(entry))
+    except ValueError as error:
         raise TriageError(f"This cannot be recorded: {error}.") from None
     return msgspec.structs.replace(entry, id=_hash(entry))
 
@@ -59,17 +60,21 @@ def encode(entry: Entry) -> bytes:
 
 
 class Reader:
-    def __init__(self) -> None:
-        self.blanks: set[str] = set()  # digests of the typed texts that it found blanked
+    def __init__(self, legible: set[str]) -> None:
+        self.legible = legible  # takes the digests of the typed texts that it reads
+        self.blanks: set[str] = set()  # and of those that it finds blanked
         self.entry = msgspec.json.Decoder(Entry, dec_hook=self._typed).decode
 
     def _typed(self, _: type, stored: Any) -> Typed:
-        match stored:
-            case [str(digest), str(salt), str(text)] if salted_digest(salt, text) == digest:
+        if type(stored) is list and len(stored) == 3:
+            digest, salt, text = stored
+            # A salt of any length could take in the start of the text, and give the same digest.
+            if type(salt) is type(text) is str and len(salt) == SALT_DIGITS and salted_digest(salt, text) == digest:
+                self.legible.add(digest)
                 return Typed(digest, salt, text)
-            case [str(digest)]:
-                self.blanks.add(digest)
-                return Typed(digest)
+        elif type(stored) is list and len(stored) == 1 and type(stored[0]) is str:
+            self.blanks.add(stored[0])
+            return Typed(stored[0])
         raise ValueError("its text was edited")
 
     def checked(self, line: bytes) -> Entry:
@@ -77,7 +82,8 @@ class Reader:
         try:
             entry: Entry = self.entry(line)
         except msgspec.ValidationError as error:
-            _refuse_newer(msgspec.json.decode(line, type=_Versioned).format)
+            with suppress(ValueError, RecursionError):
+                _refuse_newer(msgspec.json.decode(line, type=_Versioned).format)
             raise ValueError(str(error)) from None
         except RecursionError:
             raise ValueError("it is nested too deeply") from None
@@ -85,6 +91,14 @@ class Reader:
         if _hash(msgspec.structs.replace(entry, id="")) != entry.id:
             raise ValueError(f"entry {entry.id[:8]} no longer matches its id, so it was edited")
         return entry
+
+
+def is_json(line: bytes) -> bool:
+    try:
+        msgspec.json.decode(line, type=msgspec.Raw)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _refuse_newer(version: int) -> None:

@@ -13,6 +13,7 @@ from triage.model import Action, IssueKind, Lens, Metric, Policy, Source, Stored
 
 # Names of files and folders in the workspace. The pattern keeps a foreign log from naming a path.
 Hash = Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z")]
+SALT_DIGITS = 24
 
 
 class Typed:
@@ -27,7 +28,7 @@ class Typed:
     def of(cls, text: str) -> Self:
         if len(text) > TYPED_CHARACTERS:
             raise TriageError(f"A reason, note or value may have {TYPED_CHARACTERS:,} characters at most.")
-        salt, text = os.urandom(12).hex(), text.encode(errors="replace").decode()
+        salt, text = os.urandom(SALT_DIGITS // 2).hex(), text.encode(errors="replace").decode()
         return cls(salted_digest(salt, text), salt, text)
 
     def blank(self) -> None:

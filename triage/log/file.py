@@ -5,13 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import msgspec
+from typing import TYPE_CHECKING, BinaryIO
 
 from triage.errors import DamagedError, TriageError
-from triage.files import replacing, sync_folder
-from triage.log.entries import Entry, Reader, encode
+from triage.files import Stamp, replacing, stamp_of
+from triage.log.entries import Entry, Reader, encode, is_json
 from triage.log.events import Redact, typed_in
 from triage.log.history import History
 
@@ -19,6 +17,7 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 LOCK_SECONDS = 120
+_TAIL = 256  # bytes that must still be in their place for a longer file to count as the same one, continued
 
 
 class LogFile:
@@ -26,11 +25,11 @@ class LogFile:
         self.path = root / "decisions.jsonl"
         self.torn_path = root / "torn-lines.txt"
         self.history = History()
-        self.repeats: list[Entry] = []  # second copies of entries, as a merge leaves them
+        self.legible: set[str] = set()  # digests of the typed texts that stand in the file, in any copy of a line
         self._warn = warn
-        self._stamp: tuple[int, ...] = ()
+        self._stamp: Stamp | None = None  # of the file when it was last read without a fault
         self._offset = self._lines = 0
-        self._last_line = self._torn = b""
+        self._tail = self._torn = self._reported = b""
 
     @cached_property
     def _lock(self) -> "BaseFileLock":
@@ -49,104 +48,109 @@ class LogFile:
         with held:
             yield
 
-    def _current_stamp(self) -> tuple[int, ...]:
-        with suppress(FileNotFoundError):
-            status = self.path.stat()
-            return status.st_ino, status.st_size, status.st_mtime_ns
-        return ()
-
     def read(self) -> History:
         """The history, brought up to date. It is a new object unless entries were only added at its end."""
-        stamp = self._current_stamp()
-        if stamp == self._stamp:
-            return self.history
-        if not stamp:
-            raise DamagedError(f"{self.path} is gone. Restore it from git or a backup.")
-        with self.path.open("rb") as file:
-            file.seek(self._offset - len(self._last_line))
-            grew = stamp[:1] == self._stamp[:1] and stamp[1] > self._offset
-            grew = grew and file.read(len(self._last_line)) == self._last_line
-            if not grew:
-                file.seek(0)
-                self._stamp, self._offset, self._lines, self._last_line = (), 0, 0, b""
-            self._take(self._parse(file.read()), grew)
-        self._stamp = stamp
+        stamp = stamp_of(self.path)
+        if stamp is None:
+            if self.history.entries or any(self.path.parent.glob("data/*.parquet")):
+                raise DamagedError(f"{self.path} is missing. Restore it from git or a backup.")
+        elif stamp != self._stamp:
+            with self.path.open("rb") as file:
+                continued = self._continues(file, stamp)
+                self.forget()  # so that a fault or an interruption below is met again by the next read
+                if not continued:
+                    file.seek(0)
+                    self._offset, self._lines, self._tail, self.legible = 0, 0, b"", set()
+                self._take(self._parse(file.read(), continued), continued)
+            self._stamp = stamp
+            self._report_torn()
         return self.history
 
-    def _parse(self, data: bytes) -> list[Entry]:
+    def forget(self) -> None:
+        """Make the next read start from the first line."""
+        self._stamp = None
+
+    def _continues(self, file: BinaryIO, stamp: Stamp) -> bool:
+        if not self._stamp or stamp.inode != self._stamp.inode or stamp.size <= self._offset:
+            return False
+        file.seek(self._offset - len(self._tail))
+        return file.read(len(self._tail)) == self._tail
+
+    def _parse(self, data: bytes, continued: bool) -> list[Entry]:
         lines = data.split(b"\n")
-        entries, torn, reader = [], b"", Reader()
-        for number, line in enumerate(lines, self._lines + 1):
-            if not line.strip():
-                continue
+        # Only a last line that lacks its end, and is no whole record, can be what a crash left.
+        self._torn = lines[-1] if lines[-1].strip() and not is_json(lines[-1]) else b""
+        entries, reader = [], Reader(self.legible)
+        for number, line in enumerate(lines[:-1] if self._torn else lines, self._lines + 1):
             try:
-                entries.append(reader.checked(line))
-            except (ValueError, msgspec.DecodeError) as error:
-                if number < self._lines + len(lines) or _is_json(line):
-                    raise DamagedError(
-                        f"{self.path.name}, line {number} is damaged: {error}. Restore it from git or a backup."
-                    ) from None
-                torn = line
+                if line and not line.isspace():
+                    entries.append(reader.checked(line))
+            except ValueError as error:
+                raise DamagedError(
+                    f"{self.path.name}, line {number} is damaged: {error}. Restore it from git or a backup."
+                ) from None
         if reader.blanks:
-            self._refuse_unlogged_blanks(entries, reader.blanks)
-        if torn and torn != self._torn:
-            self._warn(f"The last line of {self.path.name} is torn, as after a crash. It was never confirmed.")
-        whole = data[: len(data) - len(torn)]
-        self._torn, self._offset, self._lines = torn, self._offset + len(whole), self._lines + len(lines) - 1
-        self._last_line = (self._last_line + whole[-256:])[-256:]
+            _refuse_unlogged([*self.history.entries, *entries] if continued else entries, reader.blanks)
+        end = len(data) - len(self._torn)
+        self._offset, self._lines = self._offset + end, self._lines + len(lines) - 1
+        self._tail = (self._tail + data[max(0, end - _TAIL) : end])[-_TAIL:]
         return entries
 
-    def _refuse_unlogged_blanks(self, entries: list[Entry], blanks: set[str]) -> None:
-        events = (entry.event for entry in (*self.history.entries, *entries))
-        if unlogged := blanks.difference(*(event.blanked for event in events if isinstance(event, Redact))):
-            entry = next(entry for entry in entries if any(text.digest in unlogged for text in typed_in(entry)))
-            raise DamagedError(
-                f"{self.path.name}: the text of entry {entry.id[:8]} was blanked, and no redaction says so. Restore it from git or a backup."
-            )
-
-    def _take(self, entries: list[Entry], grew: bool) -> None:
-        if grew:
+    def _take(self, entries: list[Entry], continued: bool) -> None:
+        if continued:
             for taken, entry in enumerate(entries):
                 if entry.parents != self.history.heads:
-                    entries = [*self.history.entries, *self.repeats, *entries[taken:]]
+                    entries = [*self.history.entries, *entries[taken:]]
                     break
                 self.history.add(entry)
             else:
                 return
-        self._stamp = ()  # so that a fault found now is found again by the next read
-        self.history = history = History(entries)
-        self.repeats = [entry for entry in entries if history.entries[history.position[entry.id]] is not entry]
+        self.history = History(entries)
+
+    def _report_torn(self) -> None:
+        if self._torn and self._torn != self._reported and not self._being_written():
+            self._reported = self._torn
+            self._warn(f"The last line of {self.path.name} is torn, as after a crash. It was never confirmed.")
+
+    def _being_written(self) -> bool:
+        """Readers take no lock, so they can meet a line that another process is halfway through."""
+        try:
+            with self._lock.acquire(timeout=0):
+                return stamp_of(self.path) != self._stamp
+        except OSError as error:
+            return isinstance(error, TimeoutError)
 
     def append(self, entry: Entry) -> None:
         """Add an entry and sync it. The caller holds the lock, and has read since taking it."""
-        created = not self._stamp
         if self._torn:
             with self.torn_path.open("ab") as aside:
                 aside.write(self._torn + b"\n")
+            os.truncate(self.path, self._offset)
             self._warn(f"The torn line was set aside in {self.torn_path.name}.")
-        line = encode(entry) if self._last_line[-1:] in (b"", b"\n") else b"\n" + encode(entry)
+        line = encode(entry) if self._tail[-1:] in (b"", b"\n") else b"\n" + encode(entry)
         with self.path.open("ab", buffering=0) as file:
-            file.truncate(self._offset)
+            end = file.tell()
             try:
                 while line:
                     line = line[file.write(line) :]
                 os.fsync(file.fileno())
             except BaseException:
-                file.truncate(self._offset)
+                with suppress(OSError):  # what stays is a torn line
+                    file.truncate(end)
                 raise
-        if created:
-            sync_folder(self.path.parent)
 
     def rewrite(self, drafts: Path) -> None:
         """Write the entries again as they now stand in memory, which is how redaction blanks typed text."""
-        with replacing(self.path, drafts) as draft:
-            draft.write_bytes(b"".join(map(encode, self.history.entries)))
-        self._stamp = ()
+        with replacing(self.path, drafts) as draft, draft.open("wb") as file:
+            file.writelines(map(encode, self.history.entries))
+        self.forget()
 
 
-def _is_json(line: bytes) -> bool:
-    try:
-        msgspec.json.decode(line)
-    except (ValueError, msgspec.DecodeError, RecursionError):
-        return False
-    return True
+def _refuse_unlogged(entries: list[Entry], blanks: set[str]) -> None:
+    redactions = (entry.event for entry in entries if isinstance(entry.event, Redact))
+    if unlogged := blanks.difference(*(redaction.blanked for redaction in redactions)):
+        entry = next(entry for entry in entries if any(text.digest in unlogged for text in typed_in(entry)))
+        raise DamagedError(
+            f"decisions.jsonl: the text of entry {entry.id[:8]} was blanked, and no redaction says so. "
+            "Restore it from git or a backup."
+        )

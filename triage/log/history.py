@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 
 from triage.errors import DamagedError, TriageError
+from triage.limits import BRANCHES
 from triage.log.entries import Entry
+from triage.log.events import Undo
 
 
 class History:
@@ -14,29 +16,57 @@ class History:
         self.entries: list[Entry] = []
         self.position: dict[str, int] = {}
         self.heads: tuple[str, ...] = ()
+        self.undos: list[tuple[int, str]] = []  # the position and target of each
+        self.concurrent: set[int] = set()  # positions of the entries that had not seen all those before them
         # A vector clock. Each entry extends a chain, and knows the last position it has seen in every other chain.
         self._chain: list[int] = []
         self._seen: list[dict[int, int]] = []
         self._tips: dict[int, int] = {}
-        for entry in _in_replay_order({entry.id: entry for entry in entries}):
+        # Most logs are one line of descent, which is in order as it stands.
+        remaining = iter(entries)
+        for entry in remaining:
+            if entry.parents != self.heads:
+                self._add_in_order([entry, *remaining])
+                break
+            self.add(entry)
+
+    def _add_in_order(self, entries: list[Entry]) -> None:
+        ordered = _in_replay_order({entry.id: entry for entry in (*self.entries, *entries)})
+        vars(self).update(vars(History()))
+        for entry in ordered:
             self.add(entry)
 
     def add(self, entry: Entry) -> None:
-        here, parents = len(self.entries), [self.position[parent] for parent in entry.parents]
-        chain = next((self._chain[parent] for parent in parents if self._tips[self._chain[parent]] == parent), here)
-        if len(parents) == 1 and chain != here:
-            seen = self._seen[parents[0]]
+        here = len(self.entries)
+        if len(self.heads) == 1 and entry.parents == self.heads:
+            chain, seen = self._chain[-1], self._seen[-1]
         else:
-            seen = {}
-            for parent in parents:
-                for other, position in (*self._seen[parent].items(), (self._chain[parent], parent)):
-                    seen[other] = max(position, seen.get(other, -1))
+            chain, seen = self._clock(entry)
         self._chain.append(chain)
         self._seen.append(seen)
-        self._tips[chain] = self.position[entry.id] = here
         self.entries.append(entry)
-        others = () if entry.parents == self.heads else set(self.heads).difference(entry.parents)
-        self.heads = tuple(sorted((*others, entry.id)))
+        self._tips[chain] = self.position[entry.id] = here
+        if entry.parents == self.heads:
+            self.heads = (entry.id,)
+        else:
+            self.concurrent.add(here)
+            self.heads = tuple(sorted({entry.id, *self.heads}.difference(entry.parents)))
+        if isinstance(entry.event, Undo):
+            self.undos.append((here, entry.event.target))
+
+    def _clock(self, entry: Entry) -> tuple[int, dict[int, int]]:
+        parents = [self.position[parent] for parent in entry.parents]
+        if len(parents) == 1 and self._tips[self._chain[parents[0]]] == parents[0]:
+            return self._chain[parents[0]], self._seen[parents[0]]
+        seen: dict[int, int] = {}
+        for parent in parents:
+            for chain, position in (*self._seen[parent].items(), (self._chain[parent], parent)):
+                seen[chain] = max(position, seen.get(chain, -1))
+        # Taking over a chain that it has seen to its end keeps clocks as small as the team, however often it merges.
+        chain = next((chain for chain, position in seen.items() if self._tips[chain] == position), len(self._tips))
+        if chain >= BRANCHES:
+            raise DamagedError(f"decisions.jsonl has over {BRANCHES:,} branches at once, which is past the limit.")
+        return chain, seen
 
     def with_one_more(self, entry: Entry) -> "History":
         longer = History()
@@ -52,7 +82,13 @@ class History:
         chain = self._chain[earlier]
         return earlier <= (later if chain == self._chain[later] else self._seen[later].get(chain, -1))
 
+    def ordered(self, one: int, other: int) -> bool:
+        """Whether either of two entries was written knowing the other."""
+        return self.saw(max(one, other), min(one, other))
+
     def ancestors(self, position: int) -> Sequence[int]:
+        if position not in self.concurrent:
+            return range(position + 1)
         return [earlier for earlier in range(position + 1) if self.saw(position, earlier)]
 
     def find(self, prefix: str) -> Entry:

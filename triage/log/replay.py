@@ -1,6 +1,6 @@
 """Turning entries into state."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from msgspec.structs import replace
 
@@ -11,28 +11,61 @@ from triage.log.history import History
 from triage.log.state import Act, Imported, Move, Preference, Run, State
 from triage.model import OVERALL
 
+UNDO_REACH = 200  # entries from the end within which an undo needs no full replay
+
 
 def replay(history: History, positions: Sequence[int] | None = None) -> State:
     """The state after the entries at `positions`, by default all of them."""
     positions = range(len(history.entries)) if positions is None else positions
+    return _carried(State(), history, positions, _undone(history, set(positions)))
+
+
+class Replayer:
+    """Follows a history as it grows, at a cost that depends on what was added."""
+
+    def __init__(self) -> None:
+        self.state = State()
+        self._checkpoint = State()  # a little behind, for an undo to start from
+
+    def follow(self, history: History) -> State:
+        if len(history.entries) > self.state.length:
+            self.state, self._checkpoint = self._ahead(history)
+        return self.state
+
+    def preview(self, history: History) -> State:
+        """The state at the end of a longer history, which is not followed."""
+        return self._ahead(history)[0]
+
+    def _ahead(self, history: History) -> tuple[State, State]:
+        end, start, checkpoint = len(history.entries), self.state, self._checkpoint
+        has_new_undo = history.undos and history.undos[-1][0] >= start.length
+        undone = _undone(history, range(end)) if has_new_undo else start.undone
+        if not start.length or not _still_holds(start, history, undone):
+            checkpoint = checkpoint if _still_holds(checkpoint, history, undone) else State()
+            if checkpoint.length < end - 2 * UNDO_REACH:
+                checkpoint = _carried(checkpoint, history, range(checkpoint.length, end - UNDO_REACH), undone)
+            start = checkpoint
+        return _carried(start, history, range(start.length, end), undone), checkpoint
+
+
+def _undone(history: History, positions: Container[int]) -> frozenset[str]:
     undone: set[str] = set()
-    for position in reversed(positions):
-        entry = history.entries[position]
-        if isinstance(entry.event, events.Undo) and entry.id not in undone:
-            undone.add(entry.event.target)
-    state = State(undone=frozenset(undone))
+    for position, target in reversed(history.undos):
+        if position in positions and history.entries[position].id not in undone:
+            undone.add(target)
+    return frozenset(undone)
+
+
+def _still_holds(state: State, history: History, undone: frozenset[str]) -> bool:
+    """Whether none of the entries that went into a state has been undone or redone since."""
+    changed = () if undone is state.undone else undone ^ state.undone
+    return all(history.position.get(entry_id, state.length) >= state.length for entry_id in changed)
+
+
+def _carried(start: State, history: History, positions: Sequence[int], undone: frozenset[str]) -> State:
+    state = start.copy()
+    state.undone = undone
     for position in positions:
-        _apply(state, history, position)
-    return state
-
-
-def advance(state: State, history: History) -> State:
-    """`state`, which came from the start of `history`, carried to its end."""
-    added = range(state.length, len(history.entries))
-    if any(isinstance(history.entries[position].event, events.Undo) for position in added):
-        return replay(history)
-    state = state.copy()
-    for position in added:
         _apply(state, history, position)
     return state
 

@@ -50,6 +50,7 @@ class Dispute(Struct, frozen=True):
     case: str
     entry: Entry
     acts: tuple[Act, ...]  # the two that disagree, or none where an upstream label clashes with a correction
+    position: int  # of the entry that opened it
 
 
 class Move(Struct, frozen=True):
@@ -70,7 +71,7 @@ class Preference(Struct, frozen=True):
 
 _BOOKKEEPING = frozenset(
     {"length", "undone", "acts", "ever_corrected", "ever_read", "verdicts", "filed", "proposals", "settled"}
-    | {"preferences", "sections", "views", "releases"}
+    | {"preferences", "sections", "views", "releases", "queued_disputes", "lost"}
 )
 
 
@@ -98,6 +99,8 @@ class State:
     proposals: dict[str, Entry] = field(default_factory=dict)  # open ones
     settled: dict[str, tuple[bool, Entry]] = field(default_factory=dict)
     disputes: dict[str, Dispute] = field(default_factory=dict)  # open ones, by case
+    queued_disputes: dict[str, tuple[Dispute, ...]] = field(default_factory=dict)  # a case's others, shown in turn
+    lost: dict[str, tuple[Dispute, tuple[Act, ...]]] = field(default_factory=dict)  # by settled dispute
 
     lenses: dict[str, Lens] = field(default_factory=lambda: {OVERALL.name: OVERALL})
     default_lens: str = OVERALL.name

@@ -2,14 +2,15 @@
 
 import os
 import shutil
+import stat
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
 from triage.errors import DamagedError, TriageError
-from triage.files import move_durably, replacing, sha256_of
+from triage.files import Stamp, move_durably, replacing, sha256_of, stamp_of, sync_folder
 
 # Git must merge the log by union and leave every byte alone, since files are named by their hashes.
 GIT_FILES = {
@@ -24,21 +25,35 @@ class Folder:
         self.data = root / "data"
         self.releases = root / "releases"
         self.fixtures = root / "fixtures.jsonl"
-        self._checked: set[str] = set()
+        self._sound: dict[str, Stamp] = {}  # by file name: how it stood when it was last known to be right
         self._lent: dict[str, Path] = {}
         self._spare: tempfile.TemporaryDirectory[str] | None = None
 
     def refuse_links(self) -> None:
-        """A link in someone else's workspace could send reads and writes anywhere."""
-        for member in self.root.rglob("*"):
-            if member.is_symlink():
-                raise TriageError(f"{member} is a symbolic link. A workspace may hold only plain files; replace it.")
+        """A link in someone else's workspace could send reads and writes anywhere, and a pipe could block them."""
+        waiting = [str(self.root)]
+        while waiting:
+            path = waiting.pop()
+            with suppress(FileNotFoundError, PermissionError):  # other processes make and remove scratch folders
+                mode = os.lstat(path).st_mode
+                if stat.S_ISDIR(mode):
+                    with os.scandir(path) as members:
+                        waiting += [member.path for member in members if not member.is_file(follow_symlinks=False)]
+                elif not stat.S_ISREG(mode):
+                    raise TriageError(f"{path} is a link or a device. A workspace holds only plain files; replace it.")
 
     def create(self) -> None:
-        self.data.mkdir(parents=True, exist_ok=True)
+        """The log comes before any data file, so data without a log means that the log was lost."""
+        self.root.mkdir(parents=True, exist_ok=True)
         for name, text in GIT_FILES.items():
             if not (self.root / name).exists():
-                (self.root / name).write_bytes(text.encode())
+                with replacing(self.root / name) as draft:
+                    draft.write_bytes(text.encode())
+        if not (log := self.root / "decisions.jsonl").exists() or not self.data.exists():
+            log.open("ab").close()
+            self.data.mkdir(exist_ok=True)
+            sync_folder(self.root)
+            sync_folder(self.root.parent)
 
     @property
     def cache(self) -> Path:
@@ -57,20 +72,45 @@ class Folder:
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        with tempfile.TemporaryDirectory(prefix="scratch-", dir=self.cache, ignore_cleanup_errors=True) as name:
-            yield Path(name)
+        """A folder for unfinished files. Its lock tells it from one that a killed process left."""
+        from filelock import FileLock
+
+        for other in self.cache.glob("scratch-*/"):
+            _remove_unless_in_use(other)
+        folder = self.cache / f"scratch-{os.urandom(6).hex()}"
+        try:
+            with FileLock(folder.with_suffix(".lock")):
+                folder.mkdir()
+                yield folder
+        finally:
+            _remove(folder)
+            _remove(folder.with_suffix(".lock"))
 
     def cached(self, name: str, write: Callable[[Path], object]) -> Path:
-        """A cache file, written first if it is not there."""
+        """A cache file, written first unless it is here exactly as triage left it."""
         path = self.cache / name
-        if not path.exists():
+        if not self._is_sound(path):
             with replacing(path) as draft:
                 write(draft)
+                if path.is_dir():
+                    _remove(path)
+            self._vouch_for(path, stamp_of(path))
         return path
 
     def clear_cache(self) -> None:
-        shutil.rmtree(self.root / "cache", ignore_errors=True)
-        self._checked.clear()
+        """All but the scratch folders of work in progress, which go when it ends."""
+        for member in self.cache.iterdir():
+            if member.name.startswith("scratch-"):
+                _remove_unless_in_use(member.with_suffix(""))
+            else:
+                _remove(member)
+        self._sound.clear()
+
+    def distrust(self) -> None:
+        """Have every data file hashed, and every cache file written, again before its next use."""
+        for mark in self.cache.glob("sound-*"):
+            _remove(mark)
+        self._sound.clear()
 
     def keep(self, draft: Path, name: str = "") -> str:
         """Take a finished Parquet file into the workspace, and return its name."""
@@ -78,8 +118,8 @@ class Folder:
         name = name or content_name(draft)
         if draft.stat().st_dev != self.data.stat().st_dev:
             draft = Path(shutil.move(draft, self.cache / draft.name))
-        move_durably(draft, self.location(name))
-        self._mark(name).touch()
+        move_durably(draft, path := self.location(name))
+        self._vouch_for(path, stamp_of(path))
         return name
 
     @contextmanager
@@ -92,28 +132,59 @@ class Folder:
         finally:
             self._lent.pop(name, None)
 
+    def remove_data_except(self, names: Iterable[str]) -> None:
+        for path in set(self.data.glob("*.parquet")).difference(map(self.location, names)):
+            path.unlink()
+
     def location(self, name: str) -> Path:
         return self.data / f"{name}.parquet"
 
     def checked(self, name: str) -> Path:
-        """The path of a data file whose bytes still match its name. A large file is hashed once for each change."""
+        """The path of a data file whose bytes still match its name. It is hashed once for each change."""
         if name in self._lent and self._lent[name].exists():
             return self._lent[name]
         path = self.location(name)
-        if name not in self._checked:
+        if not self._is_sound(path):
+            stamp = stamp_of(path)
             if not path.is_file():
                 raise DamagedError(f"The data file {path} is missing. Restore it from git or a backup.")
-            if not (mark := self._mark(name)).exists():
-                if content_name(path) != name:
-                    raise DamagedError(f"The data file {path} was changed or damaged. Restore it from git or a backup.")
-                with suppress(OSError):
-                    mark.touch()
-            self._checked.add(name)
+            if content_name(path) != name:
+                raise DamagedError(f"The data file {path} was changed or damaged. Restore it from git or a backup.")
+            self._vouch_for(path, stamp)
         return path
 
-    def _mark(self, name: str) -> Path:
-        status = self.location(name).stat()
-        return self.cache / f"checked-{name}-{status.st_size}-{status.st_mtime_ns}"
+    def _is_sound(self, path: Path) -> bool:
+        stamp = stamp_of(path)
+        if stamp and self._sound.get(path.name) != stamp and self._mark(path, stamp).exists():
+            self._sound[path.name] = stamp
+        return stamp is not None and self._sound.get(path.name) == stamp
+
+    def _vouch_for(self, path: Path, stamp: Stamp | None) -> None:
+        if stamp:
+            self._sound[path.name] = stamp
+            with suppress(OSError):
+                self._mark(path, stamp).touch()
+
+    def _mark(self, path: Path, stamp: Stamp) -> Path:
+        """An empty file that tells other processes the same. It means nothing in a copy of the workspace."""
+        return self.cache / "-".join(("sound", path.name[:48], *(f"{part:x}" for part in stamp)))
+
+
+def _remove(path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
+        path.unlink()
+
+
+def _remove_unless_in_use(scratch: Path) -> None:
+    from filelock import FileLock
+
+    lock = scratch.with_suffix(".lock")
+    if scratch.is_dir():
+        with suppress(OSError):
+            with FileLock(lock, timeout=0):
+                _remove(scratch)
+            _remove(lock)
 
 
 def content_name(path: Path) -> str:

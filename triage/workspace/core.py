@@ -1,5 +1,6 @@
 """Opening a workspace, following its log, and adding to it. Every topic builds on this."""
 
+import gc
 import getpass
 import os
 import subprocess
@@ -15,9 +16,9 @@ from triage.log.entries import Entry, new_entry
 from triage.log.events import Event, Release
 from triage.log.file import LogFile
 from triage.log.history import History
-from triage.log.replay import advance, replay
+from triage.log.replay import Replayer, replay
 from triage.log.state import State
-from triage.memo import lazy
+from triage.memo import Recent, lazy
 from triage.store.folder import GIT_FILES, Folder
 from triage.text import listed
 from triage.workspace.basis import Receipt
@@ -36,16 +37,17 @@ def locate(path: str | Path | None) -> Path:
             raise TriageError(
                 f"{given} is a file, and a workspace is a folder. To read a file, use `triage open FILE`."
             )
-        marker = given / ".gitattributes"
-        ours = (given / "decisions.jsonl").exists() or (
-            marker.is_file() and marker.read_text() == GIT_FILES[marker.name]
-        )
         # A folder that holds other things gets the workspace inside it, where it can harm none of them.
-        return (
-            given if ours or given.name == FOLDER or not given.exists() or not any(given.iterdir()) else given / FOLDER
-        )
+        return given if _is_ours(given) else given / FOLDER
     here = Path.cwd()
     return next((folder / FOLDER for folder in (here, *here.parents) if (folder / FOLDER).is_dir()), here / FOLDER)
+
+
+def _is_ours(folder: Path) -> bool:
+    if folder.name == FOLDER or (folder / "decisions.jsonl").exists() or not folder.exists():
+        return True
+    marker = folder / ".gitattributes"
+    return not any(folder.iterdir()) or (marker.is_file() and marker.read_bytes() == GIT_FILES[marker.name].encode())
 
 
 class Core:
@@ -61,7 +63,8 @@ class Core:
         self._corpora = Corpora(self._folder)
         self._guard = RLock()
         self._written: set[str] = set()  # through this object
-        self._history, self._replayed = self._log.history, State()
+        self._history, self._replayer = self._log.history, Replayer()
+        self._states_at = Recent(4)
         self._snapshots: dict[tuple[str, bool], Snapshot] = {}
 
     @property
@@ -79,13 +82,17 @@ class Core:
         return getpass.getuser()
 
     def _read(self) -> tuple[History, State]:
-        with self._guard:
+        """The log as it is now. Redaction adds to this the finishing of its own work."""
+        return self._follow()
+
+    def _follow(self) -> tuple[History, State]:
+        with self._guard, _without_collection():
             history = self._log.read()
             if history is not self._history:
-                self._history, self._replayed = history, replay(history)
-            elif len(history.entries) > self._replayed.length:
-                self._replayed = advance(self._replayed, history)
-            return history, self._replayed
+                self._history, self._replayer, self._snapshots = history, Replayer(), {}
+            if len(history.entries) > self._replayer.state.length and history.entries[-1].id not in self._written:
+                self._folder.refuse_links()  # the pull that brought entries may have brought a link
+            return history, self._replayer.follow(history)
 
     def _state(self) -> State:
         return self._read()[1]
@@ -120,9 +127,11 @@ class Core:
     def _record(self, event: Event, reason: str = "") -> Entry:
         """Append an entry. It is on disk when this returns."""
         with self._writing(), self._guard:
-            entry = new_entry(event, reason, self.author, self._read()[0].heads)
-            self._log.append(entry)
+            entry = new_entry(event, reason, self.author, self._follow()[0].heads)
+            if not entry.parents:
+                self._folder.create()
             self._written.add(entry.id)
+            self._log.append(entry)
         return entry
 
     def _receipt(self, event: Event, reason: str = "") -> Receipt:
@@ -145,14 +154,15 @@ class Core:
     def _snapshot_after(self, event: Event, archived: bool = False) -> Snapshot:
         """The draft as it would be if an event were recorded."""
         with self._guard:
-            history, state = self._read()
-            state = advance(state, history.with_one_more(new_entry(event, "", "", history.heads)))
+            history = self._follow()[0]
+            state = self._replayer.preview(history.with_one_more(new_entry(event, "", "", history.heads)))
         return Snapshot("draft", state, state, self._corpora, archived)
 
     def _state_at(self, entry: Entry) -> State:
         """The state that an entry's author saw, over the data files as redaction has left them."""
         history, now = self._read()
-        then = replay(history, history.ancestors(history.position[entry.id]))
+        position = history.position[entry.id]
+        then = self._states_at.get((history, position), lambda: replay(history, history.ancestors(position)))
         return replace(then, rewrites=now.rewrites, redacted=now.redacted)
 
     def _releases_called(self, name: str) -> list[tuple[Entry, Release]]:
@@ -177,6 +187,18 @@ class Core:
         aliases = [release.alias for release in releases]
         names = [release.alias if aliases.count(release.alias) == 1 else release.hash[:8] for release in releases]
         return ["original", *names, "draft"]
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Reading a long log makes many objects and no cycles, so searching for cycles would only double its time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def need_reason(reason: str, what: str) -> str:

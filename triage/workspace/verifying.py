@@ -1,12 +1,19 @@
 """Checking that the log, the data files and the releases are as they were written."""
 
+from pathlib import Path
+
+import msgspec
 from msgspec import Struct
 
 from triage.errors import DamagedError
 from triage.files import sha256_of
-from triage.log.file import LogFile
-from triage.store.folder import Folder
-from triage.workspace.redaction import Redacting, files_of
+from triage.log.entries import Entry
+from triage.log.events import Release
+from triage.log.history import History
+from triage.log.redactions import data_files
+from triage.workspace.redaction import Redacting
+
+_RESTORE = "Restore it from git or a backup."
 
 
 class Verdict(Struct, frozen=True):
@@ -17,32 +24,52 @@ class Verdict(Struct, frozen=True):
     releases: int = 0
 
 
+class _Anchor(Struct):
+    heads: list[str]
+
+
 class Verifying(Redacting):
     def verify(self) -> Verdict:
-        """Reads everything again, trusting no cache. It cannot tell if the log's last entries were cut off after the latest release."""
+        """Reads everything again, trusting no cache. Entries cut off after the latest release leave no trace."""
         self._need_workspace()
         try:
-            self._folder.clear_cache()
-            entries = LogFile(self.path, lambda message: None).read().entries
-            state, folder = self._state(), Folder(self.path)
-            files = dict.fromkeys(state.file(name) for entry in entries for name in files_of(entry))
+            with self._guard:
+                self._log.forget()
+            self._folder.distrust()
+            history, state = self._read()
+            files = data_files(history, state)
             for name in files:
-                folder.checked(name)
+                self._folder.checked(name)
             for entry, release in state.releases:
-                manifest, place = self._manifest(release), folder.releases / release.hash
-                card = place / "DATASHEET.md"
-                if manifest["records"] != self._records_summary(release.records) or manifest.get("reason") != entry.why:
-                    raise DamagedError(
-                        f"{place / 'manifest.json'} does not match the log. Restore it from git or a backup."
-                    )
-                if not card.is_file() or sha256_of(card) != manifest.get("datasheet"):
-                    raise DamagedError(f"{card} is missing or was changed. Restore it from git or a backup.")
-            known = {release.hash for _, release in state.releases}
-            for place in folder.releases.glob("*/manifest.json"):
-                if place.parent.name not in known:
-                    self.warn(
-                        f"{place.parent} has no entry in the log: its release was interrupted, or the log's end was cut off."
-                    )
+                self._verify_release(entry, release)
+            logged = {release.hash for _, release in state.releases}
+            for manifest in self._folder.releases.glob("*/manifest.json"):
+                if manifest.parent.name not in logged:
+                    self._verify_unlogged(manifest, self._read()[0])
         except DamagedError as error:
             return Verdict(False, str(error))
-        return Verdict(True, "", len(entries), len(files), len(state.releases))
+        return Verdict(True, "", len(history.entries), len(files), len(state.releases))
+
+    def _verify_release(self, entry: Entry, release: Release) -> None:
+        manifest, folder = self._manifest(release), self._folder.releases / release.hash
+        if (manifest.get("hash"), manifest.get("reason")) != (release.hash, entry.why):
+            raise DamagedError(f"{folder / 'manifest.json'} does not match the log. {_RESTORE}")
+        card = folder / "DATASHEET.md"
+        if not card.is_file() or sha256_of(card) != manifest.get("datasheet"):
+            raise DamagedError(f"{card} is missing or was changed. {_RESTORE}")
+
+    def _verify_unlogged(self, manifest: Path, history: History) -> None:
+        """An interrupted release leaves such a folder, but never one that follows entries the log lacks."""
+        try:
+            heads = msgspec.json.decode(manifest.read_bytes(), type=_Anchor).heads
+        except (ValueError, RecursionError):
+            raise DamagedError(f"{manifest} is damaged, and no entry names it. Remove its folder.") from None
+        if lost := [head for head in heads if head not in history.position]:
+            raise DamagedError(
+                f"The end of {self._log.path} was cut off: {manifest} follows entry {lost[0][:8]}, "
+                f"which it lacks. {_RESTORE}"
+            )
+        self.warn(
+            f"{manifest.parent} has no entry in the log. If that release was interrupted, remove the folder; "
+            "if not, the log's end was cut off."
+        )
