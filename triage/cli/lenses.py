@@ -48,11 +48,12 @@ def _save(call: Call, start: "Lens", given: Definition, reading: Reading, replac
 
     from triage.views.analyses import lens_lines
 
-    mix = (
-        call.ws.mix_of(given.like, tuple(filter(None, given.by.split(","))), reading.options)
-        if given.like
-        else given.mix
-    )
+    if given.like and given.mix:
+        raise TriageError("Give the mix as shares with --mix, or as a sample with --like, but not both.")
+    if given.by and not given.like:
+        raise TriageError("--by names the fields of a sample. Give the sample with --like FILE.")
+    fields = tuple(filter(str.strip, given.by.split(",")))
+    mix = call.ws.mix_of(given.like, fields, reading.options) if given.like else given.mix
     changes: dict[str, Any] = {
         name: getattr(given, name)
         for name in ("metric", "direction", "where", "weight_field", "per_group", "missing_fails", "holdout")
@@ -163,7 +164,8 @@ def set_scorer(
     name: Annotated[
         str,
         Argument(
-            help="exact, normalised, choice, number[:TOLERANCE], contains, regex[:PATTERN], an installed one, or imported."
+            help="exact, normalised, choice, number[:TOLERANCE], contains, regex[:PATTERN], "
+            "an installed one, or imported."
         ),
     ],
     run: Runs = None,

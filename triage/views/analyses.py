@@ -6,7 +6,7 @@ from triage.text import count, listed, one_line
 from triage.views.boards import interval_bar, ranking_lines, span_of
 from triage.views.layout import ACCENT, BAD, GOOD, QUIET, WARN, Cell, Lines, cell, grid, heading, paragraph
 from triage.workspace.basis import chance
-from triage.workspace.comparing import Comparison
+from triage.workspace.comparing import Against, Comparison
 from triage.workspace.conflicts import Conflict, Conflicts
 from triage.workspace.diffs import Diff
 from triage.workspace.gate import Check
@@ -21,18 +21,27 @@ def cause_label(conflict: Conflict) -> Text:
     return Text(" + ".join(conflict.causes), WARN if conflict.supported else QUIET)
 
 
+def noise_words(reversals: int, more: bool) -> str:
+    return f"{reversals:,} {'more ' * more}{'reversal is' if reversals == 1 else 'reversals are'} within noise"
+
+
 def noise_sentence(found: Conflicts) -> str:
-    more = "more " * bool(found.conflicts)
-    return f"{found.noise:,} {more}{'reversal is' if found.noise == 1 else 'reversals are'} within noise"
+    return noise_words(found.noise, bool(found.conflicts))
 
 
 def conflicts_lines(found: Conflicts, width: int, with_noise: bool = False) -> Lines:
-    lines = [heading("Conflicts", found.caption)]
+    lines, advised = [heading("Conflicts", found.caption)], set()
     for conflict in [*found.conflicts, *found.within_noise * with_noise]:
         lines += paragraph(Text.assemble(cause_label(conflict), "  ", one_line(conflict.sentence, 2000)), width)
-        lines += paragraph(f"{conflict.evidence} {conflict.next_step}", width, QUIET, "  ")
+        if not conflict.repeats:
+            advice = "" if conflict.next_step in advised else f" {conflict.next_step}"
+            lines += paragraph(conflict.evidence + advice, width, QUIET, "  ")
+            advised.add(conflict.next_step)
+    if found.unusable:
+        lines += paragraph(f"Left out, as they cannot score this revision: {listed(found.unusable)}.", width, WARN)
     if not found.conflicts:
-        lines.append(Text(f"No conflict holds up in {count(found.comparisons, 'comparison')}."))
+        searched = f"No conflict holds up in {count(found.comparisons, 'comparison')}."
+        lines.append(Text(searched if found.comparisons else "There is no order of runs, or nothing to test it on."))
     if found.noise and not with_noise:
         lines.append(Text(f"{noise_sentence(found)}; --noise lists the strongest.", QUIET))
     if not found.complete:
@@ -42,19 +51,16 @@ def conflicts_lines(found: Conflicts, width: int, with_noise: bool = False) -> L
 
 def outcome_rows(found: Comparison) -> list[tuple[str, int]]:
     first, second = found.runs
-    return [
-        (f"only {first}", found.wins),
-        (f"only {second}", found.losses),
-        ("both right", found.both),
-        ("neither", found.neither),
-    ]
+    graded = (f"{first} better", f"{second} better", "tied", "both fail")
+    labels = (f"only {first}", f"only {second}", "both right", "neither") if found.pass_or_fail else graded
+    return list(zip(labels, (found.wins, found.losses, found.both, found.neither), strict=True))
 
 
 def deciding_sentence(found: Comparison) -> str:
-    return (
-        f"{count(found.deciding, 'case')} {'decides' if found.deciding == 1 else 'decide'} the order"
-        + " (approximately, as this metric is no mean)" * (not found.exact)
-    )
+    if not found.deciding:
+        return "There is no lead for any case to decide"
+    sentence = f"{count(found.deciding, 'case decides', 'cases decide')} the order"
+    return sentence if found.exact else f"{sentence} (approximately, as this metric is no mean)"
 
 
 def gap_rows(found: Comparison, width: int) -> Lines:
@@ -80,24 +86,25 @@ def gap_rows(found: Comparison, width: int) -> Lines:
     return grid(rows, "<>>>>", width)
 
 
+def _against_lines(other: Against, width: int) -> Lines:
+    figures = f"{other.signed(other.gap)} ({other.interval(other.low, other.high, signed=True)}, {chance(other.p)})"
+    swing = "" if other.swing is None else f", a swing of {other.signed(other.swing)}"
+    cases = [[part.case_id, other.signed(part.contribution)] for part in other.contributions[:10]]
+    sentence = f"The gap is {figures}{swing}.{' These cases count for most:' * bool(cases)}"
+    return [heading("Against", other.caption), *paragraph(sentence, width), *grid(cases, "<>", width)]
+
+
 def comparison_lines(found: Comparison, width: int) -> Lines:
     lines = [*paragraph(found.caption, width, QUIET), *paragraph(found.sentence, width, "bold"), Text()]
-    lines += grid([[f"{cases:,}", label] for label, cases in outcome_rows(found)], "><", width)
-    lines.append(
-        Text(
-            f"{deciding_sentence(found)}. The smallest gap that these cases could detect is {found.figure(found.detectable)}."
-        )
-    )
-    if other := found.against:
-        figures = f"{other.signed(other.gap)} ({other.interval(other.low, other.high, signed=True)}, {chance(other.p)})"
-        lines += [
-            Text(),
-            heading("Against", other.caption),
-            Text(f"The gap is {figures}, a swing of {other.signed(other.swing)}."),
-        ]
-        lines += grid(
-            [[part.case_id, other.signed(part.contribution)] for part in other.contributions[:10]], "<>", width
-        )
+    if not found.shared:
+        return lines[:-1]
+    outcomes = outcome_rows(found) if found.rate else outcome_rows(found)[:-1]  # only a rate has a failing end
+    lines += grid([[f"{cases:,}", label] for label, cases in outcomes], "><", width)
+    lines += paragraph(f"{deciding_sentence(found)}.", width)
+    if found.winner and found.detectable:
+        lines += paragraph(f"These cases can detect a gap of {found.size(found.detectable)} or more.", width)
+    if found.against:
+        lines += [Text(), *_against_lines(found.against, width)]
     if found.slices:
         lines += [
             Text(),
@@ -149,6 +156,9 @@ def preferences_lines(found: Preferences, width: int) -> Lines:
     ]
     lines = [heading("Preferences", "against the default lens"), *grid(rows, "<<<", width), Text()]
     lines += grid([[name, f"agrees with {number} of {total}"] for name, number in found.lenses.items()], "<<", width)
+    if any(wish.violated for wish in found.preferences) and not found.proposals:
+        advice = "No slice or metric favours the preferred run. Add a field, a metric or cases for what people value."
+        lines += [Text(), *paragraph(advice, width, WARN)]
     if found.proposals:
         lines += [Text(), heading("Proposals", "adopt one with `triage lens adopt NUMBER`")]
     for number, proposal in enumerate(found.proposals, 1):
@@ -159,8 +169,12 @@ def preferences_lines(found: Preferences, width: int) -> Lines:
     return lines
 
 
+def diff_parts(diff: Diff) -> list[str]:
+    return [part for part in PARTS if part != "other" or any(run.other for run in diff.runs)]
+
+
 def diff_table(diff: Diff) -> tuple[list[str], list[list[str]]]:
-    basis, parts = diff.after, [part for part in PARTS if part != "other" or any(run.other for run in diff.runs)]
+    basis, parts = diff.after, diff_parts(diff)
     rows = [
         [
             run.run,

@@ -32,20 +32,30 @@ class Basis(Struct, frozen=True, kw_only=True):
         metric = f"{self.metric}, lower is better" if self.lower_is_better else self.metric
         return f"{self.revision} · {self.title} · {metric} · {left_out}"
 
+    @property
+    def phrase(self) -> str:
+        """The lens as part of a sentence: `overall`, or `on careful`."""
+        return self.title if self.lens == "overall" else f"on {self.title}"
+
     def figure(self, value: float | None, digits: int = 1) -> str:
         if value is None:
             return "–"
         if self.rate:
             return f"{value * 100:.{digits}f}".replace("-", MINUS)
-        places = min(12, max(0, 2 - floor(log10(abs(value))))) if value else 0
+        places = min(12, max(0, 1 + digits - floor(log10(abs(value))))) if value else 0
         return f"{value:,.{places}f}".replace("-", MINUS)
 
+    def size(self, gap: float) -> str:
+        """A gap without its sign. A small one keeps a digit, so that it never reads as a tie."""
+        digits = min(6, max(1, -floor(log10(abs(gap) * 100)))) if gap and self.rate else 1
+        return self.figure(abs(gap), digits)
+
     def signed(self, gap: float | None) -> str:
-        if not gap:
-            return self.figure(gap)
-        # A small gap keeps a digit, so that it never reads as a tie.
-        digits = min(6, max(1, -floor(log10(abs(gap) * 100))))
-        return ("+" if gap > 0 else MINUS) + self.figure(abs(gap), digits)
+        return ("+" if gap > 0 else MINUS) + self.size(gap) if gap else self.figure(gap)
+
+    def amount(self, gap: float) -> str:
+        """A gap's size with its unit, for a sentence."""
+        return f"{self.size(gap)} points" if self.rate else f"{self.size(gap)} ({self.metric})"
 
     def interval(self, low: float | None, high: float | None, signed: bool = False) -> str:
         write = self.signed if signed else self.figure

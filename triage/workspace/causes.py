@@ -1,35 +1,26 @@
-"""Why two runs change places: the metric, the data, the labels, coverage, or noise."""
-
-from typing import Literal
+"""Why two runs change places: the metric, the data, the labels or coverage."""
 
 import numpy as np
-from msgspec import Struct
 
 from triage.analysis.attribution import break_even_weight, contributions, deciding_cases
-from triage.analysis.comparison import compare_pair
-from triage.analysis.sample import ALPHA, Sample
+from triage.analysis.sample import Sample
 from triage.model import Lens
 from triage.store.database import Array
 from triage.text import count, listed
 from triage.workspace.aim import Aim
-from triage.workspace.rules import parse_amount
-from triage.workspace.selection import Selector
+from triage.workspace.comparing import two_lines
+from triage.workspace.conflict_records import Reason
+from triage.workspace.rules import parse_weight
+from triage.workspace.snapshot import Snapshot
 from triage.workspace.suspicion import first_suspects
 
-Cause = Literal["metric", "data", "labels", "coverage", "noise"]
-MOST = 0.5  # the share of a gap that some cases must carry to be called its cause
-NEXT_STEPS: dict[Cause, str] = {
-    "metric": "Decide which lens matches what users want, and make it the default.",
-    "data": "If production looks like this slice, give a lens its mix, or add cases like these.",
-    "labels": "Read these cases and settle their references.",
-    "coverage": "Find out why the results are missing or blank, and run those cases again.",
-    "noise": "Do not act on this order alone; more cases would settle it.",
+ENOUGH = 1 / 3  # the share of a gap that some cases must carry to be called a cause of it
+DOUBTED = 0.5  # the chance that a label is wrong
+_UNANSWERED = {
+    "blank": ("output is blank", "outputs are blank"),
+    "errors": ("is an error", "are errors"),
+    "missing": ("is missing", "are missing"),
 }
-
-
-class Reason(Struct, frozen=True):
-    cause: Cause
-    evidence: str
 
 
 def gaps_in_coverage(aim: Aim, line: int) -> dict[str, Array]:
@@ -40,81 +31,154 @@ def gaps_in_coverage(aim: Aim, line: int) -> dict[str, Array]:
     return {"blank": blank, "errors": errored, "missing": absent & ~errored & ~blank}
 
 
+def _unanswered(aim: Aim, line: int) -> Array:
+    unanswered: Array = np.logical_or.reduce(list(gaps_in_coverage(aim, line).values()))
+    return unanswered
+
+
 def deciding_rows(aim: Aim, sample: Sample, a: int, b: int) -> tuple[Array, Array]:
     """The deciding cases and every case's contribution. Among equals, those that a run left blank come first."""
     parts = contributions(sample, a, b)
     size, sign = len(deciding_cases(parts)), np.sign(parts.sum())
     rows = np.flatnonzero(parts * sign > 0)
-    trailing = b if sign * sample.direction > 0 else a
-    unanswered = np.logical_or.reduce(list(gaps_in_coverage(aim, trailing).values()))
+    unanswered = _unanswered(aim, b if sign * sample.direction > 0 else a)
     return rows[np.lexsort((~unanswered[rows], -np.abs(parts[rows])))][:size], parts
 
 
-def hidden_causes(aim: Aim, sample: Sample, leader: int, challenger: int, parts: Array) -> tuple[list[Reason], bool]:
-    """Coverage and labels, where they carry most of a reversal; and whether it stands without those cases."""
-    name, inside = aim.snapshot.names[leader], sample.weights > 0
-    reasons, explained = [], np.zeros(len(parts), bool)
-
-    def carries(cases: Array) -> bool:
-        return bool(parts.sum() and parts[cases].sum() / parts.sum() >= MOST)
-
-    gaps = {kind: cases & inside for kind, cases in gaps_in_coverage(aim, leader).items()}
-    if carries(unanswered := np.logical_or.reduce(list(gaps.values()))):
-        found = [
-            f"{np.count_nonzero(cases):,} {'outputs are ' * (kind == 'blank')}{'are ' * (kind != 'blank')}{kind}"
-            for kind, cases in gaps.items()
-            if cases.any()
-        ]
-        reasons.append(Reason("coverage", f"Of {name}'s {count(int(inside.sum()), 'result')} there, {listed(found)}"))
-        explained |= unanswered
-    elif sample.runs > 2 and aim.metric == aim.snapshot.corpus.main_metric:
-        suspects = first_suspects(aim.snapshot)
-        if carries(doubted := (suspects.chance > MOST) & (suspects.backer >= 0) & (parts != 0)):
-            reasons.append(
-                Reason(
-                    "labels",
-                    f"Most runs agree on another answer for {np.count_nonzero(doubted):,} of the cases behind it",
-                )
-            )
-            explained |= doubted
-    if not reasons:
-        return [], True
-    rest = compare_pair(sample.within(~explained), leader, challenger)
-    return reasons, bool(rest.gap and rest.gap * sample.direction < 0 and rest.p is not None and rest.p <= ALPHA)
+def slice_causes(aim: Aim, inside: Array, leader: int, challenger: int) -> list[Reason]:
+    """The main cause first. The slice itself is one as far as blanks and doubted labels leave the gap unexplained."""
+    sample = aim.sample.within(inside)
+    factor, cases = break_even_weight(aim.sample, leader, challenger, inside), count(int(inside.sum()), "case")
+    turns = f"The order turns when its {cases} weigh {factor:.3g} times as much" if factor else f"It has {cases}"
+    shares = _hidden_causes(aim, sample, leader, challenger)
+    shares[Reason("data", turns)] = 1 - sum(shares.values())
+    return [*_false_lead(aim, leader, challenger), *_weightiest(shares)]
 
 
 def lens_causes(base: Aim, other: Aim, leader: int, challenger: int) -> list[Reason]:
-    """What the two lenses define differently."""
+    """What the two lenses define differently, then anything amiss in the cases that turn the order."""
     reasons, new, old = [], other.lens, base.lens
 
     def differs(*names: str) -> bool:
         return any(getattr(new, name) != getattr(old, name) for name in names)
 
-    if differs("metric", "direction", "costs"):
+    if other.basis.metric != base.basis.metric:
         reasons.append(Reason("metric", f"It measures {other.basis.metric} instead of {base.basis.metric}"))
-    elif differs("weights", "weight_field", "per_group"):
-        reasons.append(
-            Reason("metric", _turning_point(base, other, leader, challenger) or "It weighs the cases differently")
-        )
+    elif other.lower_is_better != base.lower_is_better:
+        reasons.append(Reason("metric", f"It takes {'lower' if other.lower_is_better else 'higher'} to be better"))
+    elif differs("costs"):
+        reasons.append(Reason("metric", "It puts other costs on mistakes"))
+    if differs("weights", "weight_field", "per_group"):
+        turns = "" if reasons or differs("where", "mix") else _turning_point(base, other, leader, challenger)
+        reasons.append(Reason("metric", turns or "It weighs the cases differently"))
     if differs("where", "mix"):
-        reasons.append(
-            Reason("data", f"It stands for another population ({_population(new)} against {_population(old)})")
-        )
-    if differs("missing_fails"):
-        reasons.append(Reason("coverage", "Only one of the two counts missing results as failures"))
-    return reasons
+        reasons.append(Reason("data", f"It stands for {_population(new)} instead of {_population(old)}"))
+    hidden = _weightiest(_hidden_causes(other, other.sample, leader, challenger))
+    if differs("missing_fails") and np.isnan(other.raw[[leader, challenger]][:, other.weights > 0]).any():
+        reasons.append(Reason("coverage", "Only one of the two lenses counts missing results as failures"))
+    found = [*reasons, *hidden, *_false_lead(base, leader, challenger)]
+    return found or [Reason("metric", "The two lenses are defined differently")]
+
+
+def revision_causes(here: Aim, there: Aim, runs: tuple[str, str], parts: Array, beyond: Array) -> list[Reason]:
+    """`parts` and `beyond` are the swing between two revisions, on the cases here and on those only there."""
+    ours, theirs = here.snapshot, there.snapshot
+    rows = ours.rows_from(theirs)
+
+    def differs(own: Array, other: Array, absent: float = 0) -> Array:
+        mapped = np.full(ours.size, absent, float)
+        mapped[rows[rows >= 0]] = other[rows >= 0]
+        different: Array = (own != mapped) & ~(np.isnan(own) & np.isnan(mapped))
+        return different
+
+    moved = differs(here.population | ours.quarantined, there.population | theirs.quarantined)
+    decided = (differs(ours.quarantined, theirs.quarantined) | _relabelled(ours, theirs)) & ~moved
+    lines = zip(two_lines(here, *runs), two_lines(there, *runs), strict=True)
+    rescored = np.logical_or.reduce([differs(here.raw[own], there.raw[other], np.nan) for own, other in lines])
+    rescored &= ~moved & ~decided
+    came = count(int(moved.sum() + np.count_nonzero(there.population[rows < 0])), "case counts", "cases count")
+    effects = {
+        Reason("data", f"{came} in only one of the two"): parts[moved].sum() + beyond.sum(),
+        Reason("labels", f"Decisions on {count(int(decided.sum()), 'case')} differ"): parts[decided].sum(),
+        _why_rescored(ours, theirs, count(int(rescored.sum()), "case")): parts[rescored].sum(),
+    }
+    way = np.sign(parts.sum() + beyond.sum())
+    pushes = {reason: float(effect * way) for reason, effect in effects.items() if effect * way > 0}
+    shares = {reason: push / sum(pushes.values()) for reason, push in pushes.items()}
+    return _weightiest(shares) or [Reason("data", "The fields or groups that weigh the cases differ")]
+
+
+def _relabelled(one: Snapshot, other: Snapshot) -> Array:
+    """The cases whose corrections or verdicts differ, on the rows of the first."""
+    a, b = one.state, other.state
+    cases = {case for case in (*a.corrections, *b.corrections) if a.corrections.get(case) != b.corrections.get(case)}
+    cases |= {key[0] for key in (*a.overrides, *b.overrides) if a.overrides.get(key) != b.overrides.get(key)}
+    return one.marked(cases)
+
+
+def _why_rescored(one: Snapshot, other: Snapshot, cases: str) -> Reason:
+    def updates(snapshot: Snapshot) -> set[str]:
+        return {item.entry.id for item in snapshot.state.imports if item.event.changed}
+
+    if one.state.scorers != other.state.scorers:
+        return Reason("metric", f"Another scorer changes the scores on {cases}")
+    if updates(one) != updates(other):
+        return Reason("labels", f"An update of the dataset changes the scores on {cases}")
+    return Reason("coverage", f"Results were added or replaced on {cases}")
+
+
+def _weightiest(shares: dict[Reason, float]) -> list[Reason]:
+    return sorted((reason for reason in shares if shares[reason] >= ENOUGH), key=lambda reason: -shares[reason])
+
+
+def _hidden_causes(aim: Aim, sample: Sample, leader: int, challenger: int) -> dict[Reason, float]:
+    """Unanswered cases and doubted labels, where they carry enough of the gap, each with its share."""
+    parts = contributions(sample, leader, challenger)
+    if not parts.sum():
+        return {}
+    unanswered = _unanswered(aim, leader)
+    suspects = {_coverage(aim, sample, leader, "there"): unanswered}
+    if sample.runs > 2 and aim.metric == aim.snapshot.corpus.main_metric:
+        snapshot, votes = aim.snapshot, first_suspects(aim.snapshot)
+        doubted = (votes.chance > DOUBTED) & (votes.backer >= 0) & (parts != 0) & ~unanswered
+        doubted &= ~snapshot.marked(snapshot.state.corrections)
+        evidence = f"Most runs agree on another answer than the reference for {count(int(doubted.sum()), 'case')} there"
+        suspects[Reason("labels", evidence)] = doubted
+    shares = {reason: float(parts[cases].sum() / parts.sum()) for reason, cases in suspects.items()}
+    return {reason: share for reason, share in shares.items() if share >= ENOUGH}
+
+
+def _false_lead(aim: Aim, leader: int, challenger: int) -> list[Reason]:
+    """The first order is the odd one when it rests on cases that the challenger did not answer."""
+    parts = contributions(aim.sample, leader, challenger) * aim.sample.direction
+    unanswered = _unanswered(aim, challenger) & ~_unanswered(aim, leader)
+    lost, answered = parts[unanswered], parts[~unanswered & ~_unanswered(aim, leader)]
+    # A few stray blanks can tip a lead that is noise anyway; they must outweigh that noise.
+    if answered.sum() > 0 or lost.sum() <= np.sqrt(np.square(answered).sum()):
+        return []
+    evidence = _coverage(aim, aim.sample, challenger, "in all").evidence
+    return [Reason("coverage", f"{evidence}; without those, {aim.snapshot.names[leader]} does not lead")]
+
+
+def _coverage(aim: Aim, sample: Sample, line: int, place: str) -> Reason:
+    inside = sample.weights > 0
+    sizes = {kind: int(np.count_nonzero(cases & inside)) for kind, cases in gaps_in_coverage(aim, line).items()}
+    found = listed([count(size, *_UNANSWERED[kind]) for kind, size in sizes.items() if size])
+    return Reason("coverage", f"Of {aim.snapshot.names[line]}'s {count(int(inside.sum()), 'result')} {place}, {found}")
 
 
 def _population(lens: Lens) -> str:
-    return ", ".join(filter(None, [lens.where, *lens.mix[:3], "…" * (len(lens.mix) > 3)])) or "every case"
+    mix = f"the mix {listed(lens.mix, 3)}" if lens.mix else ""
+    return " in ".join(filter(None, [lens.where, mix])) or "every case"
 
 
 def _turning_point(base: Aim, other: Aim, leader: int, challenger: int) -> str:
-    changed = set(other.lens.weights) ^ set(base.lens.weights)
-    if len(changed) != 1:
+    """Where one weight is all that differs, the value that it must have for a tie."""
+    new, old = other.lens, base.lens
+    filters = {parse_weight(rule)[0] for rule in set(new.weights) ^ set(old.weights)}
+    if len(filters) != 1 or (new.weight_field, new.per_group) != (old.weight_field, old.per_group):
         return ""
-    (rule,) = changed
-    where, _ = parse_amount(rule, "")
-    plain = base if rule in other.lens.weights else other
-    factor = break_even_weight(plain.sample, leader, challenger, Selector(base.snapshot, strict=False).matches(where))
-    return f"The order turns when {where} weighs {factor:.3g}" if factor else ""
+    (where,) = filters
+    factor = break_even_weight(base.sample, leader, challenger, base.matching(where))
+    now = np.prod([weight for rule, weight in map(parse_weight, old.weights) if rule == where])
+    return f"The order turns when {where} weighs {factor * now:.3g}" if factor else ""

@@ -8,12 +8,14 @@ from msgspec import Struct
 from triage.analysis.classification import confusion
 from triage.analysis.estimates import estimate_runs
 from triage.analysis.slices import scores_by_slice
+from triage.errors import TriageError
+from triage.model import Lens
 from triage.text import count
 from triage.workspace.aim import Aim, Aiming, Scope
 from triage.workspace.basis import Basis, fields_of
 from triage.workspace.facets import facets_of, filter_for
 from triage.workspace.filters import parse
-from triage.workspace.rules import parse_amount, parse_limit
+from triage.workspace.rules import parse_limit, parse_share, parse_weight
 from triage.workspace.selection import Selector
 
 OTHER = "(other)"
@@ -36,9 +38,7 @@ class Standing(Struct, frozen=True):
 
     @property
     def place(self) -> str:
-        return (
-            "–" if not self.rank else str(self.rank[0]) if self.rank[0] == self.rank[1] else "{}–{}".format(*self.rank)
-        )
+        return "–".join(map(str, dict.fromkeys(self.rank))) if self.rank else "–"
 
     @property
     def remarks(self) -> list[str]:
@@ -126,7 +126,9 @@ class Rankings(Aiming):
 
 
 def _line_or_best(aim: Aim, run: str) -> int:
-    return aim.snapshot.line(run) if run or not aim.order else aim.order[0]
+    if not aim.snapshot.runs:
+        raise TriageError("There are no runs yet. Add some with `triage import FILE`.")
+    return aim.snapshot.line(run) if run else aim.order[0]
 
 
 def ranking_of(aim: Aim) -> Ranking:
@@ -165,11 +167,9 @@ def ranking_of(aim: Aim) -> Ranking:
 def suite_scores(aim: Aim) -> list[Suite]:
     """A regression suite and a fresh sample answer different questions, so their total alone can mislead."""
     content = aim.snapshot.content
-    if (
-        "suite" not in content.fields
-        or aim.lens.holdout
-        or len((column := content.column("suite")).labels) > MOST_SUITES
-    ):
+    if "suite" not in content.fields or aim.lens.holdout:
+        return []
+    if len((column := content.column("suite")).labels) > MOST_SUITES:
         return []
     suites = []
     for code in np.unique(column.codes[aim.weights > 0]).tolist():
@@ -181,15 +181,14 @@ def suite_scores(aim: Aim) -> list[Suite]:
     return suites
 
 
-def filters_in(aim: Aim) -> list[str]:
-    lens = aim.lens
-    ruled = [parse_amount(rule, "risk=high:10")[0] for rule in (*lens.weights, *lens.mix)]
+def filters_in(lens: Lens) -> list[str]:
+    ruled = [where for where, _ in (*map(parse_weight, lens.weights), *map(parse_share, lens.mix))]
     return [lens.where, *ruled, *(parse_limit(rule).where for rule in lens.limits)]
 
 
 def lacking_fields(aim: Aim) -> dict[str, int]:
     snapshot = aim.snapshot
-    names = [aim.lens.weight_field, *(term.name for where in filters_in(aim) for term in parse(where))]
+    names = [aim.lens.weight_field, *(term.name for where in filters_in(aim.lens) for term in parse(where))]
     fields = {Selector(snapshot).case_column(name) for name in names if name}
     counted = snapshot.diagnostic & ~snapshot.quarantined & ~snapshot.content.sealed
     lacking = {

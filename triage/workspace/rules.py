@@ -1,7 +1,7 @@
 """The small syntaxes in which a lens is written."""
 
 import re
-from math import isfinite
+from math import isfinite, nan
 from typing import cast, get_args
 
 from msgspec import Struct
@@ -12,10 +12,15 @@ from triage.text import plain_name
 from triage.workspace.content import as_number
 
 CLASS_METRICS: tuple[str, ...] = get_args(ClassKind)
+ANY = "*"
 _QUANTILES = {"median": 0.5, "max": 1.0, "min": 0.0}
 _LIMIT = re.compile(
     r"\s*(?P<subject>[^\s<>=]+)\s*(?P<operator><=|>=|<|>|==?)\s*(?P<bound>\S+)\s*(?:on\s+)?(?P<where>.*)", re.S
 )
+
+
+class UnusableLensError(TriageError):
+    """A lens that is well written, and that this revision's cases or results cannot be scored by."""
 
 
 class Target(Struct, frozen=True):
@@ -33,7 +38,7 @@ def parse_target(text: str, metrics: set[str]) -> Target:
     if plain_name(text) in metrics:
         return Target(plain_name(text))
     if head in (*CLASS_METRICS, "f1"):
-        return Target(kind=cast(ClassKind, "macro_f1" if head == "f1" else head), positive=rest)
+        return Target(kind=cast(ClassKind, "macro_f1" if head == "f1" else head), positive=rest.strip())
     if rest and head in _QUANTILES:
         return Target(rest, _QUANTILES[head])
     if rest and re.fullmatch(r"p\d\d?(\.\d+)?", head):
@@ -41,18 +46,32 @@ def parse_target(text: str, metrics: set[str]) -> Target:
     return Target(rest if head == "mean" else text.strip())
 
 
-def parse_amount(rule: str, example: str) -> tuple[str, float]:
-    """The two sides of `risk=high:10` or `source=mobile:70%`."""
+def _number(text: str) -> float:
+    """`0.7`, `70%` or `140/200`; NaN for anything else."""
+    top, slash, bottom = text.strip().partition("/")
+    if slash:
+        return as_number(top) / (as_number(bottom) or nan)
+    return as_number(top.removesuffix("%")) / (100 if top.endswith("%") else 1)
+
+
+def _amount(rule: str, example: str) -> tuple[str, float]:
     subject, _, text = rule.rpartition(":")
-    amount = as_number(text.strip().removesuffix("%")) / (100 if text.strip().endswith("%") else 1)
-    if not subject.strip() or not isfinite(amount) or not 0 <= amount <= 1e12:
+    if not subject.strip() or not 0 <= (amount := _number(text)) <= 1e12:
         raise TriageError(f"{rule!r} must end in a colon and a number of 0 or more, as in {example}.")
     return subject.strip(), amount
 
 
+def parse_weight(rule: str) -> tuple[str, float]:
+    return _amount(rule, "risk=high:10")
+
+
+def parse_share(rule: str) -> tuple[str, float]:
+    return _amount(rule, "source=mobile:70%")
+
+
 def parse_cost(rule: str) -> tuple[str, str, float]:
     example = "fraud->ok:20 (reference, output, cost; * is any)"
-    mistake, cost = parse_amount(rule, example)
+    mistake, cost = _amount(rule, example)
     reference, arrow, output = mistake.partition("->")
     if not (arrow and reference.strip() and output.strip()):
         raise TriageError(f"{rule!r} is not a cost. Write it like {example}.")
@@ -65,6 +84,10 @@ class Limit(Struct, frozen=True):
     bound: float
     where: str
 
+    @property
+    def counts_failures(self) -> bool:
+        return self.subject.lower() == "failures"
+
     def allows(self, value: float) -> bool:
         slack = 1e-12 * abs(self.bound)
         if abs(value - self.bound) <= slack:
@@ -74,6 +97,6 @@ class Limit(Struct, frozen=True):
 
 def parse_limit(rule: str) -> Limit:
     match = _LIMIT.fullmatch(rule)
-    if not match or not isfinite(bound := as_number(match["bound"])):
+    if not match or not isfinite(bound := _number(match["bound"])):
         raise TriageError(f"{rule!r} is not a limit. Write it like p95:latency<=800 or failures<=0 risk=critical.")
     return Limit(match["subject"], match["operator"], bound, match["where"])

@@ -1,0 +1,66 @@
+"""The parts that a report is made of. All text in them is plain, and each format escapes it."""
+
+from dataclasses import dataclass
+
+Span = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Whisker:
+    low: float | None
+    middle: float | None
+    high: float | None
+    span: Span
+    ranked: bool
+
+
+@dataclass(frozen=True)
+class Split:
+    """One change as its signed parts, by name."""
+
+    parts: dict[str, float]
+    span: Span
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 2
+
+
+@dataclass(frozen=True)
+class Caption:
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    header: list[str]
+    align: str  # `<` or `>` for each column
+    rows: list[list[str]]
+    chart: list[Whisker] | list[Split] | None = None  # one for each row
+
+
+@dataclass(frozen=True)
+class Item:
+    label: str
+    text: str
+    detail: str = ""
+    strong: bool = True
+
+
+@dataclass(frozen=True)
+class Items:
+    items: list[Item]
+
+
+@dataclass(frozen=True)
+class Moves:
+    """The same runs in two orders, each with its score as written."""
+
+    titles: tuple[str, str]
+    left: dict[str, str]
+    right: dict[str, str]
+
+
+Block = Heading | Caption | Table | Items | Moves

@@ -1,0 +1,177 @@
+"""What a report says, and in what order. Suites come before totals, and a caption before any score."""
+
+from collections.abc import Iterator
+
+from triage.text import count
+from triage.views.analyses import diff_parts, diff_table, noise_words, population_sentence
+from triage.views.boards import span_of
+from triage.views.report_blocks import Block, Caption, Heading, Item, Items, Moves, Split, Table, Whisker
+from triage.workspace.basis import Basis
+from triage.workspace.diffs import Diff
+from triage.workspace.holdout import HoldoutStatus
+from triage.workspace.rankings import Ranking
+from triage.workspace.reporting import Report
+
+MOST_LISTED = 40  # a pull request's description holds 65,536 characters
+
+
+def outline(report: Report) -> Iterator[Block]:
+    main = report.ranking
+    yield Heading(f"{report.name}: {main.revision}", 1)
+    yield from _ranking(main, "Ranking", report.definitions)
+    yield from _conflicts(report)
+    for other in report.other_lenses:
+        yield from _ranking(other, f"Lens {other.lens}", report.definitions)
+        yield from _moves((main.title, other.title), _written(main), _written(other))
+    if report.diff:
+        yield from _diff(report.diff)
+    decisions = [[line.time[:10], line.author, line.summary, line.reason] for line in report.decisions]
+    yield from _listing("Decisions", ["date", "author", "decision", "reason"], decisions, "triage log")
+    issues = [[one.status, one.kind, one.resolution, one.evidence] for one in report.open_issues]
+    yield from _listing("Open issues", ["status", "kind", "resolution", "evidence"], issues, "triage issues")
+    if report.holdout:
+        yield from _holdout(report.holdout, main.revision)
+
+
+def _ranking(ranking: Ranking, title: str, definitions: dict[str, str]) -> Iterator[Block]:
+    yield Heading(title)
+    yield Caption(ranking.caption)
+    if definition := definitions.get(ranking.lens):
+        yield Caption(f"Definition: {definition}")
+    runs = ranking.runs
+    if not runs:
+        yield Caption("There are no runs yet.")
+        return
+    if len(suites := ranking.suites) > 1:
+        yield Heading("By suite", 3)
+        header = ["run", *(f"{suite.suite} ({count(suite.cases, 'case')})" for suite in suites)]
+        scores = [[run.run, *(ranking.figure(suite.scores[run.run]) for suite in suites)] for run in runs]
+        yield Table(header, "<" + ">" * len(suites), scores)
+        yield Heading("All suites", 3)
+    full = [run for run in runs if not run.partial] or runs
+    span = span_of(*(value for run in full for value in (run.low, run.score, run.high)))
+    rows = [
+        [
+            run.place,
+            run.run,
+            ranking.figure(run.score),
+            ranking.interval(run.low, run.high),
+            f"{run.cases:,}",
+            ", ".join(run.remarks),
+        ]
+        for run in runs
+    ]
+    whiskers = [Whisker(run.low, run.score, run.high, span, bool(run.rank)) for run in runs]
+    yield _without_empty_columns(Table(["rank", "run", "score", "95% interval", "cases", ""], "<<>>><", rows, whiskers))
+    for field, cases in ranking.lacking.items():
+        yield Caption(f"This lens reads {field}, which is not set on {count(cases, 'case')}.")
+
+
+def _without_empty_columns(table: Table) -> Table:
+    kept = [column for column in range(len(table.header)) if any(row[column] for row in table.rows)]
+    return Table(
+        [table.header[column] for column in kept],
+        "".join(table.align[column] for column in kept),
+        [[row[column] for column in kept] for row in table.rows],
+        table.chart,
+    )
+
+
+def _written(ranking: Ranking) -> dict[str, str]:
+    return {run.run: ranking.figure(run.score) for run in ranking.runs if not run.partial}
+
+
+def _moves(titles: tuple[str, str], left: dict[str, str], right: dict[str, str]) -> Iterator[Block]:
+    left, right = {run: left[run] for run in left if run in right}, {run: right[run] for run in right if run in left}
+    if list(left) != list(right):
+        yield Moves(titles, left, right)
+
+
+def _conflicts(report: Report) -> Iterator[Block]:
+    if len(report.ranking.runs) < 2 or not report.searched:
+        return
+    yield Heading("Conflicts")
+    yield Caption(report.ranking.caption)
+    items = [
+        Item(
+            " + ".join(one.causes),
+            one.sentence,
+            "" if one.repeats else f"{one.evidence} {one.next_step}",
+            one.supported,
+        )
+        for one in report.conflicts[:MOST_LISTED]
+    ]
+    yield Items(items) if items else Caption("No conflict holds up.")
+    yield from _rest(len(report.conflicts), "triage conflicts")
+    if report.noise:
+        yield Caption(f"{noise_words(report.noise, bool(items))}.")
+    if not report.complete:
+        yield Caption("Some slices were left out to bound the work.")
+
+
+def _diff(diff: Diff) -> Iterator[Block]:
+    before, after = diff.before, diff.after
+    yield Heading(f"Changes since {before.revision}")
+    yield Caption(f"From {before.caption}")
+    yield Caption(f"To {after.caption}")
+    for suite in diff.suites if len(diff.suites) > 1 else ():
+        size = population_sentence(suite.cases_before, suite.cases_after, suite.population_changed)
+        yield Heading(f"Suite {suite.suite} ({size})", 3)
+        rows = [
+            [run.run, before.figure(suite.before.get(run.run), 2), after.figure(suite.after.get(run.run), 2)]
+            for run in diff.runs
+        ]
+        yield Table(["run", before.revision, after.revision], "<>>", rows)
+    yield Heading(f"All cases ({population_sentence(diff.cases_before, diff.cases_after, diff.population_changed)})", 3)
+    header, rows = diff_table(diff)
+    yield _without_empty_columns(Table(header, "<" + ">" * (len(header) - 2) + "<", rows, _splits(diff)))
+    yield from _moves(
+        (before.revision, after.revision),
+        _best_first(before, {run.run: run.before for run in diff.runs}),
+        _best_first(after, {run.run: run.after for run in diff.runs}),
+    )
+    turns = [Item(turn.cause, turn.sentence, strong=turn.supported) for turn in diff.reversals[:MOST_LISTED]]
+    if items := [*turns, *(Item("check", note) for note in diff.notes)]:
+        yield Items(items)
+    yield from _rest(len(diff.reversals), "triage diff")
+    if not turns:
+        yield Caption("No two runs change places.")
+
+
+def _splits(diff: Diff) -> list[Split] | None:
+    changes = [{part: getattr(run, part) for part in diff_parts(diff) if getattr(run, part)} for run in diff.runs]
+    ends = [sum(side(value, 0) for value in parts.values()) for parts in changes for side in (min, max)]
+    return [Split(parts, span_of(0, *ends)) for parts in changes] if any(changes) else None
+
+
+def _best_first(basis: Basis, scores: dict[str, float | None]) -> dict[str, str]:
+    sign = 1 if basis.lower_is_better else -1
+    order = sorted((round(sign * score, 12), run) for run, score in scores.items() if score is not None)
+    return {run: basis.figure(scores[run], 2) for _, run in order}
+
+
+def _listing(title: str, header: list[str], rows: list[list[str]], command: str) -> Iterator[Block]:
+    if rows:
+        yield Heading(title)
+        yield _without_empty_columns(Table(header, "<" * len(header), rows[:MOST_LISTED]))
+        yield from _rest(len(rows), command)
+
+
+def _rest(total: int, command: str) -> Iterator[Block]:
+    if total > MOST_LISTED:
+        yield Caption(f"And {total - MOST_LISTED:,} more; {command} lists them all.")
+
+
+def _holdout(status: HoldoutStatus, revision: str) -> Iterator[Block]:
+    basis = Basis(revision=revision, lens="holdout", metric="score", rate=status.rate)
+    figures = {
+        "sealed groups": f"{status.groups:,}",
+        "sealed cases": f"{status.cases:,}",
+        "exposed groups": f"{status.exposed_groups:,}",
+        "not yet replaced": f"{status.owed:,}",
+        "reveal budget spent": "" if status.budget is None else f"{status.spent:,} of {status.budget:,}",
+        "runs scored on it": f"{status.runs:,}",
+        "detectable gap": basis.figure(status.detectable),
+    }
+    yield Heading("Holdout")
+    yield _without_empty_columns(Table(list(figures), ">" * len(figures), [list(figures.values())]))
