@@ -1,5 +1,6 @@
 """Commands that manage runs and get data out."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -54,7 +55,7 @@ def export(
     ] = "",
     queue: Annotated[str, Option(help="Only this queue or saved view.")] = "",
     run: Runs = None,
-    results: Annotated[bool, Option("--results", help="Every run's results, instead of the cases.")] = False,
+    results: Annotated[bool, Option("--results", help="The runs' results, instead of the cases.")] = False,
     holdout: Annotated[bool, Option("--holdout", help="The sealed cases, to run models on. It is logged.")] = False,
     fixtures: Annotated[bool, Option("--fixtures", help="The promoted cases, with a pytest module.")] = False,
     function: Annotated[str, Option(metavar="MODULE:NAME", help="The function that the fixtures test.")] = "",
@@ -67,6 +68,8 @@ def export(
         raise TriageError(
             "--holdout and --fixtures each export their whole set as it is now. Leave out the other choices."
         )
+    if (function and not fixtures) or (fixtures and format not in ("", "jsonl")):
+        raise TriageError("--function goes with --fixtures, which are always JSONL. Leave out the option that is odd.")
     with progress_bar("Writing"):
         if holdout:
             done = call.ws.export_holdout(to, reason, format, force=force)
@@ -80,9 +83,11 @@ def export(
         done,
         f"Wrote {'the results on ' * results}{count(done.cases, 'case')} of {done.revision} to {listed(done.files)}",
     )
+    for note in done.notes:
+        warn(note)
 
 
-@command("Data", example="sql 'select run, avg(score) from results group by run'")
+@command("Data", example="sql 'select role, count(*) from cases group by role'")
 def sql(
     call: Call,
     query: str,
@@ -92,8 +97,6 @@ def sql(
     ] = None,
 ) -> None:
     """Query the read-only views cases, results, repeats and decisions."""
-    import sys
-
     from triage.views.records import answer_lines
 
     with progress_bar("Querying"):

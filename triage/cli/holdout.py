@@ -72,12 +72,13 @@ def leaks(
         Path | None, Option("--train", "--against", help="Also compare with the inputs in this file.")
     ] = None,
     threshold: Annotated[float, Option(help="How alike near duplicates are, from 0 to 1.")] = 0.8,
+    column: Annotated[str, Option(help="The training file's column; else those named like an input.")] = "",
 ) -> None:
     """Groups that cross roles, and exact and near duplicates."""
     from triage.views.records import leaks_lines
 
     with progress_bar("Comparing"):
-        found = call.ws.leaks(train, threshold, reading.options)
+        found = call.ws.leaks(train, threshold, reading.options, column)
     call.show(found, leaks_lines)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from triage.log.events import Promote
 from triage.log.state import Move, State
 from triage.model import Role
 from triage.store.cases import CaseTable
@@ -28,9 +29,10 @@ class Boundary:
                 continue
             if move.how == "promote":
                 self.role[rows] = DIAGNOSTIC
-                rows = rows[self.held[rows]]
             elif move.how == "import":
                 self.role[rows] = outside[rows]
+            if isinstance(move.entry.event, Promote):  # undone or not, it may take in cases that were never held out
+                rows = rows[self.held[rows]]
             self.exposed_at[rows] = np.minimum(self.exposed_at[rows], move.position)
         self.exposed: Array = self.exposed_at != NEVER
         self.sealed: Array = (self.role == HOLDOUT) & ~self.exposed

@@ -15,7 +15,7 @@ from triage.store.rescoring import CORRECTED, References, fixes
 from triage.store.schema import DETAIL, FIELD, METRIC
 from triage.workspace.corpus import Corpus
 
-# Columns that filters can name beside the fields. The first two are never sealed.
+# Columns that filters can name beside the fields.
 BUILT_IN = {
     "case_id": "case_id",
     "group": '"group"',
@@ -23,6 +23,7 @@ BUILT_IN = {
     "reference": "reference[1]",
     "length": "length(input)",
 }
+ALWAYS_OPEN = ("case_id", "group")
 WHOLE_TEXT = "concat_ws(chr(10), input, array_to_string(list_sort(choices), chr(10)))"
 
 
@@ -37,11 +38,18 @@ class Content:
     def __init__(self, corpus: Corpus, state: State, sealed: Array, visible: Iterable[str]) -> None:
         self._corpus, self._cases, self._state = corpus, corpus.cases, state
         self.sealed = sealed
-        self._open = {"case_id", "group", *visible}
         self.fields = list(dict.fromkeys([*corpus.fields, *(name for name, _ in state.fields)]))
+        self._visible = set(visible).intersection(self.fields)
+
+    @classmethod
+    def unsealed(cls, corpus: Corpus, state: State) -> "Content":
+        """For hashes, totals and the logged export of the holdout. Its text must never be shown."""
+        return cls(corpus, state, np.zeros(corpus.size, bool), ())
 
     def hides(self, name: str) -> Array:
-        return np.zeros_like(self.sealed) if name in self._open else self.sealed
+        """Where a column is sealed. A field that shares a built-in name is sealed like any other field."""
+        is_open = name in (self._visible if name in self.fields else ALWAYS_OPEN)
+        return np.zeros_like(self.sealed) if is_open else self.sealed
 
     @lazy
     def references(self) -> References:
@@ -53,10 +61,14 @@ class Content:
             if row >= 0 and case not in self._state.redacted
         }
 
+    @lazy
+    def _replacements(self) -> dict[int, str]:
+        return {row: replacement for row, (replacement, _) in self.references.items() if replacement is not None}
+
     @remembered(64)
     def _edits(self, name: str) -> dict[int, str]:
-        if name == "reference":
-            return {row: replacement for row, (replacement, _) in self.references.items() if replacement is not None}
+        if name == "reference" and name not in self.fields:
+            return self._replacements
         edits = {case: act.text for (field, case), act in self._state.fields.items() if field == name}
         return {
             row: text for row, text in zip(self._cases.rows_of(edits).tolist(), edits.values(), strict=True) if row >= 0
@@ -67,20 +79,9 @@ class Content:
             return ident(FIELD + name) if name in self._corpus.fields else "NULL::VARCHAR"
         return BUILT_IN[name]
 
-    def _edited(self, name: str, expression: str) -> Column:
-        column, edits = self._cases.column(expression), self._edits(name)
-        if not edits:
-            return column
-        places = {label: code for code, label in enumerate(column.labels)} | {"": -1}
-        added = [text for text in dict.fromkeys(edits.values()) if text not in places]
-        places.update({text: code for code, text in enumerate(added, len(column.labels))})
-        codes = column.codes.copy()
-        codes[list(edits)] = [places[text] for text in edits.values()]
-        return Column(codes, np.concatenate([column.labels, texts(added)]))
-
     @remembered(32)
     def column(self, name: str) -> Column:
-        column = self._edited(name, self._stored(name))
+        column = _edited(self._cases.column(self._stored(name)), self._edits(name))
         codes = np.where(self.hides(name), -1, column.codes)
         used = np.bincount(codes + 1, minlength=len(column.labels) + 1)[1:] > 0
         renumbered = np.append(np.cumsum(used) - 1, -1).astype(np.int32)
@@ -99,7 +100,8 @@ class Content:
 
     def equals(self, name: str, values: tuple[str, ...]) -> Array:
         """For columns with a value of their own in most cases, which `column` would load whole."""
-        return self._cases.matching(f"{self._stored(name)} IN ?", [list(values)]) & ~self.hides(name)
+        found = self._cases.matching(f"coalesce({self._stored(name)}, '') IN ?", [list(values)])
+        return found & ~self.hides(name)
 
     def contains(self, name: str, text: str) -> Array:
         found = self._cases.matching(f"contains(lower({self._stored(name)}::VARCHAR), lower(?))", [text])
@@ -110,23 +112,33 @@ class Content:
 
     def in_results(self, column: str, text: str, whole: bool) -> Array:
         """Which results have a text in a column, as the whole of it or a part."""
-        test = "coalesce({}, '') = ?" if whole else "contains(lower({}), lower(?))"
-        found: Array = self._corpus.results.matching(column, test.format(ident(column)), [text]) & ~self.sealed
-        return found
+        results = self._corpus.results
+        if whole and not text:  # a file without the column has nothing in it either
+            found = (results.source >= 0) & ~results.matching(column, f"{ident(column)} <> ''", [])
+        else:
+            test = "{} = ?" if whole else "contains(lower({}), lower(?))"
+            found = results.matching(column, test.format(ident(column)), [text])
+        matches: Array = found & ~self.sealed
+        return matches
 
     @remembered(16)
     def search(self, text: str) -> Array:
-        found = self.contains("case_id", text) | self.contains("input", text) | self.contains("reference", text)
-        found |= (
-            self._cases.matching("contains(lower(array_to_string(choices, chr(10))), lower(?))", [text]) & ~self.sealed
-        )
+        """Cases with a text in their id, input, choices, accepted answers or any output."""
+        has = "contains(lower({}), lower(?))"
+        rest = "concat_ws(chr(10), input, array_to_string(choices, chr(10)))"
+        in_answers = self._cases.matching(has.format("array_to_string(reference, chr(10))"), [text])
+        for row, (replacement, added) in self.references.items():
+            corrected = any(text.lower() in answer.lower() for answer in (replacement or "", *added))
+            in_answers[row] = corrected or (replacement is None and in_answers[row])
+        found = (self._cases.matching(has.format(rest), [text]) | in_answers) & ~self.sealed
+        found |= self._cases.matching(has.format("case_id"), [text])
         matches: Array = found | self.in_results("output", text, whole=False).any(axis=0)
         return matches
 
     def unsealed_classes(self, imported: bool) -> Column:
         """Each case's first reference, sealed or not. For totals only: its labels must never be shown."""
-        stored = BUILT_IN["reference"]
-        return self._cases.column(stored) if imported else self._edited("reference", stored)
+        column = self._cases.column(BUILT_IN["reference"])
+        return column if imported else _edited(column, self._replacements)
 
     def unsealed_texts(self, rows: Array, with_choices: bool = True) -> list[str]:
         """Input and choices, sealed or not. For finding duplicates only: they must never be shown."""
@@ -136,12 +148,9 @@ class Content:
 
     def cases(self, rows: Array) -> Query:
         """The cases at `rows`; `place` is a row's position among them."""
-        wanted = set(rows.tolist()) if len(rows) < len(self.references) else None
-        references = (
-            self.references
-            if wanted is None
-            else {row: self.references[row] for row in wanted & self.references.keys()}
-        )
+        references = self.references
+        if len(rows) < len(references):
+            references = {row: references[row] for row in rows.tolist() if row in references}
         tables: dict[str, dict[str, Array]] = {
             "picked": {"row": rows.astype(np.int32), "place": np.arange(len(rows)), "sealed": self.sealed[rows]},
             "fix": fixes(references),
@@ -151,15 +160,16 @@ class Content:
             "choices": "choices",
             "reference": CORRECTED,
             "imported_reference": "cases.reference",
+            "parents": "parents",
         }
-        shown |= {"parents": "parents"} | {FIELD + name: self._stored(name) for name in self.fields}
+        shown |= {FIELD + name: self._stored(name) for name in self.fields}
         joins = ""
         for number, name in enumerate(name for name in self.fields if self._edits(name)):
             edits, table = self._edits(name), f"edit_{number}"
             tables[table] = {"row": np.fromiter(edits, np.int32), "text": texts(list(edits.values()))}
             shown[FIELD + name] = f"nullif(coalesce({table}.text::VARCHAR, {self._stored(name)}), '')"
             joins += f" LEFT JOIN {table} USING (row)"
-        visible = {FIELD + name for name in self._open}
+        visible = {FIELD + name for name in self._visible}
         columns = ", ".join(_sealed(value, name, name in visible) for name, value in shown.items())
         sql = f"""SELECT place, row, case_id, "group", sealed, {columns}
                   FROM {self._cases.sql} cases JOIN picked USING (row) LEFT JOIN fix USING (row){joins}"""
@@ -193,6 +203,17 @@ class Content:
 
     def read(self, query: Query, order: str, columns: str = "*") -> list[dict[str, Any]]:
         return self._cases.database.records(f"SELECT {columns} FROM ({query.sql}) ORDER BY {order}", query.tables)
+
+
+def _edited(column: Column, edits: dict[int, str]) -> Column:
+    if not edits:
+        return column
+    places = {label: code for code, label in enumerate(column.labels)} | {"": -1}
+    added = [text for text in dict.fromkeys(edits.values()) if text not in places]
+    places.update({text: code for code, text in enumerate(added, len(column.labels))})
+    codes = column.codes.copy()
+    codes[list(edits)] = [places[text] for text in edits.values()]
+    return Column(codes, np.concatenate([column.labels, texts(added)]))
 
 
 def _sealed(value: str, name: str, visible: bool) -> str:

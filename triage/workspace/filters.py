@@ -17,6 +17,9 @@ _TERM = re.compile(
 )
 _VALUE = re.compile(rf'(?:^|,)((?:{_QUOTED}|[^,"])*+)')
 
+# Taken as text to search for, these would narrow a filter without anyone noticing.
+_JOINERS = frozenset({"and", "or", "not", "&", "&&", "|", "||"})
+
 
 class Term(Struct, frozen=True):
     name: str  # empty for free text
@@ -26,16 +29,25 @@ class Term(Struct, frozen=True):
 
 def parse(text: str) -> tuple[Term, ...]:
     terms, position, text = [], 0, text.encode(errors="replace").decode().rstrip()
+    joiners = False
     while position < len(text):
         match = _TERM.match(text, position)
         if not match:
             raise TriageError('A quote in the filter is never closed. Write text with spaces like "two words".')
         if match["text"]:
+            joiners |= match["text"].lower() in _JOINERS
             terms.append(Term("", "~", (_unquoted(match["text"]),)))
+        elif not _unquoted(match["name"]):
+            raise TriageError(f"The {match['operator']} in the filter needs a name before it, as in risk=high.")
         else:
             values = tuple(_unquoted(value) for value in _VALUE.findall(match["values"]))
             terms.append(Term(_unquoted(match["name"]), cast(Operator, match["operator"].replace("==", "=")), values))
         position = match.end()
+    if joiners and any(term.name for term in terms):
+        raise TriageError(
+            "A filter has no and, or or not: every term must match. Write a=x,y for either value and a!=x for the "
+            "opposite, or put the word in quotes to search for it."
+        )
     return tuple(terms)
 
 

@@ -1,5 +1,8 @@
 """Making a holdout, and crossing its boundary on the record."""
 
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
 
 import numpy as np
@@ -12,6 +15,7 @@ from triage.log import events
 from triage.log.state import State
 from triage.model import HOLDOUT as HOLDOUT_LENS
 from triage.store.database import Array
+from triage.store.engine import parquet
 from triage.text import count, listed
 from triage.workspace.aim import Aiming
 from triage.workspace.basis import Receipt
@@ -79,42 +83,63 @@ def _spent(state: State) -> int:
     return sum(move.groups for move in state.moves if move.how in ("reveal", "promote"))
 
 
+def _share(typed: float | str) -> Fraction:
+    text = str(typed).strip()
+    with suppress(ValueError, ZeroDivisionError):
+        # A long exponent would take Fraction hours to expand.
+        if not re.search(r"[eE][-+]?[\d_]{3}", text):
+            share = Fraction(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+            if 0 < share < 1:
+                return share
+    raise TriageError("The holdout must be a share above 0 and below 1, such as 0.2, 1/5 or 20%.")
+
+
+def _draw(snapshot: Snapshot, state: State, salt: str, fraction: Fraction) -> tuple[Array, list[str]]:
+    """The cases that a split adds to the holdout, which completes groups that are partly in it, and its remarks."""
+    families, present, role = snapshot.families, snapshot.present, snapshot.boundary.role
+    drawn = is_held_out(snapshot.names_of(families), salt, fraction)[families]
+    begun = with_their_groups(families, present & (role == HOLDOUT))
+    wanted = present & (drawn | begun) & (role != HOLDOUT)
+    seen = wanted & with_their_groups(families, seen_cases(snapshot, state))
+    trained = wanted & ~seen & ~begun & with_their_groups(families, present & (role == TRAIN))
+    held = wanted & ~seen & ~trained
+    remarks = [
+        f"{count(group_count(families, left), 'group')} stayed out for {why}"
+        for why, left in (("having been seen", seen), ("having a train case", trained))
+        if left.any()
+    ]
+    if joined := int(np.count_nonzero(held & (role == TRAIN))):
+        remarks.append(f"{count(joined, 'train case')} joined their held-out groups: do not train on them")
+    return held, remarks
+
+
+def _exposures(snapshot: Snapshot) -> Iterator[Exposure]:
+    boundary = snapshot.boundary
+    for move in snapshot.state.moves:
+        rows, entry = boundary.rows(move), move.entry
+        if move.how != "hold" and len(rows := rows[boundary.exposed_at[rows] == move.position]):
+            groups = len(np.unique(snapshot.families[rows]))
+            yield Exposure(entry.id, entry.author, entry.time, move.how, groups, len(rows), entry.why)
+
+
 class Holding(Aiming):
     def split(self, holdout: float | str, reason: str, salt: str = "split-v1") -> Receipt:
         """Hold out whole groups, chosen by a hash of their names. Nothing that is held out is ever released."""
-        try:
-            fraction = Fraction(str(holdout).strip().removesuffix("%")) / (
-                100 if str(holdout).strip().endswith("%") else 1
-            )
-        except (ValueError, ZeroDivisionError):
-            fraction = Fraction(0)
-        if not 0 < fraction < 1:
-            raise TriageError("The holdout must be a share above 0 and below 1, such as 0.2 or 1/5.")
+        fraction = _share(holdout)
         need_reason(reason, "A split")
         with self._writing() as state:
             snapshot = self._snapshot()
-            families, role = snapshot.families, snapshot.boundary.role
-            drawn = is_held_out(snapshot.names_of(families), salt, fraction)[families]
-            drawn &= ~with_their_groups(families, snapshot.present & (role == TRAIN))
-            wanted = snapshot.present & (drawn | with_their_groups(families, role == HOLDOUT)) & (role != HOLDOUT)
-            seen = wanted & with_their_groups(families, seen_cases(snapshot, state))
-            held = wanted & ~seen
-            remarks = (
-                [f"{count(group_count(families, seen), 'group')} stayed out for having been seen"] if seen.any() else []
-            )
-            if trained := int(np.count_nonzero(held & (role == TRAIN))):
-                remarks.append(f"{count(trained, 'train case')} joined their held-out groups: do not train on them")
-            if not held.any():
-                return Receipt(
-                    "", "; ".join(["Nothing changed: this split holds out no further group", *remarks]) + "."
-                )
-            with self._folder.scratch() as scratch:
-                name = self._folder.keep(snapshot.cases.write_ids(held, scratch / "held.parquet"))
-            event = events.Split(name, str(fraction), salt, group_count(families, held), int(held.sum()))
-            entry = self._record(event, reason)
-        return Receipt(
-            entry.id, "; ".join([f"held out {count(event.groups, 'group')} ({count(event.cases, 'case')})", *remarks])
-        )
+            held, remarks = _draw(snapshot, state, salt, fraction)
+            entry_id, summary = "", "Nothing changed: this split holds out no further group"
+            if held.any():
+                with self._folder.scratch() as scratch:
+                    name = self._folder.keep(snapshot.cases.write_ids(held, scratch / "held.parquet"))
+                event = events.Split(name, str(fraction), salt, group_count(snapshot.families, held), int(held.sum()))
+                entry_id = self._record(event, reason).id
+                summary = f"held out {count(event.groups, 'group')} ({count(event.cases, 'case')})"
+            if crossing := len(crossing_groups(self._snapshot())):
+                remarks.append(f"`triage leaks` lists {count(crossing, 'group')} still in more than one role")
+        return Receipt(entry_id, "; ".join([summary, *remarks]))
 
     def preview_promotion(self, cases: Cases) -> Crossing:
         snapshot, state = self._snapshot(), self._state()
@@ -154,10 +179,12 @@ class Holding(Aiming):
         need_reason(reason, "A promotion")
         with self._writing() as state:
             crossing = self._within_budget(cases)
-            if not (ids := tuple(case for case in crossing.cases if case not in state.fixtures)):
+            snapshot = self._snapshot()
+            done = (snapshot.marked(state.fixtures) & snapshot.diagnostic)[snapshot.rows(crossing.cases)]
+            if not (ids := tuple(case for case, fixed in zip(crossing.cases, done, strict=True) if not fixed)):
                 return Receipt("", "Nothing changed: these cases are fixtures already, or for training.")
             entry = self._record(events.Promote(ids, crossing.sealed_groups), reason)
-        return Receipt(entry.id, f"promoted {listed(ids, 6)} to {self._folder.fixtures}")
+        return Receipt(entry.id, f"promoted {listed(ids, 6)}; `triage export --fixtures` writes their tests")
 
     def holdout(self) -> HoldoutStatus:
         snapshot, state = self._snapshot(), self._state()
@@ -165,19 +192,7 @@ class Holding(Aiming):
         if not state.moves:
             return HoldoutStatus(0, 0, 0, 0, budget, 0, 0, 0, None, [])
         sealed, families = boundary.sealed & snapshot.present, snapshot.families
-        exposures = []
-        for move in state.moves:
-            rows = boundary.rows(move)
-            if move.how != "hold" and len(rows := rows[boundary.exposed_at[rows] == move.position]):
-                entry, groups = move.entry, len(np.unique(families[rows]))
-                exposures.append(Exposure(entry.id, entry.author, entry.time, move.how, groups, len(rows), entry.why))
-        scored = {
-            run.key
-            for item in state.imports
-            if boundary.held[snapshot.cases.rows_of_file(state.file(item.event.cases))].any()
-            for run in item.event.runs
-        }
-        has_runs = sealed.any() and snapshot.runs
+        aim = self._aim(lens=HOLDOUT_LENS)
         return HoldoutStatus(
             groups=group_count(families, sealed),
             cases=int(sealed.sum()),
@@ -186,8 +201,19 @@ class Holding(Aiming):
             budget=budget,
             spent=_spent(state),
             crossing=sum(bool((boundary.role[leak.rows] == HOLDOUT).any()) for leak in crossing_groups(snapshot)),
-            runs=len(scored),
-            detectable=detectable_gap(self._aim(lens=HOLDOUT_LENS).sample.within(sealed)) if has_runs else None,
-            exposures=exposures,
-            rate=self._aim(lens=HOLDOUT_LENS).basis.rate,
+            runs=len(set(self._scored_on_holdout(snapshot))),
+            detectable=detectable_gap(aim.sample.within(sealed)) if sealed.any() and snapshot.runs else None,
+            exposures=list(_exposures(snapshot)),
+            rate=aim.basis.rate,
         )
+
+    def _scored_on_holdout(self, snapshot: Snapshot) -> Iterator[str]:
+        """The keys of runs with a result on it. Removing a run does not unask the question."""
+        state = snapshot.state
+        for event in (item.event for item in state.imports):
+            held = np.flatnonzero(snapshot.boundary.held[snapshot.cases.rows_of_file(state.file(event.cases))])
+            if event.results and len(held):
+                results = parquet(self._folder.checked(state.file(event.results)))
+                query = f"SELECT DISTINCT run FROM {results} WHERE row IN (FROM held)"
+                (runs,) = snapshot.cases.database.arrays(query, tables={"held": {"row": held}})
+                yield from (event.runs[run].key for run in runs)

@@ -1,9 +1,11 @@
 """A revision as plain tables, for `sql` and for exports. docs/sql.md lists the columns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+from msgspec import Struct
 
+from triage.formats.writing import SPREADSHEETS, Format
 from triage.store.database import Array, texts
 from triage.store.engine import ident
 from triage.store.rescoring import Cells
@@ -15,12 +17,17 @@ from triage.workspace.snapshot import Snapshot
 CASE_COLUMNS = ("case_id", "input", "choices", "reference", "references", "group", "parents", "role")
 FLAGS = ("sealed", "quarantined", "corrected")
 RESULT_COLUMNS = ("case_id", "run", "output", "error", "stale", "repeats", "repeat")
+# Several answers, or one that would be read back as several.
+_AS_LIST = """len("references") > 1 OR regexp_matches(reference, '^\\[\\s*"')"""
 
 
 def free_names(names: Iterable[str], taken: Iterable[str], suffix: str) -> dict[str, str]:
     """Users' own columns keep their names, unless one of ours has it."""
-    used = {"place", *taken}
-    return {name: f"{name}_{suffix}" if name in used else name for name in names}
+    ours, free = {"place", *taken}, {name: name for name in names}
+    for name in [name for name in free if name in ours]:
+        while free[name] in ours or free[name] in free:
+            free[name] += f"_{suffix}"
+    return free
 
 
 def field_names(content: Content, also_taken: Iterable[str] = ()) -> dict[str, str]:
@@ -29,11 +36,8 @@ def field_names(content: Content, also_taken: Iterable[str] = ()) -> dict[str, s
 
 def cases_table(snapshot: Snapshot, content: Content, rows: Array, also_taken: Iterable[str] = ()) -> Query:
     query, groups = content.cases(rows), snapshot.groups
-    shared = (
-        np.flatnonzero(np.bincount(groups) > 1)
-        if snapshot.state.links or "parents" in snapshot.cases.columns
-        else groups[:0]
-    )
+    joined = snapshot.state.links or "parents" in snapshot.cases.columns  # else `group` names each component already
+    shared = np.flatnonzero(np.bincount(groups) > 1) if joined else groups[:0]
     tables = query.tables | {
         "status": {
             "place": np.arange(len(rows)),
@@ -52,6 +56,48 @@ def cases_table(snapshot: Snapshot, content: Content, rows: Array, also_taken: I
                   sealed, quarantined, corrected{fields}
               FROM ({query.sql}) JOIN status USING (place) LEFT JOIN components USING (code)"""
     return Query(sql, tables)
+
+
+class Dataset(Struct, frozen=True):
+    """What an export writes. Results have only `query`."""
+
+    query: Query
+    columns: list[str] = []  # those that the imports had
+    fields: list[str] = []
+    weighted: bool = False
+    as_lists: bool = False  # every reference, where a column has one type
+
+    def for_table(self, kind: Format) -> str:
+        """In a form that imports again."""
+        if not self.columns:
+            return f"SELECT * EXCLUDE (place) FROM ({self.query.sql}) ORDER BY place"
+        if kind in SPREADSHEETS:
+            reference = f"""CASE WHEN {_AS_LIST} THEN to_json("references")::VARCHAR ELSE reference END"""
+        else:
+            reference = '"references"' if self.as_lists else "reference"
+        names = [*self.columns, *self.fields, *["weight"] * self.weighted]
+        columns = (f"{reference} AS reference" if name == "reference" else ident(name) for name in names)
+        return f"SELECT {', '.join(columns)} FROM ({self.query.sql}) ORDER BY place"
+
+    def for_harness(self) -> str:
+        columns = ["case_id, input, choices", '"references", "group"', "weight" if self.weighted else "NULL"]
+        return f"SELECT {', '.join([*columns, *map(ident, self.fields)])} FROM ({self.query.sql}) ORDER BY place"
+
+
+def dataset_of(snapshot: Snapshot, content: Content, rows: Array, weights: Array | None = None) -> Dataset:
+    taken = [] if weights is None else ["weight"]
+    query = cases_table(snapshot, content, rows, taken)
+    if weights is not None:
+        tables = query.tables | {"weights": {"place": np.arange(len(rows)), "weight": weights}}
+        query = Query(f"FROM ({query.sql}) JOIN weights USING (place)", tables)
+    gained = {
+        "reference": bool(snapshot.state.corrections),
+        "group": snapshot.groups.max() + 1 < snapshot.size,
+        "role": snapshot.boundary.role.any(),
+    }
+    columns = [name for name in CASE_COLUMNS if name in snapshot.cases.columns or gained.get(name)]
+    as_lists = bool(content.read(query, "1", f"bool_or({_AS_LIST}) AS found")[0]["found"])
+    return Dataset(query, columns, list(field_names(content, taken).values()), weights is not None, as_lists)
 
 
 def _named(snapshot: Snapshot, rows: Array) -> Query:
@@ -96,29 +142,37 @@ def repeats_table(snapshot: Snapshot, rows: Array) -> Query:
     )
 
 
-def results_table(snapshot: Snapshot, rows: Array) -> Query:
-    """One row for each run and case, with the revision's scores and the first repeat's text."""
-    query, (metrics, details), tables = _named(snapshot, rows), _own_columns(snapshot), {}
-    values, joins = {}, ""
-    for place, metric in enumerate(snapshot.corpus.metrics):
-        cells = np.unique(Cells.join(snapshot.adjustments(metric)).cells)
-        values[metric] = ident(METRIC + metric)
+def results_table(snapshot: Snapshot, rows: Array, lines: Sequence[int] = ()) -> Query:
+    """One row for each run (all, or those at `lines`) and case, with the revision's scores."""
+    query, (metrics, details) = _one_per_case(snapshot, rows), _own_columns(snapshot)
+    tables: dict[str, dict[str, Array]] = {
+        **query.tables,
+        "stale_cells": {"cell": snapshot.stale(snapshot.corpus.main_metric.name)},
+        "places": {"row": rows.astype(np.int32), "case_place": np.arange(len(rows))},
+    }
+    cell, values, joins = f"run * {snapshot.size} + row", {}, ""
+    for number, metric in enumerate(snapshot.corpus.metrics):
+        cells, new = np.unique(Cells.join(snapshot.adjustments(metric)).cells), f"new_{number}"
+        values[metric] = imported = ident(METRIC + metric)
         if len(cells):
-            tables[f"new_{place}"] = {"cell": cells, "new": snapshot.scores(metric).reshape(-1)[cells]}
-            joins += f" LEFT JOIN new_{place} ON new_{place}.cell = run * {snapshot.size} + row"
-            values[metric] = (
-                f"CASE WHEN new_{place}.cell IS NULL THEN {values[metric]} ELSE nullif(new_{place}.new, 'NaN'::DOUBLE) END"
-            )
-    source = f"SELECT *, 1 AS repeats FROM ({query.sql})"
-    if snapshot.corpus.results.having("repeat"):
-        means = ", ".join(
-            f"avg({ident(METRIC + name)}) OVER one AS {ident(METRIC + name)}" for name in snapshot.corpus.metrics
-        )
-        source = f"""SELECT * REPLACE (min(error) OVER one AS error, {means}), count(*) OVER one AS repeats FROM ({query.sql})
-                     WINDOW one AS (PARTITION BY run, row) QUALIFY row_number() OVER (one ORDER BY length(repeat), repeat) = 1"""
-    tables["stale_cells"] = {"cell": snapshot.stale(snapshot.corpus.main_metric.name)}
+            tables[new] = {"cell": cells, "value": snapshot.scores(metric).reshape(-1)[cells]}
+            joins += f" LEFT JOIN {new} ON {new}.cell = {cell}"
+            values[metric] = f"if({new}.cell IS NULL, {imported}, nullif({new}.value, 'NaN'::DOUBLE))"
     numbers = "".join(f", {values[metric]} AS {ident(name)}" for name, metric in metrics.items())
-    sql = f"""SELECT row * {len(snapshot.runs)}::BIGINT + run AS place, case_id, run_name AS run, output, error{numbers},
-                  run * {snapshot.size} + row IN (FROM stale_cells) AS stale, repeats{details}
-              FROM ({source}){joins}"""
-    return Query(sql, query.tables | tables)
+    sql = f"""SELECT case_place * {len(snapshot.runs)} + run AS place, case_id, run_name AS run, output, error{numbers},
+                  {cell} IN (FROM stale_cells) AS stale, repeats{details}
+              FROM ({query.sql}) JOIN places USING (row){joins} {f"WHERE run IN {list(lines)}" if lines else ""}"""
+    return Query(sql, tables)
+
+
+def _one_per_case(snapshot: Snapshot, rows: Array) -> Query:
+    """The first repeat's text, with the mean of each metric and any repeat's error."""
+    query = _named(snapshot, rows)
+    if not snapshot.corpus.results.having("repeat"):
+        return Query(f"SELECT *, 1 AS repeats FROM ({query.sql})", query.tables)
+    metrics = [ident(METRIC + name) for name in snapshot.corpus.metrics]
+    merged = ["min(error) OVER one AS error", *(f"avg({metric}) OVER one AS {metric}" for metric in metrics)]
+    sql = f"""SELECT * REPLACE ({", ".join(merged)}), count(*) OVER one AS repeats FROM ({query.sql})
+              WINDOW one AS (PARTITION BY run, row)
+              QUALIFY row_number() OVER (one ORDER BY length(repeat), repeat) = 1"""
+    return Query(sql, query.tables)
