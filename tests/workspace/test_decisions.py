@@ -23,7 +23,7 @@ def bob(ws):
     [
         (["correct", "q1", "--to", "B"], {"atlas": (2, 4), "birch": (2, 4)}),
         (["correct", "q1", "--add", "B"], {"atlas": (3, 4), "birch": (2, 4)}),
-        (["correct", "q4", "--run", "birch", "--score", "0.5"], {"atlas": (3, 4), "birch": (1.5, 4)}),
+        (["correct", "q4", "--run", "birch", "--score", "0,5"], {"atlas": (3, 4), "birch": (1.5, 4)}),
         (["correct", "q1", "--run", "atlas", "--score", "fail"], {"atlas": (2, 4), "birch": (1, 4)}),
         (["quarantine", "q1", "q4"], {"atlas": (2, 2), "birch": (1, 2)}),
         (["issue", "q1", "--kind", "unclear-input"], IMPORTED),
@@ -193,6 +193,11 @@ def test_redo_retraces_undos_until_something_new_is_decided(ws):
 def test_a_decision_on_a_case_that_a_teammate_has_just_decided_is_refused(ws, bob):
     seen = {"q1": ws.show("q1").version}
     bob.correct("q1", "B", "checked")
+    with pytest.raises(TriageError, match="bob got there first"):
+        ws.decide([Decision("quarantine", "q1")], "unclear", seen=seen)
+    seen = {"q1": ws.show("q1").version}
+    bob.undo()
+    bob.correct("q1", "C", "checked twice")
     with pytest.raises(TriageError, match="bob got there first"):
         ws.decide([Decision("quarantine", "q1")], "unclear", seen=seen)
 

@@ -152,6 +152,7 @@ def test_a_repeated_choice_has_two_letters(ws):
 
 def test_a_change_of_scorer_is_a_decision(ws, cli):
     ws.import_(results({"atlas": "abCD", "birch": "aBcx"}), cases=cases())
+    assert [one.after for one in ws.set_scorer("normalised", "try", dry_run=True).effect.runs] == [1, 0.75]
     cli("scorer", "set", "normalised", "--run", "atlas", "-r", "case does not matter")
     assert board(ws) == {"atlas": (4, 4), "birch": (1, 4)}
     cli("scorer", "set", "normalised", "-r", "for all")

@@ -102,3 +102,12 @@ def test_reordered_choices_hold_a_corrected_letter_out_until_it_is_settled(ws):
     assert ([one.status for one in ws.issues()], board(ws)["atlas"]) == (["disputed"], (3, 4))
     ws.correct("m", "y", "y is still right")
     assert (ws.issues(), board(ws)["atlas"]) == ([], (4, 5))
+
+
+def test_writing_a_correction_back_does_not_raise_the_holdout_score(ws):
+    labels = {"h1": "A", "h2": "A"}
+    ws.import_(results({"atlas": "AB"}, labels), cases=cases(labels, role=dict.fromkeys(labels, "holdout")))
+    ws.promote("h2", "a failure")
+    update(ws, LABELS | {"h2": "B"})
+    assert outcome(ws, "h2", "atlas") == 1
+    assert board(ws, lens="holdout")["atlas"] == (1, 2)

@@ -15,7 +15,7 @@ from triage.store.engine import ident
 from triage.store.references import CORRECTED, References, fixes, gold, relettered, same_reference
 from triage.store.results import ResultTable
 from triage.store.schema import METRIC
-from triage.store.scorers import BUILT_IN, Scorer, running, scorer_named
+from triage.store.scorers import BARE_LETTERS, BUILT_IN, Scorer, running, scorer_named
 
 __all__ = ["CORRECTED", "Cells", "Named", "References", "Rescorer", "fixes", "gold"]
 
@@ -105,10 +105,12 @@ class Rescorer:
         checks = ", ".join(f"bool_and(coalesce(abs({BUILT_IN[name].sql} - score) < 1e-9, false))" for name in names)
         rows = self.database.rows(
             f"""SELECT run, {checks} FROM (
-                    SELECT DISTINCT run, output, reference_then AS reference, choices_then AS choices, {score} AS score
-                    FROM {self.results.sql(part)} results JOIN {self._bound(part)} ON own = results.row
-                    WHERE {score} IS NOT NULL AND error IS NULL AND output IS NOT NULL AND reference_then IS NOT NULL
-                    AND results.row < {cases}
+                    SELECT DISTINCT run, output, reference, score,
+                        CASE WHEN NOT {BARE_LETTERS} THEN choices END AS choices
+                    FROM (SELECT run, output, reference_then AS reference, choices_then AS choices, {score} AS score
+                          FROM {self.results.sql(part)} results JOIN {self._bound(part)} ON own = results.row
+                          WHERE error IS NULL AND results.row < {cases})
+                    WHERE score IS NOT NULL AND output IS NOT NULL AND reference IS NOT NULL
                 ) GROUP BY run"""
         )
         return {str(run): [name for name, ok in zip(names, passed, strict=True) if ok] for run, *passed in rows}

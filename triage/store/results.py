@@ -146,5 +146,5 @@ class ResultTable:
 
 
 def answer_code(expression: str) -> str:
-    """SQL for a number that stands for an answer within this process, and fits a float; NULL for a blank one."""
-    return f"CASE WHEN {expression} <> '' THEN (hash({expression}) >> 11)::BIGINT END"
+    """SQL for a number that stands for an answer and fits a float; NULL for a blank one."""
+    return f"CASE WHEN {expression} <> '' THEN (md5_number_lower({expression}) >> 11)::BIGINT END"

@@ -55,10 +55,19 @@ def letter(text: str) -> str:
     return f"upper(coalesce({found}))"
 
 
+def _offered(capital: str) -> str:
+    return f"ascii({capital}) BETWEEN 65 AND 64 + least(len(choices), 26)"
+
+
+# The commonest kind of result, for which no built-in scorer needs a pattern or the choices' text.
+BARE_LETTERS = f"""(strlen(output) = 1 AND len(reference) = 1 AND strlen(reference[1]) = 1
+                   AND {_offered("output")} AND {_offered("reference[1]")})"""
+
+
 def _choice(text: str) -> str:
     """The choice that a text names, by its letter or else its wording. `y` among `x` and `y` is the second."""
     place = f"list_position(list_transform(choices, lambda choice: {normalised('choice')}), {normalised(text)})"
-    offered = f"list_filter([{letter(text)}], lambda found: ascii(found) - 64 <= coalesce(len(choices), 26))[1]"
+    offered = f"CASE WHEN {_offered(letter(text))} THEN {letter(text)} END"
     return f"coalesce({offered}, chr(64 + {place}))"
 
 
@@ -67,7 +76,8 @@ def _any(test: str) -> str:
 
 
 def _same(answer: Callable[[str], str]) -> str:
-    return _any(f"coalesce({answer('output')}, '') = {answer('accepted')}")
+    compared = _any(f"coalesce({answer('output')}, '') = {answer('accepted')}")
+    return f"CASE WHEN {BARE_LETTERS} THEN (output = reference[1])::DOUBLE ELSE {compared} END"
 
 
 def _number(tolerance: float) -> str:

@@ -12,6 +12,7 @@ from triage.errors import TriageError, UnknownNameError
 from triage.log.events import Change, typed
 from triage.log.state import State
 from triage.model import Action, Decision, IssueKind
+from triage.store.database import Array
 from triage.text import plain_name
 from triage.workspace.content import BUILT_IN, as_number
 from triage.workspace.snapshot import Snapshot, label_version
@@ -46,9 +47,7 @@ def checked_changes(snapshot: Snapshot, state: State, decisions: Sequence[Decisi
     """Decisions that would change nothing are left out."""
     rows = snapshot.cases.rows_of(decision.case_id for decision in decisions)
     relabelled = rows[[decision.action in ("correct", "add") for decision in decisions]]
-    query = snapshot.content.cases(relabelled[relabelled >= 0])
-    records = snapshot.content.read(query, "place", "case_id, reference, choices") if len(relabelled) else []
-    cases = {record["case_id"]: record for record in records}
+    cases = _labelled(snapshot, relabelled[relabelled >= 0])
     changes: list[Change] = []
     touched = set(state.disputes)
     outcomes: dict[tuple[str, ...], tuple[object, ...]] = {}
@@ -63,6 +62,13 @@ def checked_changes(snapshot: Snapshot, state: State, decisions: Sequence[Decisi
             changes.append(change)
             touched.add(change.case)
     return changes
+
+
+def _labelled(snapshot: Snapshot, rows: Array) -> dict[str, dict[str, Any]]:
+    if not len(rows):
+        return {}
+    records = snapshot.content.read(snapshot.content.cases(rows), "place", "case_id, reference, choices")
+    return {record["case_id"]: record for record in records}
 
 
 def _refuse_contradiction(outcomes: dict[tuple[str, ...], tuple[object, ...]], change: Change) -> None:
@@ -138,6 +144,8 @@ def _as_reference(case_id: str, value: str, case: dict[str, Any]) -> str:
 
 def _override(snapshot: Snapshot, state: State, change: Change, decision: Decision, row: int) -> Change:
     metric, word = snapshot.corpus.metric(decision.name), decision.value.strip().lower()
+    if re.fullmatch(r"-?(0,\d+|\d+,\d{1,2})", word):  # a comma that cannot be parting thousands
+        word = word.replace(",", ".")
     score = _WORDS[word] if word in _WORDS else as_number(word)
     if metric.lower_is_better and word in ("pass", "fail"):
         score = 1 - score

@@ -29,8 +29,7 @@ def case_ids(cases: Cases) -> list[str]:
 
 def version_of(state: State, case: str) -> str:
     """Changes with each decision about a case."""
-    acts = state.acts.get(case, ())
-    return f"{len(acts)}:{acts[-1].entry.id}" if acts else ""
+    return " ".join(act.entry.id for act in state.acts.get(case, ()))
 
 
 class Deciding(Aiming):
@@ -66,12 +65,9 @@ class Deciding(Aiming):
         return Receipt(entry_id, summary, proposed, moved)
 
     def _refuse_if_overtaken(self, state: State, case: str, version: str) -> None:
-        acts, known = state.acts.get(case, ()), int(version.partition(":")[0] or 0)
-        newer = [
-            act
-            for act in acts[known:]
-            if act.entry.id not in self._written and act.change.action not in ("note", "tag")
-        ]
+        known = self._written.union(version.split())
+        acts = state.acts.get(case, ())
+        newer = [act for act in acts if act.entry.id not in known and act.change.action not in ("note", "tag")]
         if newer:
             what = describe_changes([newer[-1].change], state)
             raise TriageError(f"{newer[-1].entry.author} got there first: {what}. Read the case again, then decide.")

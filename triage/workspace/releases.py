@@ -44,6 +44,7 @@ class Releasing(Fixtures):
             last = self._manifest(state.releases[-1][1]) if state.releases else {}
             alias = f"r{1 + max((int(release.alias[1:]) for _, release in state.releases), default=0)}"
             manifest |= {
+                "name": self.name,
                 "release": alias,
                 "follows": last.get("hash"),
                 "changed": [part for part in CONTRACT if manifest[part] != last.get(part)],
@@ -82,7 +83,7 @@ class Releasing(Fixtures):
             "Label policy": manifest["label_policy"],
         }
         facts |= {"Records (SHA-256)": manifest["records"]["sha256"], "Changed": ", ".join(manifest["changed"])}
-        card = datasheet(self.name, snapshot, release.sections, facts).encode()
+        card = datasheet(manifest.get("name", self.name), snapshot, release.sections, facts).encode()
         manifest = manifest | {"hash": release.hash, "reason": reason, "datasheet": hashlib.sha256(card).hexdigest()}
         folder = self._folder.releases / release.hash
         folder.mkdir(parents=True, exist_ok=True)
@@ -90,8 +91,9 @@ class Releasing(Fixtures):
             "DATASHEET.md": card,
             "manifest.json": f"{json.dumps(manifest, indent=2)}\n".encode(),
         }.items():
-            with replacing(folder / name, self._folder.cache) as draft:
-                draft.write_bytes(content)
+            if not (folder / name).is_file() or (folder / name).read_bytes() != content:
+                with replacing(folder / name, self._folder.cache) as draft:
+                    draft.write_bytes(content)
 
     def _write_datasheets(self) -> None:
         """Again, from the log and data as redaction has left them."""
@@ -105,7 +107,7 @@ class Releasing(Fixtures):
                 Snapshot(release.alias, state, state, self._corpora, archived=False),
             )
         for folder in self._folder.releases.glob("*"):
-            if folder.name not in releases:
+            if folder.is_dir() and folder.name not in releases:
                 shutil.rmtree(folder)
 
     def datasheet(self, revision: str = "draft") -> str:

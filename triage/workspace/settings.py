@@ -111,7 +111,9 @@ class Settings(Aiming):
             )
         ]
 
-    def set_scorer(self, scorer: str, reason: str, runs: Sequence[str] = (), metric: str = "") -> Receipt:
+    def set_scorer(
+        self, scorer: str, reason: str, runs: Sequence[str] = (), metric: str = "", *, dry_run: bool = False
+    ) -> Receipt:
         """Score runs (by default all) with a named scorer. An empty name goes back to the imported scores."""
         need_reason(reason, "Changing a scorer")
         with self._writing():
@@ -132,6 +134,8 @@ class Settings(Aiming):
             after.snapshot.adjustments(before.metric.name)
             with suppress(TriageError):
                 moved = effect(before, after)
+            if dry_run:
+                return Receipt("", f"would have used {name or 'the imported scores'}", effect=moved)
             return msgspec.structs.replace(self._receipt(event, reason), effect=moved)
 
 

@@ -230,4 +230,7 @@ class Snapshot:
 
     def holdout_scores(self, metric: str) -> Array:
         """People read and mend failures, so local decisions about exposed cases would raise these for free."""
-        return np.where(self.imported_unseen, self._adjusted(metric, self.adjustments(metric)[:1]), np.nan)
+        upstream = self.adjustments(metric)[0]
+        # So would the same decisions, written back to the dataset and imported as an update.
+        upstream = upstream.only((self._updated_at <= self.boundary.exposed_at)[upstream.cells % self.size])
+        return np.where(self.imported_unseen, self._adjusted(metric, [upstream]), np.nan)
