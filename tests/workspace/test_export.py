@@ -1,0 +1,151 @@
+import csv
+import json
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from triage import Workspace
+from triage.errors import TriageError
+from triage.model import Decision, Lens
+
+CASES = [
+    {"case_id": "1.10", "input": 'a "b",\tc\r\nd\u2028é', "reference": "yes", "risk": "high", "group": "g"},
+    {"case_id": "01", "input": "pick", "choices": ["x|y", "it's", ""], "reference": "A", "risk": "007", "group": "g"},
+    {"case_id": "many", "input": " padded ", "reference": ["a", "b"], "parents": ["doc;1"], "risk": "None"},
+    {"case_id": "listlike", "input": "#list", "reference": ['["a", "b"]']},
+    {"case_id": "wrong", "input": "fix me", "reference": "no", "risk": "low"},
+    {"case_id": "bad", "input": "drop me", "reference": "no", "risk": "high"},
+    {"case_id": "taught", "input": "train on me", "reference": "no", "role": "train", "risk": "high"},
+    {"case_id": "sealed", "input": "hide me", "reference": "no", "role": "holdout"},
+]
+KEPT = ["1.10", "01", "many", "listlike", "wrong"]
+
+
+def lines(path):
+    return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
+
+
+@pytest.fixture
+def ws(ws, table):
+    Path("cases.jsonl").write_text("".join(json.dumps(case) + "\n" for case in CASES))
+    rows = [(case["case_id"], run, output, int(case["reference"] == output))
+            for case in CASES for run, output in (("atlas", "yes"), ("birch", "no"))]  # fmt: skip
+    ws.import_(table("results.csv", "case_id,run,output,score", rows), cases="cases.jsonl")
+    ws.release("first")
+    ws.correct("wrong", "yes", "why")
+    ws.quarantine("bad", "why")
+    return ws
+
+
+def exported(ws, column="case_id", **options):
+    ws.export("out.jsonl", **options)
+    return [row[column] for row in lines("out.jsonl")]
+
+
+@pytest.mark.parametrize("ending", ["csv", "tsv", "jsonl", "parquet"])
+def test_cases_and_results_come_back_as_they_were(ws, ending):
+    ws.export(f"c[1].{ending}")
+    ws.export(f"r.{ending}", results=True)
+    again = Workspace("again")
+    again.import_(f"r.{ending}", cases=f"c[1].{ending}")
+    query = """SELECT case_id, input, choices, "references", "group", parents, risk FROM cases
+               WHERE role = 'diagnostic' AND NOT quarantined"""
+    assert again.sql(query).rows == ws.sql(query).rows
+    assert [(one.run, one.score, one.cases) for one in again.rank().runs] == [("atlas", 0.4, 5), ("birch", 0, 5)]
+    assert not ws.import_(cases=f"c[1].{ending}").notes
+
+
+@pytest.mark.parametrize("harness", ["inspect", "lm-eval", "promptfoo"])
+def test_a_harness_gets_the_corrected_cases(ws, cli, harness):
+    done = cli.json("export", "--to", "set/fixed.jsonl", "--format", harness)
+    assert all(Path(name).is_file() for name in done["files"])
+    rows = lines("set/fixed.jsonl")
+    assert [json.loads(row.get("metadata", row)["triage"])["id"] for row in rows] == KEPT
+    assert '"yes"' in json.dumps(rows[-1]).replace("\\", "")
+
+
+def test_each_revision_has_its_own_references_and_cases(ws):
+    assert exported(ws, "reference")[4:] == [["yes"]]
+    assert (
+        exported(ws, "reference", revision="r1")[4:]
+        == exported(ws, "reference", revision="original")[4:]
+        == [["no"]] * 2
+    )
+
+
+def test_quarantined_cases_and_other_roles_go_only_when_named(ws):
+    expected = {
+        "risk=high": ["1.10"],
+        "role=diagnostic": KEPT,
+        "status!=corrected": KEPT[:-1],
+        "status=corrected": ["wrong"],
+        "status=quarantined": ["bad"],
+        "role=train,holdout": ["taught"],
+    }
+    assert {where: exported(ws, where=where) for where in expected} == expected
+    assert ws.export("out.csv", where="role!=diagnostic").notes == ["Left out 1 sealed case."]
+
+
+def test_a_queue_goes_in_its_own_order(ws):
+    for queue in ("random", "failures", "quarantined"):
+        order = [case.case_id for case in ws.cases(queue)]
+        assert exported(ws, queue=queue) == exported(ws, queue=queue, results=True)[::2] == order
+    assert "bad" not in exported(ws, queue="all")
+
+
+def test_results_can_be_those_of_one_run(ws):
+    assert exported(ws, "run", results=True, runs=("birch",)) == ["birch"] * 5
+
+
+def test_a_lens_adds_its_weights(ws):
+    ws.save_lens(Lens("risky", weights=("risk=high:10",), where="risk!=None"), "why")
+    ws.decide([Decision("field", "01", "own", name="weight")], "why")
+    assert exported(ws, "weight", lens="risky") == [10, 1, 1, 1]
+    assert exported(ws, "weight_field", lens="risky")[1] == "own"
+    assert exported(ws, "weight", lens="risky", where="risk=low") == [1]
+    assert exported(ws, "weight", lens="risky", where="role=train") == [10]
+    ws.export("out.parquet", lens="risky")
+    assert duckdb.sql("SELECT sum(weight) FROM 'out.parquet'").fetchall() == [(13,)]
+
+
+def test_formulas_stay_text_in_csv_and_exact_in_jsonl(table):
+    outputs = ["=1+1", "@SUM(A1)", " +x", "-2+3", "-0.25", "a=b"]
+    ws = Workspace("formulas")
+    ws.import_(table("r.csv", "case_id,run,output,score", [(n, "a", text, -0.25) for n, text in enumerate(outputs)]))
+    assert "4 values" in ws.export("out.csv", results=True).notes[0]
+    rows = list(csv.DictReader(Path("out.csv").read_text().splitlines()))
+    assert [row["output"] for row in rows] == ["'=1+1", "'@SUM(A1)", "' +x", "'-2+3", "-0.25", "a=b"]
+    assert rows[0]["score"] == "-0.25"
+    assert exported(ws, "output", results=True) == outputs
+
+
+def test_it_overwrites_only_what_it_wrote(ws, cli):
+    cli("export", "--to", "out.csv")
+    cli("export", "--to", "out.csv", "--revision", "r1")
+    for name in ("out.csv", "task.yaml"):
+        Path(name).write_text("mine")
+    assert "--force" in cli("export", "--to", "out.csv", code=2).stderr
+    cli("export", "--to", "task.jsonl", "--format", "lm-eval", code=2)
+    assert Path("out.csv").read_text() == Path("task.yaml").read_text() == "mine"
+    assert not Path("task.jsonl").exists()
+    cli("export", "--to", "out.csv", "--force")
+    assert Path("out.csv").read_text().startswith("case_id,")
+
+
+def test_bad_requests_write_nothing(ws):
+    Path("link.csv").symlink_to("results.csv")
+    before = set(Path().iterdir())
+    for to, options, message in [
+        ("out.xlsx", {}, "says no format"),
+        ("out.csv", {"format": "inspct"}, "Did you mean inspect"),
+        ("out.jsonl", {"format": "inspect", "results": True}, "not results"),
+        ("out.csv", {"where": "id=none"}, "No case is left"),
+        ("out.csv", {"lens": "holdout"}, "--holdout"),
+        ("out.csv", {"runs": ("atlas",)}, "--results"),
+        ("link.csv", {"force": True}, "not a plain file"),
+        (".triage/decisions.jsonl", {"force": True}, "inside the workspace"),
+    ]:
+        with pytest.raises(TriageError, match=message):
+            ws.export(to, **options)
+    assert set(Path().iterdir()) == before

@@ -1,0 +1,99 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from triage.errors import TriageError
+from triage.model import Decision
+
+DOC = (Path(__file__).parents[2] / "docs/sql.md").read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def ws(ws, table):
+    rows = [("a", "atlas", 1, "x", 1), ("a", "atlas", 2, "y", 0), ("b", "atlas", 1, "y", 0), ("c", "atlas", 1, "x", 1)]
+    cases = table("cases.csv", "case_id,input,reference", [(name, f"{name}?", "x") for name in "abc"])
+    ws.import_(table("results.csv", "case_id,run,repeat,output,score", rows), cases=cases)
+    ws.correct("b", "y", "a slip")
+    ws.release("why")
+    ws.undo()
+    ws.quarantine("c", "unclear")
+    return ws
+
+
+def test_the_views_have_the_documented_columns(ws):
+    sections = dict(re.findall(r"^## (cases|results|repeats|decisions)\n(.*?)(?=^## )", DOC, re.M | re.S))
+    assert len(sections) == 4
+    for view, text in sections.items():
+        cells = re.findall(r"^\| (`.*?) \|", text, re.M)
+        assert ws.sql(f"FROM {view}").columns == re.findall(r"`(\w+)`", " ".join(cells))
+
+
+def test_the_documented_query_gives_the_ranking(demo):
+    query = re.search(r"```sql\n(.*?)```", DOC, re.S)[1]
+    assert demo.sql(query).rows == [(one.run, pytest.approx(one.score), one.cases) for one in demo.rank().runs]
+
+
+def test_each_revision_has_its_own_rows(ws):
+    query = "SELECT reference, quarantined, score, repeats FROM cases JOIN results USING (case_id) ORDER BY case_id"
+    assert ws.sql(query, "original").rows == [("x", False, 0.5, 2), ("x", False, 0, 1), ("x", False, 1, 1)]
+    assert ws.sql(query, "r1").rows[1:] == [("y", False, 1, 1), ("x", False, 1, 1)]
+    assert ws.sql(query).rows[1:] == [("x", False, 0, 1), ("x", True, 1, 1)]
+
+
+def test_decisions_are_as_they_stood_in_the_revision(ws):
+    ws.decide([Decision("override", "b", "fail", run="atlas")], "harsh", propose=True)
+    query = "SELECT action, case_id, value, reason, proposed, undone FROM decisions WHERE case_id NOT NULL"
+    assert ws.sql(query, "r1").rows == [("correct", "b", "y", "a slip", False, False)]
+    assert ws.sql(query).rows == [
+        ("correct", "b", "y", "a slip", False, True),
+        ("quarantine", "c", None, "unclear", False, False),
+        ("override", "b", "0.0", "harsh", True, False),
+    ]
+
+
+def test_fields_keep_apart_from_the_views_own_columns(ws):
+    names = ("sealed", "sealed_field", "place", "row", "name", 'o"dd')
+    ws.decide([Decision("field", "a", name, name=name) for name in names], "why")
+    answer = ws.sql("FROM cases WHERE case_id = 'a'")
+    assert answer.rows[0][-6:] == names
+    assert answer.columns[-6:] == ["sealed_field_field", "sealed_field", "place_field", "row", "name", 'o"dd']
+
+
+def test_it_is_read_only(ws):
+    for query in (
+        "DELETE FROM cases",
+        "SELECT 1; DROP TABLE cases",
+        "COPY cases TO 'out.csv'",
+        "ATTACH 'out.db'",
+        "SET enable_external_access = true",
+        "",
+    ):
+        with pytest.raises(TriageError, match="read-only"):
+            ws.sql(query)
+    assert not list(Path().glob("out.*"))
+
+
+def test_it_reads_no_file_beside_or_inside_the_workspace(ws):
+    Path("beside").mkdir()
+    Path("beside/notes.csv").write_text("private words")
+    parquet = next((ws.path / "data").iterdir())
+    for query in (
+        "FROM 'beside/notes.csv'",
+        "FROM read_text('beside/notes.csv')",
+        "FROM glob('*')",
+        f"FROM read_parquet('{parquet}')",
+        f"FROM parquet_metadata('{parquet}')",
+        f"FROM read_blob('{ws.path}/decisions.jsonl')",
+    ):
+        with pytest.raises(TriageError, match="cannot reach files"):
+            ws.sql(query)
+    assert ws.sql("SELECT count(*) FROM duckdb_views() WHERE NOT internal").rows == [(0,)]
+
+
+def test_the_command_prints_any_type_and_says_when_it_stops_short(ws, cli):
+    query = "SELECT 1.50, 'nan'::DOUBLE, 'a'::BLOB, INTERVAL 1 DAY, {'k': [1]}, MAP {1: 2}, time, now() FROM decisions"
+    assert len(cli.json("sql", query)["rows"][0]) == 8
+    assert "more rows" in cli("sql", query, "--limit", 1).stderr
+    assert cli.json("sql", "PIVOT results ON run USING count(*) GROUP BY stale")["rows"] == [[False, 3]]
+    assert "cases, results" in cli("sql", "FROM case_table", code=2).stderr
