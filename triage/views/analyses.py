@@ -1,5 +1,7 @@
 """Conflicts, comparisons, lenses, diffs and the gate."""
 
+from collections.abc import Iterator
+
 from rich.text import Text
 
 from triage.text import count, listed, one_line
@@ -29,14 +31,22 @@ def noise_sentence(found: Conflicts) -> str:
     return noise_words(found.noise, bool(found.conflicts))
 
 
-def conflicts_lines(found: Conflicts, width: int, with_noise: bool = False) -> Lines:
-    lines, advised = [heading("Conflicts", found.caption)], set()
-    for conflict in [*found.conflicts, *found.within_noise * with_noise]:
-        lines += paragraph(Text.assemble(cause_label(conflict), "  ", one_line(conflict.sentence, 2000)), width)
-        if not conflict.repeats:
-            advice = "" if conflict.next_step in advised else f" {conflict.next_step}"
-            lines += paragraph(conflict.evidence + advice, width, QUIET, "  ")
+def with_details(conflicts: list[Conflict]) -> Iterator[tuple[Conflict, str]]:
+    """Each conflict with its evidence and next step, as far as an earlier one has not said the same."""
+    advised = set()
+    for conflict in conflicts:
+        if conflict.repeats:
+            yield conflict, ""
+        else:
+            yield conflict, conflict.evidence + ("" if conflict.next_step in advised else f" {conflict.next_step}")
             advised.add(conflict.next_step)
+
+
+def conflicts_lines(found: Conflicts, width: int, with_noise: bool = False) -> Lines:
+    lines = [heading("Conflicts", found.caption)]
+    for conflict, detail in with_details([*found.conflicts, *found.within_noise * with_noise]):
+        lines += paragraph(Text.assemble(cause_label(conflict), "  ", one_line(conflict.sentence, 2000)), width)
+        lines += paragraph(detail, width, QUIET, "  ") if detail else []
     if found.unusable:
         lines += paragraph(f"Left out, as they cannot score this revision: {listed(found.unusable)}.", width, WARN)
     if not found.conflicts:
@@ -116,11 +126,9 @@ def comparison_lines(found: Comparison, width: int) -> Lines:
 
 def mix_lines(report: LensReport, width: int) -> Lines:
     def share(value: float, style: str) -> Text:
-        return Text.assemble(
-            f"{value:4.0%} ",
-            ("█" * round(value * 10) or "▏" * (value > 0), style),
-            " " * (10 - max(round(value * 10), value > 0)),
-        )
+        figure = "<1%" if 0 < value < 0.01 else f"{value:.0%}"
+        bar = "▆" * round(value * 10) or "▏" * (value > 0)
+        return Text.assemble(f"{figure:>4} ", (f"{bar:<10}", style))
 
     rows: list[list[Cell]] = [
         [one.where, share(one.cases, QUIET), share(one.target, ACCENT), cell("no cases" * one.lacking, WARN)]

@@ -10,7 +10,7 @@ _STYLE = """
   --blue: #2563c9; --amber: #b45f06; --green: #12805c; --violet: #8250df }
 @media (prefers-color-scheme: dark) { :root { --page: #12151b; --card: #1b2029; --ink: #e4e8ee; --quiet: #98a2b3;
   --line: #2c3340; --blue: #6ea8fe; --amber: #f0a64b; --green: #4cc79a; --violet: #b794f6 } }
-body { max-width: 60rem; margin: 0 auto; padding: 2.5rem 1.25rem 4rem; background: var(--page); color: var(--ink);
+body { max-width: 64rem; margin: 0 auto; padding: 2.5rem 1.25rem 4rem; background: var(--page); color: var(--ink);
   font: 15px/1.5 system-ui, sans-serif; font-variant-numeric: tabular-nums; overflow-wrap: break-word }
 h1 { font-size: 1.8rem; margin: 0; letter-spacing: -.02em }
 h2 { font-size: 1.2rem; margin: 2.6rem 0 .2rem }
@@ -22,7 +22,7 @@ th, td { padding: .4rem .6rem; border-bottom: 1px solid var(--line); text-align:
 th { color: var(--quiet); font-size: .8rem; font-weight: 500 }
 td:first-child { white-space: nowrap }
 .number { text-align: right; white-space: nowrap }
-.chart { width: 220px }
+.chart { width: 24% } .chart svg { width: 100%; min-width: 110px; height: auto }
 ul { margin: .7rem 0; padding: 0; list-style: none }
 li { margin: .5rem 0; padding: .6rem .9rem; border-left: 3px solid var(--line); border-radius: 4px;
   background: var(--card); break-inside: avoid }

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from triage.text import count
-from triage.views.analyses import diff_parts, diff_table, noise_words, population_sentence
+from triage.views.analyses import diff_parts, diff_table, noise_words, population_sentence, with_details
 from triage.views.boards import span_of
 from triage.views.report_blocks import Block, Caption, Heading, Item, Items, Moves, Split, Table, Whisker
 from triage.workspace.basis import Basis
@@ -12,6 +12,7 @@ from triage.workspace.holdout import HoldoutStatus
 from triage.workspace.rankings import Ranking
 from triage.workspace.reporting import Report
 
+Scores = dict[str, float | None]
 MOST_LISTED = 40  # a pull request's description holds 65,536 characters
 
 
@@ -92,14 +93,9 @@ def _conflicts(report: Report) -> Iterator[Block]:
         return
     yield Heading("Conflicts")
     yield Caption(report.ranking.caption)
+    shown = with_details(report.conflicts[:MOST_LISTED])
     items = [
-        Item(
-            " + ".join(one.causes),
-            one.sentence,
-            "" if one.repeats else f"{one.evidence} {one.next_step}",
-            one.supported,
-        )
-        for one in report.conflicts[:MOST_LISTED]
+        Item(" + ".join(one.causes), one.sentence, detail.replace("`", ""), one.supported) for one, detail in shown
     ]
     yield Items(items) if items else Caption("No conflict holds up.")
     yield from _rest(len(report.conflicts), "triage conflicts")
@@ -125,11 +121,9 @@ def _diff(diff: Diff) -> Iterator[Block]:
     yield Heading(f"All cases ({population_sentence(diff.cases_before, diff.cases_after, diff.population_changed)})", 3)
     header, rows = diff_table(diff)
     yield _without_empty_columns(Table(header, "<" + ">" * (len(header) - 2) + "<", rows, _splits(diff)))
-    yield from _moves(
-        (before.revision, after.revision),
-        _best_first(before, {run.run: run.before for run in diff.runs}),
-        _best_first(after, {run.run: run.after for run in diff.runs}),
-    )
+    was, now = {run.run: run.before for run in diff.runs}, {run.run: run.after for run in diff.runs}
+    titles = (before.revision, after.revision)
+    yield from _moves(titles, _best_first(before, was, now), _best_first(after, now, was))
     turns = [Item(turn.cause, turn.sentence, strong=turn.supported) for turn in diff.reversals[:MOST_LISTED]]
     if items := [*turns, *(Item("check", note) for note in diff.notes)]:
         yield Items(items)
@@ -144,10 +138,12 @@ def _splits(diff: Diff) -> list[Split] | None:
     return [Split(parts, span_of(0, *ends)) for parts in changes] if any(changes) else None
 
 
-def _best_first(basis: Basis, scores: dict[str, float | None]) -> dict[str, str]:
+def _best_first(basis: Basis, scores: Scores, others: Scores) -> dict[str, str]:
+    """Tied runs keep their order on the other side, so that a tie is not drawn as a move."""
     sign = 1 if basis.lower_is_better else -1
-    order = sorted((round(sign * score, 12), run) for run, score in scores.items() if score is not None)
-    return {run: basis.figure(scores[run], 2) for _, run in order}
+    runs = [run for run, score in scores.items() if score is not None]
+    runs.sort(key=lambda run: [round(sign * (side[run] or 0), 12) for side in (scores, others)])
+    return {run: basis.figure(scores[run], 2) for run in runs}
 
 
 def _listing(title: str, header: list[str], rows: list[list[str]], command: str) -> Iterator[Block]:

@@ -47,7 +47,8 @@ class Basis(Struct, frozen=True, kw_only=True):
 
     def size(self, gap: float) -> str:
         """A gap without its sign. A small one keeps a digit, so that it never reads as a tie."""
-        digits = min(6, max(1, -floor(log10(abs(gap) * 100)))) if gap and self.rate else 1
+        points = float(f"{abs(gap) * 100:.1g}")
+        digits = min(6, max(1, -floor(log10(points)))) if points and self.rate else 1
         return self.figure(abs(gap), digits)
 
     def signed(self, gap: float | None) -> str:

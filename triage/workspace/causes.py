@@ -15,7 +15,8 @@ from triage.workspace.snapshot import Snapshot
 from triage.workspace.suspicion import first_suspects
 
 ENOUGH = 1 / 3  # the share of a gap that some cases must carry to be called a cause of it
-DOUBTED = 0.5  # the chance that a label is wrong
+CLEAR = 2  # standard errors
+CONSENSUS, FEWEST_AGREEING = 2 / 3, 3  # the runs that must give one other answer for a label to be doubted
 _UNANSWERED = {
     "blank": ("output is blank", "outputs are blank"),
     "errors": ("is an error", "are errors"),
@@ -51,8 +52,10 @@ def slice_causes(aim: Aim, inside: Array, leader: int, challenger: int) -> list[
     factor, cases = break_even_weight(aim.sample, leader, challenger, inside), count(int(inside.sum()), "case")
     turns = f"The order turns when its {cases} weigh {factor:.3g} times as much" if factor else f"It has {cases}"
     shares = _hidden_causes(aim, sample, leader, challenger)
-    shares[Reason("data", turns)] = 1 - sum(shares.values())
-    return [*_false_lead(aim, leader, challenger), *_weightiest(shares)]
+    # Between two classes, runs that fail agree of necessity: the cases may just as well be hard.
+    telling = "reference" not in aim.snapshot.cases.columns or aim.snapshot.content.shape_of("reference")[0] > 2
+    shares[Reason("data", turns)] = 1 - sum(shares[one] for one in shares if telling or one.cause != "labels")
+    return _with_false_lead(_weightiest(shares), aim, leader, challenger)
 
 
 def lens_causes(base: Aim, other: Aim, leader: int, challenger: int) -> list[Reason]:
@@ -76,8 +79,8 @@ def lens_causes(base: Aim, other: Aim, leader: int, challenger: int) -> list[Rea
     hidden = _weightiest(_hidden_causes(other, other.sample, leader, challenger))
     if differs("missing_fails") and np.isnan(other.raw[[leader, challenger]][:, other.weights > 0]).any():
         reasons.append(Reason("coverage", "Only one of the two lenses counts missing results as failures"))
-    found = [*reasons, *hidden, *_false_lead(base, leader, challenger)]
-    return found or [Reason("metric", "The two lenses are defined differently")]
+    found = [*reasons, *hidden] or [Reason("metric", "The two lenses are defined differently")]
+    return _with_false_lead(found, base, leader, challenger)
 
 
 def revision_causes(here: Aim, there: Aim, runs: tuple[str, str], parts: Array, beyond: Array) -> list[Reason]:
@@ -138,9 +141,10 @@ def _hidden_causes(aim: Aim, sample: Sample, leader: int, challenger: int) -> di
         return {}
     unanswered = _unanswered(aim, leader)
     suspects = {_coverage(aim, sample, leader, "there"): unanswered}
-    if sample.runs > 2 and aim.metric == aim.snapshot.corpus.main_metric:
+    if sample.runs > FEWEST_AGREEING and aim.metric == aim.snapshot.corpus.main_metric:
         snapshot, votes = aim.snapshot, first_suspects(aim.snapshot)
-        doubted = (votes.chance > DOUBTED) & (votes.backer >= 0) & (parts != 0) & ~unanswered
+        needed = max(FEWEST_AGREEING, CONSENSUS * sample.runs)
+        doubted = (votes.agreeing >= needed) & (votes.backer >= 0) & (parts != 0) & ~unanswered
         doubted &= ~snapshot.marked(snapshot.state.corrections)
         evidence = f"Most runs agree on another answer than the reference for {count(int(doubted.sum()), 'case')} there"
         suspects[Reason("labels", evidence)] = doubted
@@ -148,16 +152,17 @@ def _hidden_causes(aim: Aim, sample: Sample, leader: int, challenger: int) -> di
     return {reason: share for reason, share in shares.items() if share >= ENOUGH}
 
 
-def _false_lead(aim: Aim, leader: int, challenger: int) -> list[Reason]:
+def _with_false_lead(reasons: list[Reason], aim: Aim, leader: int, challenger: int) -> list[Reason]:
     """The first order is the odd one when it rests on cases that the challenger did not answer."""
     parts = contributions(aim.sample, leader, challenger) * aim.sample.direction
     unanswered = _unanswered(aim, challenger) & ~_unanswered(aim, leader)
     lost, answered = parts[unanswered], parts[~unanswered & ~_unanswered(aim, leader)]
-    # A few stray blanks can tip a lead that is noise anyway; they must outweigh that noise.
-    if answered.sum() > 0 or lost.sum() <= np.sqrt(np.square(answered).sum()):
-        return []
+    noise = np.sqrt(np.square(answered).sum())
+    if answered.sum() > 0 or lost.sum() <= noise:  # a few stray blanks can tip any close order
+        return reasons
     evidence = _coverage(aim, aim.sample, challenger, "in all").evidence
-    return [Reason("coverage", f"{evidence}; without those, {aim.snapshot.names[leader]} does not lead")]
+    reason = Reason("coverage", f"{evidence}; without those, {aim.snapshot.names[leader]} does not lead")
+    return [reason, *reasons] if answered.sum() < -CLEAR * noise else [*reasons, reason]
 
 
 def _coverage(aim: Aim, sample: Sample, line: int, place: str) -> Reason:

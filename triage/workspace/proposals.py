@@ -85,6 +85,7 @@ def _clearest_slices(base: Aim, pair: Pair) -> list[tuple[str, Array]]:
         found += [(clarity[code], facet, code) for code in np.argsort(-clarity)[:SLICES_TRIED].tolist()]
     found = sorted((item for item in found if item[0] > 1e-9), key=lambda item: -item[0])[:SLICES_TRIED]
     kept = [item for item in found if item[0] >= CLEAR] or found[:1]
+    kept.sort(key=lambda item: item[1].name == "reference")  # a field says more about why a case matters
     return [(filter_for(facet, code), facet.codes == code) for _, facet, code in kept]
 
 

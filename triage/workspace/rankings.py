@@ -1,5 +1,6 @@
 """Leaderboards, a run's worst slices, and its confusion matrix."""
 
+from dataclasses import asdict
 from typing import Unpack
 
 import numpy as np
@@ -21,6 +22,7 @@ from triage.workspace.selection import Selector
 OTHER = "(other)"
 NO_SUITE = "(none)"
 MOST_SUITES = 20
+FEWEST_IN_SLICE = 5
 
 
 class Standing(Struct, frozen=True):
@@ -94,10 +96,10 @@ class Rankings(Aiming):
         """Where one run (by default the best) does worst."""
         aim = self._aim(run, **scope)
         line, facets = _line_or_best(aim, run), facets_of(aim.snapshot, with_reference=True)
+        found = scores_by_slice(aim.sample, line, facets)
+        sizeable = [item for item in found if item.estimate.cases >= FEWEST_IN_SLICE] or found
         slices = [
-            SliceScore(filter_for(facets[item.facet], item.code), found.score, found.low, found.high, found.cases)
-            for item in scores_by_slice(aim.sample, line, facets)[:limit]
-            for found in [item.estimate]
+            SliceScore(filter_for(facets[item.facet], item.code), **asdict(item.estimate)) for item in sizeable[:limit]
         ]
         failures = int(np.count_nonzero(aim.fails(aim.raw[line]) & (aim.weights > 0)))
         return RunSlices(**fields_of(aim.basis), run=aim.snapshot.names[line], failures=failures, slices=slices)

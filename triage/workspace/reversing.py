@@ -42,6 +42,8 @@ class Reversals:
         for reversal in found.others:
             assert isinstance(reversal.where, int)
             other = self.others[reversal.where]
+            if other.kind == "lens" and _stays_behind(other.aim, reversal):
+                continue
             story = (other.kind, reversal.leader, reversal.challenger, reversal.gap, reversal.cases)
             if other.kind == "metric" and not reversal.supported:
                 folded.append(self._elsewhere(other, reversal, explain=False))
@@ -137,6 +139,11 @@ class Reversals:
         )
 
 
+def _stays_behind(there: Aim, reversal: Reversal) -> bool:
+    """A better score does not put a disqualified run ahead."""
+    return bool(there.broken[reversal.challenger] and not there.broken[reversal.leader])
+
+
 def _the_others(pairs: Sequence[tuple[str, str]], sinks: bool) -> str:
     (_, challenger), *more = pairs
     if not more:
@@ -150,6 +157,7 @@ def _with_deciding_cases(conflict: Conflict, aim: Aim, sample: Sample, reversal:
     rows, parts = deciding_rows(aim, sample, reversal.leader, reversal.challenger)
     shown = rows[:CONTRIBUTIONS]
     listing = list(map(Contribution, aim.snapshot.cases.ids_of(shown), parts[shown].tolist()))
-    decide = f"{'' if sample.exact else 'About '}{count(len(rows), 'case decides', 'cases decide')} it."
-    evidence = f"{conflict.evidence} {decide}"
+    # Where a metric is no mean, the number would be a rough guess.
+    decide = f" {count(len(rows), 'case decides', 'cases decide')} it." if sample.exact else ""
+    evidence = conflict.evidence + decide
     return changed(conflict, evidence=evidence, deciding=len(rows), contributions=listing, exact=sample.exact)

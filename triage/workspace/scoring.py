@@ -4,12 +4,13 @@ import numpy as np
 
 from triage.analysis.classification import mistake_costs
 from triage.analysis.sample import ClassMetric, Quantile, Sample
+from triage.errors import UnknownNameError
 from triage.memo import lazy
 from triage.model import Lens
 from triage.store.database import Array
 from triage.workspace.classes import Classes
 from triage.workspace.content import Content
-from triage.workspace.rules import ANY, parse_cost, parse_target
+from triage.workspace.rules import ANY, CLASS_METRICS, parse_cost, parse_target
 from triage.workspace.snapshot import Snapshot
 from triage.workspace.weighing import Weighing
 
@@ -18,7 +19,10 @@ class Scoring(Weighing):
     def __init__(self, snapshot: Snapshot, lens: Lens, where: str, content: Content | None = None) -> None:
         super().__init__(snapshot, lens, where, content)
         self.target = parse_target(lens.metric, set(snapshot.corpus.metrics))
-        self.metric = snapshot.corpus.metric(self.target.metric)
+        try:
+            self.metric = snapshot.corpus.metric(self.target.metric)
+        except UnknownNameError:
+            raise UnknownNameError("metric", self.target.metric, [*snapshot.corpus.metrics, *CLASS_METRICS]) from None
         self.by_class = bool(self.target.kind or lens.costs)
         natural = bool(lens.costs) or (self.metric.lower_is_better and not self.target.kind)
         self.lower_is_better = lens.direction == "lower" if lens.direction else natural

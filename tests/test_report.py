@@ -1,0 +1,115 @@
+import re
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+
+from tests.workspace.planted import failing, numbered, plant
+from triage.model import Lens
+from triage.views.report import as_html, as_markdown
+
+HOSTILE = '<script>x</script> | **b** [a](//x) `c` "&amp;'
+CASES = numbered(100, suite=lambda n: "regression" if n < 40 else "fresh", topic=lambda n: "xy"[n < 20])
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.texts, self.rows = [], [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+        if tag == "tr":
+            self.rows.append([])
+
+    def handle_data(self, text):
+        if text.strip():
+            self.texts.append(text)
+            if self.tags[-1][0] in ("td", "th"):
+                self.rows[-1].append(text)
+
+    def all(self, tag):
+        return [attributes for name, attributes in self.tags if name == tag]
+
+    def place(self, text):
+        return next(place for place, own in enumerate(self.texts) if text in own)
+
+
+@pytest.fixture(params=["markdown", "html"])
+def page(request):
+    """A report as its reader gets it."""
+    if request.param == "html":
+        return lambda report: Page(as_html(report))
+    return lambda report: Page(MarkdownIt("commonmark").enable("table").render(as_markdown(report)))
+
+
+@pytest.fixture
+def changed(ws):
+    plant(ws, CASES, {"a": failing(100, range(10)), "b": failing(100, range(50, 70))}).release("first")
+    ws.quarantine([case["case_id"] for case in CASES[50:70]], "unclear")
+    return ws
+
+
+def test_suites_come_before_totals_and_a_caption_before_any_score(changed, page):
+    found = page(changed.report())
+    caption = "draft · overall · score · 20 quarantined cases left out"
+    order = [caption, "By suite", "All suites", "From r1 · overall · score · none", "Suite regression", "All cases"]
+    assert sorted(order, key=found.place) == order
+    by_suite = [dict(zip(found.rows[0], row, strict=True)) for row in found.rows[1:3]]
+    assert by_suite[1] == {"run": "a", "regression (40 cases)": "75.0", "fresh (40 cases)": "100.0"}
+    assert ["a", "87.5"] in [row[1:3] for row in found.rows]
+    assert ["a", "90.00", "87.50", "·", "·", "−2.5"] in [row[:6] for row in found.rows]
+    assert found.place("the population changed") < found.place("mostly b's failures") < found.place("unclear")
+
+
+def test_users_text_stays_text(ws, page):
+    cases = [case | {"suite": case["suite"] + HOSTILE} for case in CASES]
+    plant(ws, cases, {HOSTILE: failing(100, range(15)), "- 1. \x1b[2K": failing(100, range(50, 70))})
+    ws.save_lens(Lens("<i>_lens_", weights=("topic=y:9",)), HOSTILE)
+    ws.quarantine("c0001", f"one\n# two {HOSTILE}")
+    found = page(ws.report())
+    assert not {tag for tag, _ in found.tags} & {"script", "a", "code", "i", "ol", "img"}
+    assert len(found.all("h1")) == 1 and "\x1b" not in "".join(found.texts)
+    assert [HOSTILE, "85.9"] in [row[1:3] for row in found.rows]
+    assert found.place("Lens <i>_lens_") < found.place(f"# two {HOSTILE}")
+
+
+def test_html_stands_alone_and_draws_to_scale(changed):
+    report = changed.report()
+    html = as_html(report)
+    found = Page(html)
+    assert not re.search(r"https?:|url\(|@import|<script|<link|src=|href=", html)
+    assert "prefers-color-scheme: dark" in html
+    assert {chart["class"] for chart in found.all("svg")} == {"whisker", "split", "slopes"}
+    widths = [float(box["width"]) for box in found.all("rect")]
+    assert max(widths) / min(widths) == pytest.approx(20 / 2.5, rel=0.01)
+    best, worst = report.ranking.runs
+    right, middle = (float(dot["cx"]) for dot in found.all("circle")[:2])
+    left = float(re.findall(r'class="range" d="M([\d.]+)', html)[1])
+    share = (worst.score - worst.low) / (best.score - worst.low)
+    assert (middle - left) / (right - left) == pytest.approx(share, abs=0.002)
+
+
+def test_a_release_is_reported_as_it_was(changed, cli):
+    released = changed.release("second")
+    before = as_markdown(changed.report(revision="r2"))
+    changed.undo(changed.log()[-2].id)
+    changed.quarantine("c0000", "later")
+    after = cli("report", "--revision", "r2").stdout
+    assert after.partition("## Conflicts")[0] == before.partition("## Conflicts")[0]
+    assert after.partition("## Changes since r1")[2] == before.partition("## Changes since r1")[2] != ""
+    assert changed.report(revision=released.hash[:10]).diff.before.revision == "r1"
+
+
+def test_the_files_name_chooses_the_format_and_nothing_sealed_is_in_it(ws, cli):
+    cases = [
+        case | {"role": "holdout", "suite": "secret"} if n % 4 == 0 else case | {"role": ""}
+        for n, case in enumerate(CASES)
+    ]
+    plant(ws, cases, {"a": failing(100, range(10)), "b": failing(100, range(50, 70))})
+    for name, start in [("report.html", "<!doctype html>"), ("report.md", "# ")]:
+        cli("report", "--to", name)
+        text = Path(name).read_text(encoding="utf-8")
+        assert text.startswith(start) and "draft · holdout" in text and "secret" not in text
