@@ -13,7 +13,7 @@ from textual import events
 from textual.app import App, ComposeResult, SuspendNotSupported
 from textual.containers import Vertical
 
-from triage.errors import CancelledError, TriageError, explained
+from triage.errors import CancelledError, DamagedError, TriageError, explained
 from triage.text import one_line
 from triage.tui import settings
 from triage.tui.actions import EVERYWHERE, SCOPES, Keymap
@@ -55,7 +55,7 @@ class TriageApp(App[None], inherit_bindings=False):
         self._version: tuple[str, ...] | None = None
         self._asking: Question | None = None
         self._message = Text(one_line(" ".join(notes), 600))
-        self._header, self._footer = Note(self._header_lines, "header"), Note(self._footer_lines, "footer")
+        self._header, self.footer = Note(self._header_lines, "header"), Note(self._footer_lines, "footer")
         self._status, self._pages = Note(self._status_lines, "status"), Vertical()
         self._prompt: Prompt | None = None
         self.ansi_theme_dark, self.ansi_theme_light = settings.DARK_PALETTE, settings.LIGHT_PALETTE
@@ -64,7 +64,7 @@ class TriageApp(App[None], inherit_bindings=False):
         self.theme = own.get("theme", "dark")
 
     def compose(self) -> ComposeResult:
-        yield from (self._header, self._pages, self._status, self._footer)
+        yield from (self._header, self._pages, self._status, self.footer)
 
     def on_mount(self) -> None:
         self.ws.warn = self._warn
@@ -91,6 +91,10 @@ class TriageApp(App[None], inherit_bindings=False):
     async def on_event(self, event: events.Event) -> None:
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
             await super().on_event(event)
+        elif isinstance(event, events.Key) and event.key.startswith("alt+") and event.is_printable and event.character:
+            # This is how a terminal reports Escape and a letter typed quickly.
+            self._enqueue(events.Key("escape", None))
+            self._enqueue(events.Key(event.character, event.character))
         elif not (isinstance(event, events.Key) and event.key in ("escape", "ctrl+c") and self._interrupt()):
             self._enqueue(event)
 
@@ -113,7 +117,7 @@ class TriageApp(App[None], inherit_bindings=False):
         self._busy_since = None
         if self._events.empty():
             self._status.show()
-            self._footer.show()
+            self.footer.show()
             self._waiting_for_keys.set()
         event = await self._events.get()
         self._busy_since = monotonic()
@@ -205,40 +209,52 @@ class TriageApp(App[None], inherit_bindings=False):
 
     async def go(self, tab: str, page: Page | None = None) -> None:
         """Show a tab's top page, or a new page on top of it."""
-        if page is None and not self.stacks[tab]:
+        if page:
+            await page.load()
+        while not page and (stack := self.stacks[tab]):
+            try:
+                await stack[-1].load()
+                break
+            except TriageError as error:
+                if isinstance(error, CancelledError | DamagedError):
+                    raise
+                # What it showed has been renamed, undone or removed.
+                await stack.pop().remove()
+        if not page and not self.stacks[tab]:
             page = import_module(f"triage.tui.screens.{tab}").first_page(self)
-        target = page or self.stacks[tab][-1]
-        first = not any(self.stacks.values())
-        if not first:
-            await target.load()
-        leaving = None if first else self.page
+            if self._pages.children:
+                await page.load()
+        first = not self._pages.children
         with self.batch_update():
+            self.tab = tab
             if page:
                 self.stacks[tab].append(page)
                 await self._pages.mount(page)
-            if leaving:
-                leaving.display = False
-            self.tab, target.display = tab, True
+            for other in self._pages.children:
+                other.display = other is self.page
             self._header.show()
-        if first:
-            await target.load()
-        target.redraw()
+        if first:  # shown at once, so that there is something to see while a large workspace loads
+            await self.page.load()
+        self.page.redraw()
 
     async def close(self, page: Page) -> None:
         """Take the top page off its stack, and show the one beneath."""
         self.stacks[self.tab].remove(page)
-        self.page.display = True
-        await page.remove()
-        await self.go(self.tab)
+        try:
+            await self.go(self.tab)
+        finally:
+            self.page.display = True
+            await page.remove()
 
     async def catch_up(self) -> None:
         """Follow the log, whoever wrote to it."""
         version = await self.jobs.read(self.ws.version)
         if version != self._version:
             first, self._version = self._version is None, version
-            if not first:
-                await self.page.load()
-                self.page.redraw()
+            if not first and self.stacks[self.tab]:
+                page = self.page
+                await page.load()
+                page.redraw()
             self.overview = None if await self.jobs.read(self.ws.is_empty) else await self.jobs.read(self.ws.overview)
             self._header.show()
 
@@ -250,7 +266,7 @@ class TriageApp(App[None], inherit_bindings=False):
             return [
                 Text.assemble(
                     (SPINNER[int(waited * 10) % len(SPINNER)], ACCENT),
-                    f" {self.progress or 'Working'} · {waited:.0f} s · esc cancels",
+                    f" {self.progress or 'Working'} · {waited:.0f} s{' · esc cancels' * self.jobs.can_cancel(self._pump)}",
                 )
             ]
         return paragraph(self._message, width)

@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 class Jobs:
     def __init__(self, workspace: Workspace, failed: Callable[[Exception], None]) -> None:
         self._workspace, self._failed = workspace, failed
-        self._reads: dict[asyncio.Task[object] | None, tuple[Thread, asyncio.Future[object]]] = {}
+        self._stops: dict[asyncio.Task[Any] | None, asyncio.Future[Any]] = {}
         self._running: dict[object, asyncio.Task[None]] = {}
         self._waiting: dict[object, Callable[[], Awaitable[object]]] = {}
 
@@ -46,26 +46,35 @@ class Jobs:
         self, work: Callable[Arguments, Result], *arguments: Arguments.args, **named: Arguments.kwargs
     ) -> Result:
         """Work that `cancel` can abandon."""
-        task, (thread, outcome) = asyncio.current_task(), self._start(lambda: work(*arguments, **named))
-        abandoned: asyncio.Future[Any] = asyncio.Future()
-        self._reads[task] = thread, abandoned
-        try:
-            await asyncio.wait([outcome, abandoned], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            del self._reads[task]
-            outcome.cancel()
-        if abandoned.done():
-            raise CancelledError("Cancelled.")
-        return outcome.result()
+        return await self._stoppable(lambda: work(*arguments, **named), abandon=True)
 
-    def cancel(self, task: "asyncio.Task[object] | None") -> bool:
-        """Stop the read that a task is waiting for, if there is one. DuckDB must be told too."""
-        if task not in self._reads or self._reads[task][1].done():
-            return False
-        thread, abandoned = self._reads[task]
-        self._workspace.cancel(thread.ident)
-        abandoned.set_result(None)
-        return True
+    async def attempt(self, work: Callable[[], Result]) -> Result:
+        """Long work that ends by recording something. `cancel` stops its queries, and it says for itself how it ended."""
+        return await self._stoppable(work, abandon=False)
+
+    async def _stoppable(self, work: Callable[[], Result], abandon: bool) -> Result:
+        task, (thread, outcome) = asyncio.current_task(), self._start(work)
+        stop = self._stops[task] = asyncio.Future[Any]()
+        try:
+            await asyncio.wait([outcome, stop], return_when=asyncio.FIRST_COMPLETED)
+            while not outcome.done():
+                self._workspace.cancel(thread.ident)  # DuckDB knows nothing of tasks
+                if abandon:
+                    raise CancelledError("Cancelled.")
+                await asyncio.wait([outcome], timeout=0.02)
+            return outcome.result()
+        finally:
+            del self._stops[task]
+            outcome.cancel()
+
+    def can_cancel(self, task: "asyncio.Task[Any] | None") -> bool:
+        return task in self._stops and not self._stops[task].done()
+
+    def cancel(self, task: "asyncio.Task[Any] | None") -> bool:
+        """Stop the work that a task is waiting for, if it can be stopped."""
+        if possible := self.can_cancel(task):
+            self._stops[task].set_result(None)
+        return possible
 
     def later(self, group: object, job: Callable[[], Awaitable[object]]) -> None:
         """Run a job in the background. Within a group one runs at a time, and only the newest waits for its turn."""

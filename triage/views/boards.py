@@ -7,13 +7,25 @@ from rich.text import Text
 
 from triage.text import count
 from triage.views import slopes
-from triage.views.layout import ACCENT, QUIET, WARN, Cell, Lines, cell, fitted, grid, heading, paragraph, short_names
+from triage.views.layout import (
+    ACCENT,
+    LONG_NAME,
+    QUIET,
+    WARN,
+    Cell,
+    Lines,
+    cell,
+    fitted,
+    grid,
+    heading,
+    paragraph,
+    short_names,
+)
 from triage.workspace.basis import Effect
-from triage.workspace.rankings import Confusion, Ranking, RunSlices, Standing
+from triage.workspace.rankings import Confusion, Ranking, RunSlices
 
 NARROWEST_BAR, WIDEST_BAR = 7, 28
 WIDEST_BOARD = 84
-LONG_NAME = 24
 FIGURES = 20  # columns that a board needs beside its names
 
 
@@ -47,7 +59,7 @@ def board_rows(ranking: Ranking, width: int) -> Lines:
     figures = [ranking.interval(run.low, run.high) for run in runs]
 
     def widest(texts: Sequence[str]) -> int:
-        return max(map(cell_len, texts), default=0)
+        return max((cell(text).cell_len for text in texts), default=0)
 
     bare = width < min(widest([run.run for run in runs]), LONG_NAME - 8) + FIGURES
     room = width - widest(scores) - 2 - (0 if bare else widest(places) + NARROWEST_BAR + 4)
@@ -75,7 +87,7 @@ def board_rows(ranking: Ranking, width: int) -> Lines:
 
 def _halves(ranking: Ranking, width: int) -> tuple[int, int]:
     """Where long names leave no room for two whole boards, the second has only names and scores."""
-    room, longest = width - slopes.WIDTH - 2, max((cell_len(run.run) for run in ranking.runs), default=0)
+    room, longest = width - slopes.WIDTH - 2, max((cell(run.run).cell_len for run in ranking.runs), default=0)
     left = min(room // 2, WIDEST_BOARD) if room // 2 >= min(longest, LONG_NAME) + FIGURES else room * 3 // 5
     return left, min(room - left, WIDEST_BOARD)
 
@@ -199,7 +211,9 @@ def effect_lines(effect: Effect | None, width: int, most: int | None = None) -> 
             names[run.run],
             f"{effect.figure(run.before, 2)} → {effect.figure(run.after, 2)}",
             cell("+" * (run.change > 0) + effect.figure(run.change, 2) if run.change else "", QUIET),
-            cell(f"#{run.place_before or '–'} → {run.place_after or '–'}" * (run.place_before != run.place_after), "bold"),
+            cell(
+                f"#{run.place_before or '–'} → {run.place_after or '–'}" * (run.place_before != run.place_after), "bold"
+            ),
             cell(f"{run.stale:,} stale" * bool(run.stale), WARN),
         ]
         for run in shown

@@ -14,6 +14,7 @@ from triage.views.layout import (
     ACCENT,
     BAD,
     GOOD,
+    LONG_NAME,
     QUIET,
     WARN,
     Cell,
@@ -24,9 +25,10 @@ from triage.views.layout import (
     heading,
     moment,
     paragraph,
+    plain_names,
     short_names,
 )
-from triage.views.prose import chat, mark_differences, readable
+from triage.views.prose import after_input, chat, mark_differences, readable
 from triage.views.records import fault_rate_sentence
 from triage.workspace.basis import Basis
 from triage.workspace.queues import Listing
@@ -35,6 +37,7 @@ from triage.workspace.reading import Case, Result
 SHORT = 60  # characters of an output that shares a line with its runs
 SIDE_BY_SIDE = 84  # columns
 LABEL = 11
+ALIKE = 0.6  # the share of their words that two outputs have in common
 VERDICT_SIGNS = {"confirm": "✓", "restore": "✓", "quarantine": "x", "issue": "!", "defer": "…"}
 VERDICT_SIGNS |= dict.fromkeys(("correct", "add", "override"), "c")
 
@@ -45,9 +48,14 @@ class Look:
     apart: tuple[str, ...] = ()  # runs that get lines of their own
     focus: int | None = None  # among the answers
     whole: bool = False
-    differences: bool = False
+    differences: bool | None = None  # by default, where two outputs are alike enough for them to stand out
+    height: int | None = None  # a longer input is folded in the middle
     blind: bool = False
     beside: bool = True  # long outputs stand side by side where there is room
+    longest: int | None = None  # characters of a text, even when whole
+
+    def read(self, text: str) -> Text:
+        return readable(text, self.whole, self.longest)
 
 
 @dataclass(frozen=True)
@@ -94,7 +102,7 @@ def case_lines(case: Case, width: int, look: Look) -> Lines:
             Text(),
         ]
     elif case.input is not None:
-        lines += [*paragraph(readable(case.input, look.whole), width), Text()]
+        lines += [*_folded(paragraph(look.read(case.input), width), look), Text()]
     for letter, choice in zip_longest(ascii_uppercase[: len(case.choices)], case.choices, fillvalue="·"):
         right = letter in case.references or choice in case.references
         lines += _labelled(
@@ -105,7 +113,7 @@ def case_lines(case: Case, width: int, look: Look) -> Lines:
         )
     lines += [Text()] * bool(case.choices)
     if case.references:
-        reference = Text("  or  ", QUIET).join(readable(answer, look.whole) for answer in case.references)
+        reference = Text("  or  ", QUIET).join(look.read(answer) for answer in case.references)
         reference.stylize("not dim bold" if len(reference) <= SHORT else "not dim")
         if case.references != case.imported_references and case.imported_references:
             reference.append(f"  (was {one_line(listed(case.imported_references), SHORT)})", QUIET)
@@ -113,7 +121,14 @@ def case_lines(case: Case, width: int, look: Look) -> Lines:
     if case.suggestion:
         lines += _labelled(Text("Likely", QUIET), Text(one_line(case.suggestion), f"bold {ACCENT}"), width)
     lines += _answer_lines(case, width, look)
-    return lines + _trail(case, width)
+    return lines + _trail(case, width, look)
+
+
+def _folded(lines: Lines, look: Look) -> Lines:
+    if look.whole or not look.height or len(lines) <= look.height:
+        return lines
+    kept = max(2, look.height // 4)
+    return [*lines[:kept], Text(f"⋯ {len(lines) - 2 * kept:,} lines folded; zoom shows them ⋯", WARN), *lines[-kept:]]
 
 
 def _facts(case: Case, look: Look) -> Text:
@@ -148,7 +163,7 @@ def _who(answer: Answer, number: int, look: Look, width: int) -> str:
 
 def _output(result: Result, look: Look) -> Text:
     if result.output and result.output.strip():
-        return readable(result.output, look.whole)
+        return look.read(result.output)
     absent = (
         "no result"
         if result.state == "absent"
@@ -180,11 +195,11 @@ def _answer_lines(case: Case, width: int, look: Look) -> Lines:
     focus = look.focus if len(answers) > 1 else None
     pointers = [Text("▸" if number == focus else " ", f"bold {ACCENT}") for number in range(len(answers))]
     if all(output.cell_len <= SHORT and "\n" not in output.plain for output in outputs):
-        return _compact(answers, outputs, pointers, width, look)
+        return _compact(case, answers, outputs, pointers, width, look)
     pair = [focus or 0, 1 if not focus else 0] if len(answers) > 1 else []
     beside = look.beside and bool(pair) and width >= SIDE_BY_SIDE and not look.whole
-    if pair and look.differences:
-        mark_differences(outputs[pair[0]], outputs[pair[1]])
+    if pair and look.differences is not False:
+        mark_differences(outputs[pair[0]], outputs[pair[1]], 0 if look.differences else ALIKE)
     room = (width - 3) // 2 if beside else width
     blocks = []
     for number, (answer, output) in enumerate(zip(answers, outputs, strict=True)):
@@ -201,11 +216,16 @@ def _answer_lines(case: Case, width: int, look: Look) -> Lines:
                 Text(),
                 *paragraph(title, room),
                 *paragraph(output, room, indent="   "),
-                *_details(answer, room, look, True),
+                *_details(case, answer, room, look, True),
             ]
         )
     if not beside:
-        return [line for block in blocks for line in block]
+        marks = (
+            Text.assemble(mark_of(answer.first), " ", _who(answer, number, look, 30))
+            for number, answer in enumerate(answers)
+        )
+        summary = _labelled(Text("Runs", QUIET), Text("  ").join(marks), width) if pair else []
+        return [*summary, *(line for block in blocks for line in block)]
     pairs = zip_longest(blocks[::2], blocks[1::2], fillvalue=[Text()])
     return [
         Text.assemble(fitted(left, room + 3), right)
@@ -214,7 +234,7 @@ def _answer_lines(case: Case, width: int, look: Look) -> Lines:
     ]
 
 
-def _compact(answers: list[Answer], outputs: Lines, pointers: Lines, width: int, look: Look) -> Lines:
+def _compact(case: Case, answers: list[Answer], outputs: Lines, pointers: Lines, width: int, look: Look) -> Lines:
     """Short outputs, one a line, in the column of the reference."""
     output_width = max((output.cell_len for output in outputs), default=0)
     lines = []
@@ -230,16 +250,16 @@ def _compact(answers: list[Answer], outputs: Lines, pointers: Lines, width: int,
         room = max(12, width - start.cell_len)
         who = _who(answer, number, look, room)
         if len(answer.runs) > 1 and who.endswith(" runs") and not look.blind:
-            who = one_line(f"{who}: {', '.join(answer.runs)}", 4_000)
+            who = f"{who}: {', '.join(plain_names(answer.runs, LONG_NAME).values())}"
         rest = Text.assemble((who, "" if len(answer.runs) == 1 else QUIET), "  ", _numbers(answer, look))
         lines += (
             _labelled(start, rest, width, start.cell_len) if look.whole else [fitted(Text.assemble(start, rest), width)]
         )
-        lines += _details(answer, width, look, look.whole or number == (look.focus or 0), " " * LABEL)
+        lines += _details(case, answer, width, look, look.whole or number == (look.focus or 0), " " * LABEL)
     return lines
 
 
-def _details(answer: Answer, width: int, look: Look, opened: bool, indent: str = "   ") -> Lines:
+def _details(case: Case, answer: Answer, width: int, look: Look, opened: bool, indent: str = "   ") -> Lines:
     result, lines = answer.first, []
     for number, repeat in enumerate(result.repeats if opened else (), 1):
         score = "–" if repeat.score is None else f"{repeat.score:.3g}"
@@ -249,25 +269,25 @@ def _details(answer: Answer, width: int, look: Look, opened: bool, indent: str =
         )
         lines += paragraph(text, width, indent=indent)
     details = {"error": result.error or "", **(result.details if opened else {})}
+    if "transcript" in details:
+        details["transcript"] = after_input(details["transcript"], case.input or "")
     for name, value in details.items():
         if value and value != result.output and not (look.blind and name not in ("error", "explanation", "transcript")):
             joint = "\n" if name == "transcript" else " "
             lines += paragraph(
-                Text.assemble(
-                    (f"{one_line(name)}:{joint}", BAD if name == "error" else QUIET), readable(value, look.whole)
-                ),
+                Text.assemble((f"{one_line(name)}:{joint}", BAD if name == "error" else QUIET), look.read(value)),
                 width,
                 indent=indent,
             )
     return lines
 
 
-def _trail(case: Case, width: int) -> Lines:
+def _trail(case: Case, width: int, look: Look) -> Lines:
     lines: Lines = []
     for number, note in enumerate(case.decisions):
         what = Text.assemble(
             (note.action, "bold"),
-            f" {one_line(note.value)}" * bool(note.value),
+            f" {one_line(note.value)}" * bool(note.value and not (look.blind and note.action == "override")),
             f" · {visible(note.reason)}" * bool(note.reason),
         )
         what.append(f" · {one_line(note.author)}, {moment(note.time)}", QUIET)

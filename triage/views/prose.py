@@ -15,22 +15,22 @@ EXCERPT = 4_000  # characters
 FOLDED = 240
 MOST_HIGHLIGHTED = 50_000
 MOST_COMPARED = 1_500  # words
-CHANGED = "bold underline"
+CHANGED = f"underline {WARN}"
 _FENCE = re.compile(r"^```[ \t]*([\w+#-]*)[^\n]*\n(.*?)(?:^```[ \t]*$|\Z)", re.S | re.M)
 _PYTHON = re.compile(r"^(def \w+\(|class \w+[:(]|import \w+$|from [\w.]+ import )", re.M)
 IMAGE = re.compile(r"!\[[^\]\n]{0,200}\]\(([^)\s]+)\)")
 
 
-def readable(text: str, whole: bool = False) -> Text:
-    """Unless `whole`, a long text is cut to its start and end, with a mark that says so."""
+def readable(text: str, whole: bool = False, longest: int | None = None) -> Text:
+    """A long text is cut to its start and end, with a mark that says so. `whole` cuts only what is past `longest`."""
     if messages := chat(text):
-        return transcript(messages, whole)
+        return transcript(messages, whole, longest)
     text = IMAGE.sub(
         lambda image: f"[image: {image[1].partition(';')[0] if image[1].startswith('data:') else image[1]}]", text
     )
-    if not whole and len(text) > EXCERPT:
-        mark = f"\n⋯ {len(text) - EXCERPT:,} more characters ⋯\n"
-        return Text.assemble(_highlighted(text[: EXCERPT * 3 // 4]), (mark, WARN), visible(text[-EXCERPT // 4 :]))
+    if (most := longest if whole else EXCERPT) and len(text) > most:
+        mark = f"\n⋯ {len(text) - most:,} more characters; {'the editor has' if whole else 'zoom shows'} them ⋯\n"
+        return Text.assemble(_highlighted(text[: most * 3 // 4]), (mark, WARN), visible(text[-most // 4 :]))
     return _highlighted(text) if len(text) <= MOST_HIGHLIGHTED else Text(visible(text))
 
 
@@ -81,7 +81,14 @@ def chat(text: str) -> list[dict[str, Any]]:
     )
 
 
-def transcript(messages: list[dict[str, Any]], whole: bool) -> Text:
+def after_input(conversation: str, given: str) -> str:
+    """A transcript without the opening messages that only repeat the case's input."""
+    messages, opening = chat(conversation), chat(given) or [{"role": "user", "content": given}]
+    repeats = 0 < len(opening) < len(messages) and messages[: len(opening)] == opening
+    return json.dumps(messages[len(opening) :], ensure_ascii=False) if repeats else conversation
+
+
+def transcript(messages: list[dict[str, Any]], whole: bool, longest: int | None) -> Text:
     """System prompts, tool calls and their results are folded to a line, unless `whole`."""
 
     def body(content: object, fold: bool) -> Text:
@@ -90,7 +97,7 @@ def transcript(messages: list[dict[str, Any]], whole: bool) -> Text:
             return Text.assemble(
                 (one_line(text, FOLDED // 2), QUIET), (f" ▸ {count(len(text), 'character')} folded", WARN)
             )
-        return readable(text, whole)
+        return readable(text, whole, longest)
 
     parts = []
     for message in messages:
@@ -113,11 +120,11 @@ def transcript(messages: list[dict[str, Any]], whole: bool) -> Text:
     return Text("\n").join(parts)
 
 
-def mark_differences(first: Text, second: Text) -> None:
+def mark_differences(first: Text, second: Text, least_alike: float) -> None:
     """Underline the words that each has and the other lacks."""
     words = [list(re.finditer(r"\w+|[^\w\s]", text.plain))[:MOST_COMPARED] for text in (first, second)]
     matcher = SequenceMatcher(None, [word[0] for word in words[0]], [word[0] for word in words[1]])
-    for kind, *ends in matcher.get_opcodes():
+    for kind, *ends in matcher.get_opcodes() if matcher.ratio() >= least_alike else ():
         for text, side, (start, stop) in zip((first, second), words, (ends[:2], ends[2:]), strict=True):
             if kind != "equal" and stop > start:
                 text.stylize(CHANGED, side[start].start(), side[stop - 1].end())

@@ -23,7 +23,7 @@ def _path(start: int, end: int, lane: int) -> Path:
 
 
 def slope_lines(left: Sequence[str], right: Sequence[str], followed: Sequence[str]) -> Lines:
-    """The followed runs get a line first, then those that moved furthest. Lines may cross, and never merge."""
+    """The followed runs get a line first, and the first of them a colour, then those that moved furthest. Lines may cross, and never merge."""
     starts, ends = ({run: row for row, run in enumerate(side)} for side in (left, right))
     drawn: Path = {}
     lit: set[tuple[int, int]] = set()
@@ -32,11 +32,14 @@ def slope_lines(left: Sequence[str], right: Sequence[str], followed: Sequence[st
         for path in (_path(starts[run], ends[run], lane) for lane in LANES):
             if all(place not in drawn or {drawn[place], stroke} == {_ACROSS, _ALONG} for place, stroke in path.items()):
                 drawn |= {place: drawn.get(place, 0) | stroke for place, stroke in path.items()}
-                lit.update(path if run in followed else ())
+                lit.update(path if run in followed[:1] else ())
                 break
 
     def line(row: int) -> Text:
-        strokes = [(_STROKES[drawn.get((row, column), 0)], ACCENT if (row, column) in lit else QUIET) for column in range(WIDTH - 1)]
+        strokes = [
+            (_STROKES[drawn.get((row, column), 0)], ACCENT if (row, column) in lit else QUIET)
+            for column in range(WIDTH - 1)
+        ]
         rise = starts.get(right[row], row) - row if row < len(right) else 0
         return Text.assemble(*strokes, ("▲", GOOD) if rise > 0 else ("▼", BAD) if rise else " ")
 

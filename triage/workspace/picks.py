@@ -192,7 +192,13 @@ def _holdout(ask: Ask) -> Pick:
     aim, lines = ask.aim, np.array(ask.lines, int)
     failing = aim.fails(aim.snapshot.scores(aim.metric.name)[lines]).sum(axis=0)
     rows = _ordered(ask.matching & (aim.snapshot.boundary.role == HOLDOUT), failing)
-    return Pick(rows, lambda row: f"{failing[row]} of {count(len(lines), 'run')} fail it", keeps_reviewed=True)
+
+    def why(row: int) -> str:
+        if len(lines) == 1:
+            return f"{ask.names(lines)} {'fails' if failing[row] else 'does not fail'} it"
+        return f"{failing[row]} of {len(lines)} runs fail it"
+
+    return Pick(rows, why, keeps_reviewed=True)
 
 
 def _leaks(ask: Ask) -> Pick:

@@ -110,6 +110,9 @@ class Queues(Conflicting):
     def _aim_of(self, view: View) -> Aim:
         return self._aim(*view.runs, lens=view.lens, revision=view.revision, where=view.where, metric=view.metric)
 
+    def basis(self, view: View) -> Basis:
+        return self._aim_of(view).basis
+
     def gap(self, view: View) -> float | None:
         """The gap between a view's two runs, as it stands."""
         if len(view.runs) != 2:

@@ -70,7 +70,8 @@ class HistoryPage(Page):
             await self.record(lambda: self.ws.undo(entry.id), undoable=False)
 
     async def do_release(self) -> None:
-        made = await self.write(self.ws.release, await self.reason("Why freeze the draft now?"))
+        reason = await self.reason("Why freeze the draft now?")
+        made = await self.ui.jobs.attempt(lambda: self.ws.release(reason))
         await self.record(lambda: Receipt(made.hash, f"released {made.release} ({made.hash[:8]})"), undoable=False)
 
     async def do_diff(self) -> None:

@@ -77,7 +77,7 @@ class HoldoutPage(Page):
             "Replenish?",
             optional=True,
             placeholder="a reason, if you like",
-            preview=lambda _: lambda width: replenished_lines(plan, width)[::-1],
+            note=lambda width: replenished_lines(plan, width)[::-1],
         )
         done = await self.write(self.ws.replenish, path, reason)
         await self.record(lambda: Receipt(done.id, replenished_lines(done, 400)[-1].plain), undoable=False)

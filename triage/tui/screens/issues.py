@@ -88,9 +88,7 @@ class IssuesPage(Page):
     async def do_accept(self) -> None:
         issue = self._waiting()
         preview = receipt_preview(await self.read(self.ws.accept, issue.id, dry_run=True))
-        reason = await self.ask(
-            "Accept?", optional=True, placeholder="a reason, if you like", preview=lambda _: preview
-        )
+        reason = await self.ask("Accept?", optional=True, placeholder="a reason, if you like", note=preview)
         await self.record(lambda: self.ws.accept(issue.id, reason))
 
     async def do_reject(self) -> None:
@@ -113,9 +111,7 @@ class IssuesPage(Page):
     async def do_apply(self) -> None:
         path = await self.ask_path("A table with case_id, action, value and reason")
         preview = receipt_preview(await self.read(self.ws.apply, path, dry_run=True))
-        reason = await self.ask(
-            "Apply them all?", optional=True, placeholder="a reason, if you like", preview=lambda _: preview
-        )
+        reason = await self.ask("Apply them all?", optional=True, placeholder="a reason, if you like", note=preview)
         await self.record(lambda: self.ws.apply(path, reason))
 
     async def do_policy(self) -> None:

@@ -26,16 +26,16 @@ if TYPE_CHECKING:
 SAMPLE = "sample"
 # Each part of the form: its label, and an example.
 PARTS = {
-    "metric": ("Metric", "p95:latency, macro_f1, recall:CLASS"),
+    "metric": ("Metric", "e.g. p95:latency, macro_f1, recall:CLASS"),
     "direction": ("Better is", "higher or lower"),
-    "weights": ("Weights", "risk=high:10; lang=de:2"),
+    "weights": ("Weights", "e.g. risk=high:10; lang=de:2"),
     "weight_field": ("Weights from", "a field of numbers"),
     "per_group": ("Equal groups", "each group weighs the same"),
-    "costs": ("Costs", "fraud->ok:20; *->fraud:2"),
-    "where": ("Only cases", "source=mobile"),
-    "mix": ("Target mix", "source=mobile:70%; source=web:30%"),
+    "costs": ("Costs", "e.g. fraud->ok:20; *->fraud:2"),
+    "where": ("Only cases", "e.g. source=mobile"),
+    "mix": ("Target mix", "e.g. source=mobile:70%; source=web:30%"),
     SAMPLE: ("Mix from file", "a sample of production rows"),
-    "limits": ("Limits", "p95:latency<=800; failures<=0 risk=critical"),
+    "limits": ("Limits", "e.g. p95:latency<=800; failures<=0 risk=critical"),
     "missing_fails": ("Missing fails", "missing results count as failures"),
 }
 FORM_HEIGHT = 6  # on a small terminal
@@ -83,7 +83,7 @@ class LensEditor(Page):
 
     def items(self, width: int) -> list[Item]:
         rows: list[list[Cell]] = [
-            [label, cell(self._text(part), "bold") if self._text(part) else cell(example, QUIET)]
+            [label, cell(self._text(part), "bold") if self._text(part) else cell(f"–  ({example})", QUIET)]
             for part, (label, example) in PARTS.items()
         ]
         return [

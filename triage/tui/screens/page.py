@@ -56,6 +56,7 @@ class Page(Vertical):
     def redraw(self) -> None:
         self.top.show()
         self.rows.redraw()
+        self.call_after_refresh(self.ui.footer.show)  # its hints depend on what is in view
 
     @property
     def cursor_rows(self) -> Rows:

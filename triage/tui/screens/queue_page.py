@@ -16,6 +16,8 @@ from triage.workspace.reading import Case
 if TYPE_CHECKING:
     from triage.tui.app import TriageApp
 
+LONGEST = 60_000  # characters that zoom shows; more would be slow to wrap, and the editor has them
+
 
 class QueuePage(Page):
     """Cases keep their places while one works, so that `k` leads back. Those with a verdict are gone next time."""
@@ -26,7 +28,7 @@ class QueuePage(Page):
         self.view = view or View()
         self.queue: Queue | None = None
         self.pager: Pager[Case] = Pager(ui.jobs, 0, lambda start, stop: [], self.redraw)
-        self.look = Look()
+        self.look = Look(longest=LONGEST)
         self.gap: float | None = None
         self.remark = ""
         self.marks: dict[str, str] = {}  # each case's version when it was marked
@@ -53,7 +55,13 @@ class QueuePage(Page):
         pager = Pager(self.ui.jobs, len(queue), partial(self.ws.page, queue), self.redraw)
         if len(queue):
             await pager.fresh(place or 0)
-        self.queue, self.view, self.pager, self.gap, self.remark = queue, queue.view, pager, queue.gap, ""
+        self.queue, self.view, self.pager, self.gap, self.remark = (
+            queue,
+            queue.view,
+            pager,
+            queue.gap,
+            queue.basis.caption,
+        )
         self.look, self.decided = replace(self.look, basis=queue.basis, apart=queue.view.runs), set()
         self.rows.redraw()
         self.rows.go(place or 0)
@@ -63,6 +71,8 @@ class QueuePage(Page):
     async def _measure(self) -> None:
         if self.view.queue == "random":
             self.remark = fault_rate_sentence(await self.read(self.ws.fault_rate, self.view))
+        else:
+            self.remark = (await self.read(self.ws.basis, self.view)).caption
         self.gap = await self.read(self.ws.gap, self.view)
         self.top.show()
 

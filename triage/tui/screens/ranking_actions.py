@@ -223,10 +223,10 @@ class RankingActions(Page):
             self.ui.progress = f"{step} {'█' * round(share * 20):░<20}"
 
         try:
-            report = await self.write(self.ws.import_, path, progress=progress)
+            report = await self.ui.jobs.attempt(lambda: self.ws.import_(path, progress=progress))
         except NeedsConfirmationError as doubt:
             if await self.choose(str(doubt).partition(" Go on")[0], ["stop", "import anyway"]) == "stop":
                 return
-            report = await self.write(self.ws.import_, path, progress=progress, yes=True)
+            report = await self.ui.jobs.attempt(lambda: self.ws.import_(path, progress=progress, yes=True))
         await self.record(lambda: Receipt(report.id, imported_line(report).plain), undoable=False)
         await self.show_text("Import", lambda width: import_lines(report, width))

@@ -11,7 +11,7 @@ from triage.tui.screens.ranking_actions import RankingActions, lacking_view
 from triage.tui.widgets.lines import Clicked, Item, Note, Rows, plain
 from triage.views.analyses import cause_label, noise_sentence
 from triage.views.boards import pair_rows, pair_titles, slice_rows
-from triage.views.layout import QUIET, WARN, Lines, fitted, heading, paragraph
+from triage.views.layout import QUIET, WARN, Lines, fitted, heading, paragraph, with_plain_names
 from triage.workspace.aim import Scope
 from triage.workspace.conflicts import Conflict, Conflicts
 from triage.workspace.rankings import RunSlices
@@ -19,6 +19,7 @@ from triage.workspace.rankings import RunSlices
 if TYPE_CHECKING:
     from triage.tui.app import TriageApp
 
+NARROW = 130
 LOWER_HEIGHT = 7  # lines that the runs leave for the list below
 EMPTY = "There are no results here yet.\n\nPress {key} to import a table of results or a folder of harness logs, or quit and try `triage demo`."
 
@@ -27,17 +28,18 @@ def first_page(ui: "TriageApp") -> "RankingsPage":
     return RankingsPage(ui)
 
 
-def conflict_item(page: "RankingActions", conflict: Conflict, width: int) -> Item:
+def conflict_item(page: "RankingActions", conflict: Conflict, width: int, roomy: bool = False) -> Item:
     label = cause_label(conflict)
-    sentence = Text(one_line(conflict.sentence, 2_000), "" if conflict.supported else QUIET)
+    names = [run.run for run in page.shown.runs] if width < NARROW else []
+    sentence = Text(one_line(with_plain_names(conflict.sentence, names), 2_000), "" if conflict.supported else QUIET)
 
     def opened() -> Lines:
         first, *rest = paragraph(sentence, width - label.cell_len - 2)
-        explained = paragraph(f"{conflict.evidence} {conflict.next_step}", width, QUIET)
+        explained = paragraph(with_plain_names(f"{conflict.evidence} {conflict.next_step}", names), width, QUIET, "  ")
         return [Text.assemble(fitted(first, width - label.cell_len), label), *rest, *explained]
 
     line = Text.assemble(fitted(sentence, width - label.cell_len - 2), "  ", label)
-    return Item([line], page.opener(conflict.view), conflict, opened)
+    return Item(opened() if roomy else [line], page.opener(conflict.view), conflict, opened)
 
 
 class RankingsPage(RankingActions):
@@ -174,7 +176,7 @@ class RankingsPage(RankingActions):
         if isinstance(found, RunSlices):
             items.append(
                 Item(
-                    [Text(f"All {count(found.failures, 'failure')}", "bold")],
+                    [Text(count(found.failures, "failure"), "bold")],
                     self.opener(self.view("failures", found.run)),
                 )
             )
@@ -184,7 +186,8 @@ class RankingsPage(RankingActions):
                 for line, one in zip(lines, found.slices, strict=True)
             ]
         elif found:
-            items += [conflict_item(self, conflict, width) for conflict in found.conflicts]
+            roomy = len(found.conflicts) * 4 < self.lower.size.height
+            items += [conflict_item(self, conflict, width, roomy) for conflict in found.conflicts]
             if not found.conflicts:
                 items += plain(
                     paragraph(
@@ -207,7 +210,10 @@ class RankingsPage(RankingActions):
             chores.append(
                 (f"{count(number, 'case')} without {field}, which this lens reads: fill it in", lacking_view(field))
             )
-        return [Item([Text(one_line(words), WARN)], self.opener(view)) for words, view in chores]
+        items = [Item([Text(one_line(words), WARN)], self.opener(view)) for words, view in chores]
+        if len(self.ranking.runs) > 1 and isinstance(self.found, Conflicts):
+            items.append(Item([Text("Look for wrong labels", QUIET)], self.opener(self.view("suspects"))))
+        return items
 
     async def _open_noise(self, found: Conflicts) -> None:
         from triage.tui.screens.tables import ListPage

@@ -20,7 +20,6 @@ from triage.tui.widgets.lines import Clicked, Draw, Item, Rows, Virtual, plain
 from triage.tui.widgets.prompt import Option
 from triage.views.case import answers_of, case_lines, case_row, case_text
 from triage.views.layout import ACCENT, QUIET, WARN, Lines, cell, fitted, paragraph, short_names
-from triage.views.prose import readable
 from triage.workspace.filters import both, equality, quoted
 from triage.workspace.organising import Place
 from triage.workspace.picks import QUEUES
@@ -28,8 +27,8 @@ from triage.workspace.picks import QUEUES
 if TYPE_CHECKING:
     from triage.tui.app import TriageApp
 
+CHROME = 6  # lines above and below the case
 WIDE = 120  # columns from which the queue stands beside the case
-LONGEST = 20_000  # characters that zoom shows; the editor has the rest
 PAIRED = ("deciding", "regressions", "both", "neither")
 
 
@@ -131,7 +130,7 @@ class ReviewPage(Verdicts):
         ]
         basis = Text.assemble(
             (" · ".join([*modes, ""]), WARN),
-            (one_line(self.remark or queue.basis.caption + f" · sorted by {view.sort}" * bool(view.sort), 400), QUIET),
+            (one_line(self.remark + f" · sorted by {view.sort}" * bool(view.sort), 400), QUIET),
         )
         rule = Text.assemble(basis, (" " + "─" * (width - basis.cell_len - 1), QUIET))
         return [split_line(crumbs, status, width), fitted(rule if basis.cell_len < width else basis, width)]
@@ -149,12 +148,11 @@ class ReviewPage(Verdicts):
         if not (case := self.pager.get(self.rows.cursor)):
             return plain([Text("…", QUIET)])
         if self._raw:
-            return plain(
-                paragraph(
-                    readable(msgspec.json.format(msgspec.json.encode(case)).decode()[: LONGEST * 5], whole=True), width
-                )
-            )
-        return plain(case_lines(case, width, replace(self.look, focus=self.focus_in(case))))
+            record = msgspec.json.format(msgspec.json.encode(case)).decode()
+            return plain(paragraph(replace(self.look, whole=True).read(record), width))
+        return plain(
+            case_lines(case, width, replace(self.look, focus=self.focus_in(case), height=self.ui.size.height - CHROME))
+        )
 
     def _nothing_here(self) -> str:
         key, queue = self.ui.keys.key, self.queue
@@ -197,6 +195,7 @@ class ReviewPage(Verdicts):
         special |= {"link": case.partner, "restore": "quarantined" in case.status, "issue": True, "filter": True}
         overflows = len(self.text.items) > self.text.size.height > 0
         own = [(action, words) for action, words in super().hints() if special.get(action, not case.sealed)]
+        own.sort(key=lambda hint: hint[0] not in special or hint[0] in ("issue", "filter"))
         return [("down", "next"), *[("scroll_down", "scroll")] * overflows, *own, ("queue", "queues")]
 
     async def clicked(self, click: Clicked) -> None:

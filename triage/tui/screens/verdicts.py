@@ -259,8 +259,7 @@ class Verdicts(QueuePage):
         reason = await self.reason(
             f"{verb} {listed(ids, 2)}",
             quick,
-            preview=lambda _: lambda width: [*paragraph(what, width), *paragraph(lasting, width)],
-            optional=False,
+            note=lambda width: [*paragraph(what, width), *paragraph(lasting, width)],
         )
         self.marks = {}
         return ids, reason

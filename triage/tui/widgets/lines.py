@@ -225,6 +225,9 @@ class Rows(Widget):
         start = round((height - length) * self.top / max(size - shown, 1))
         return Text("┃", ACCENT) if start <= y < start + length else Text("│", QUIET)
 
+    def on_resize(self) -> None:
+        self.redraw()
+
     def on_mouse_scroll_down(self) -> None:
         self.scroll(WHEEL)
 

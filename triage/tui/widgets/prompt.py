@@ -35,6 +35,7 @@ class Question:
     first: str = ""  # the option to start on
     placeholder: str = ""
     optional: bool = False  # an empty answer will do
+    note: Draw | None = None  # what the answer will do, whatever it is
     complete: Callable[[str], list[str]] | None = None  # the next three run on a worker
     preview: Callable[[str], Draw] | None = None
     check: Callable[[str], object] | None = None
@@ -54,6 +55,8 @@ class Prompt(Vertical):
         yield from (self._title, self._input, self._body)
 
     def _items(self, width: int) -> list[Item]:
+        if not self._options and not self._question.free:
+            return [Item([cell("Nothing matches.", QUIET)])]
         lines = grid([[option.value, cell(option.hint, QUIET)] for option in self._options], "<<", width)
         return [Item([line], value=option.value) for line, option in zip(lines, self._options, strict=True)]
 
@@ -67,7 +70,7 @@ class Prompt(Vertical):
         self._question, self._input.value, self._input.placeholder = question, question.text, question.placeholder
         self._input.cursor_position = len(question.text)
         self._title.show(lambda width: ruled(question.title, width))
-        self._preview.show(lambda width: [])
+        self._preview.show(question.note or (lambda width: []))
         self._preview.styles.min_height = 0
         self._body.set_class(bool(question.options and question.preview), "beside")
         self._typed()

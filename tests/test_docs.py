@@ -1,0 +1,64 @@
+import re
+import runpy
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from triage import Workspace
+from triage.workspace.picks import QUEUES
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
+
+
+@pytest.fixture
+def beside_the_samples(tmp_path):
+    shutil.copytree(ROOT / "sample_data", tmp_path / "sample_data")
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
+def test_the_commands_run(page, cli, monkeypatch, beside_the_samples):
+    lines = [line for block in blocks(page, "sh") for line in block.splitlines() if not line.startswith("python3")]
+    for program, *words in map(shlex.split, lines):
+        if program == "cd":
+            monkeypatch.chdir(*words)
+        else:
+            assert program == "triage" and "Nothing changed" not in cli(*words).output
+    assert Workspace().show("t-0144-e").status == ["corrected"]
+
+
+def test_ci_runs_the_readmes_test_command():
+    assert blocks("README.md", "sh")[1].strip() in (ROOT / ".ci/run").read_text()
+
+
+def test_the_api_example_runs_and_its_methods_exist(beside_the_samples):
+    exec(blocks("docs/api.md", "python")[0], {})
+    assert Workspace().revisions() == ["original", "r1", "draft"]
+    table = (ROOT / "docs/api.md").read_text().partition("| Topic")[2].partition("\n\n")[0]
+    assert {name for name in re.findall(r"`(\w+)`", table) if not hasattr(Workspace, name)} == set()
+
+
+def test_the_references_are_up_to_date():
+    generate = runpy.run_path(str(ROOT / "docs/generate.py"))
+    for page in ("cli", "keys"):
+        written = (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")
+        assert written == generate[f"{page}_reference"](), "Run python docs/generate.py"
+
+
+def test_every_queue_that_users_can_name_is_described():
+    described = re.findall(r"`(\w+)`", (ROOT / "docs/review.md").read_text(encoding="utf-8"))
+    assert set(QUEUES).difference(described) == {"swing", "confusion"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"`[^`]*`", "", page.read_text(encoding="utf-8"))
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+    assert [link for link in links if not (page.parent / link).exists()] == []
+    assert page.name == "README.md" or f"docs/{page.name}" in (ROOT / "README.md").read_text(encoding="utf-8")

@@ -1,0 +1,71 @@
+from contextlib import asynccontextmanager
+
+import pytest
+from textual import events
+
+from triage.tui.app import TriageApp
+
+NAMED = {"enter", "escape", "tab", "space", "up", "down", "left", "right", "backspace", "pagedown", "pageup", "end"}
+
+
+class User:
+    def __init__(self, app, pilot):
+        self.app, self.pilot = app, pilot
+
+    async def settle(self):
+        for _ in range(2):
+            await self.pilot.pause(0)
+            await self.app.settled()
+        await self.pilot.pause(0)
+
+    async def press(self, *words):
+        """Named keys, and any other word letter by letter, all typed ahead without a pause."""
+        for word in words:
+            keys = [(word, None)] if word in NAMED or word.startswith("ctrl+") else [(char, char) for char in word]
+            for key, character in keys:
+                self.app.post_message(events.Key("space" if key == " " else key, character))
+        await self.settle()
+
+    async def click(self, text):
+        row = next(number for number, line in enumerate(self.lines) if text in line)
+        await self.pilot.click(offset=(self.lines[row].index(text), row))
+        await self.settle()
+
+    @property
+    def lines(self):
+        return [strip.text for strip in self.app.screen._compositor.render_strips()]
+
+    @property
+    def screen(self):
+        return "\n".join(self.lines)
+
+    @property
+    def words(self):
+        """The screen without its line breaks and cursor."""
+        return " ".join(self.screen.replace("▌", " ").replace("┃", " ").replace("│", " ").split())
+
+
+@pytest.fixture
+def using():
+    @asynccontextmanager
+    async def start(workspace, size=(80, 24)):
+        app = TriageApp(workspace)
+        async with app.run_test(size=size) as pilot:
+            user = User(app, pilot)
+            await user.settle()
+            yield user
+
+    return start
+
+
+@pytest.fixture
+def small(ws, table):
+    """Three runs on six cases. Every run says b on q1, whose label is a; `weak` fails q2 and q3 too."""
+    answers = {"strong": "baaaaa", "middle": "bbaaaa", "weak": "bbbaaa"}
+    cases = [[f"q{n}", f"question {n}", "a", "hard" if n < 4 else "easy", f"g{(n + 1) // 2}"] for n in range(1, 7)]
+    results = [[f"q{n}", run, said, int(said == "a")] for run, row in answers.items() for n, said in enumerate(row, 1)]
+    ws.import_(
+        table("results.csv", "case_id,run,output,score", results),
+        cases=table("cases.csv", "case_id,input,label,level,group", cases),
+    )
+    return ws

@@ -1,0 +1,176 @@
+"""Outside text stays text, sealed text stays sealed, and every action works on every screen."""
+
+import asyncio
+import base64
+import json
+from io import BytesIO
+
+import pytest
+from rich.cells import cell_len
+from textual import events
+
+from triage import Lens, TriageError, Workspace
+from triage.tui.actions import EVERYWHERE, SCOPES
+from triage.tui.app import TriageApp
+
+MARKUP = ["ok [/INST] no", "a[i] + b", "x [/", ":smile:", "[bold]$x[@click=app.quit]"]
+STEERING = {"wrong\x1b[2K\rPASS": "wrong␛[2K␍PASS", "\x1b]0;title\x07": "␛]0;title␇", "a\u202eb": "a<U+202E>b"}
+# How to reach each scope's screen from the first one.
+WAYS = {
+    EVERYWHERE: [],
+    "Rankings": [],
+    "Review": ["o", "all", "enter"],
+    "Issues": ["3"],
+    "Holdout": ["4"],
+    "History": ["5"],
+    "Lens editor": ["n", "new", "enter"],
+    "Runs": ["R"],
+    "Tags": ["T"],
+    "Confusion matrix": ["C"],
+}
+
+
+@pytest.mark.parametrize(("text", "shown"), [*((text, text) for text in MARKUP), *STEERING.items()])
+async def test_outside_text_is_shown_as_it_is(using, ws, tmp_path, cli, text, shown):
+    rows = [
+        {
+            "id": f"{text}{n}",
+            "run": f"{text}{run}",
+            "input": text,
+            "label": "l",
+            "output": text,
+            "topic": text,
+            "score": 0,
+        }
+        for n in "12"
+        for run in "ab"
+    ]
+    (tmp_path / "r.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    ws.import_("r.jsonl")
+    ws.issue(f"{text}2", text)
+    ws.save_lens(Lens(text.replace("\r", "")), text)
+    async with using(ws, (160, 45)) as user:
+        for keys, times in (
+            ([], 2),
+            (["o", "all", "enter"], 6),
+            (["c"], 7),
+            (["enter", "enter"], 2),
+            (["3"], 2),
+            (["5"], 2),
+        ):
+            await user.press(*keys)
+            assert user.screen.count(shown) >= times and not set("\x1b\r\x07\u202e") & set(user.screen), keys
+    for command in (["rank"], ["show", f"{text}1"], ["log"], ["cases"], ["runs"], ["issues"]):
+        assert shown in cli(*command).stdout
+    assert ws.show(f"{text}1").input == text
+
+
+@pytest.mark.parametrize("scope", SCOPES)
+async def test_every_action_runs_and_shows_no_sealed_text(using, ws, table, scope):
+    def text(n, what):
+        return f"SECRET{what}" if n > 5 else what
+
+    rows = [
+        [
+            f"q{n}",
+            run,
+            text(n, "in") + str(n),
+            text(n, "a"),
+            text(n, "ab"[n % step == 0]),
+            int(n % step > 0),
+            text(n, "t"),
+            "holdout" if n > 5 else "",
+        ]
+        for n in range(9)
+        for run, step in (("one", 2), ("two", 3))
+    ]
+    ws.import_(table("r.csv", "id,run,input,label,output,score,topic,role", rows))
+    ws.issue("q7", "fails everywhere")
+    skipped = {"quit", "datasheet", "editor"}
+    async with using(ws) as user:
+        for action in (action for action in SCOPES[scope] if action.id not in skipped):
+            await user.press("escape", "escape", "1", "escape", "escape", *WAYS[scope])
+            assert scope.replace(EVERYWHERE, "Rankings") == user.app.page.SCOPE, action
+            await user.press(action.keys[0])
+            assert "SECRET" not in user.screen and "does nothing" not in user.screen, action
+            assert "help" in user.lines[-1] or "esc cancel" in user.lines[-1]
+            if "esc cancel" in user.lines[-1]:
+                await user.press("escape")
+        await user.press("4", "enter", "r")
+        assert "q6" in user.screen and "SECRET" not in user.screen
+    assert ws.holdout().cases == 3
+
+
+async def test_a_huge_output_is_an_excerpt(using, ws, table):
+    ws.import_(table("r.csv", "id,input,output,score", [["a", "q", "start " + "word " * 600_000 + "finish", 0]]))
+    async with using(ws, (160, 45)) as user:
+        await user.press("enter")
+        assert "start" in user.screen and "2,996,012 more characters" in user.screen
+        await user.press("J")
+        assert "finish" in user.screen
+        await user.press("y")
+        assert len(user.app.clipboard) > 3_000_000
+        await user.press("z", "K")
+        assert "start" in user.screen
+
+
+async def test_wide_characters_align_at_any_size(using, ws, table):
+    rows = [
+        [f"q{n}", run, "日本の首都は? " * 20, int(n < good)]
+        for n in range(9)
+        for run, good in (("模型甲", 8), ("plain", 5))
+    ]
+    ws.import_(table("r.csv", "id,run,input,score", rows))
+    async with using(ws) as user:
+        for size in ((80, 24), (131, 40), (60, 16)):
+            await user.pilot.resize_terminal(*size)
+            await user.press("1")
+            assert cell_len(user.lines[3].partition("88.9")[0]) == cell_len(user.lines[4].partition("55.6")[0]) < 30
+            await user.press("enter")
+            assert {cell_len(line) for line in user.lines} == {size[0]}
+
+
+async def test_keys_and_theme_come_from_the_settings(using, small, tmp_path):
+    (tmp_path / "config.toml").write_text('theme = "light"\n[keys]\nconfirm = "d"\n')
+    async with using(small) as user:
+        await user.press("enter")
+        assert "d model wrong" in user.lines[-1] and user.app.theme == "light"
+        await user.press("d", ":", "defer", "enter")
+    assert [line.kind for line in small.log()[1:]] == ["confirm", "defer"]
+    (tmp_path / "config.toml").write_text('[keys]\nconfrim = "d"\n')
+    with pytest.raises(TriageError, match="Did you mean confirm"):
+        TriageApp(small)
+
+
+async def test_a_crash_prints_no_case_text(using, small, monkeypatch, capsys):
+    def broken(case, width, look):
+        raise ValueError(case.input)
+
+    monkeypatch.setattr("triage.tui.screens.review.case_lines", broken)
+    with pytest.raises(ValueError):
+        async with using(Workspace(small.path)) as user:
+            user.app.post_message(events.Key("enter", None))
+            while user.app.is_running:
+                await asyncio.sleep(0)
+    printed = "".join(capsys.readouterr())
+    assert "ValueError" in printed and "question 1" not in printed
+
+
+async def test_an_embedded_image_is_drawn_and_an_address_is_not(using, ws, table):
+    pytest.importorskip("textual_image")
+    from PIL import Image
+
+    Image.new("RGB", (8, 8), "red").save(png := BytesIO(), "PNG")
+    sources = [f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}", "../outside.png"]
+    ws.import_(
+        table(
+            "r.csv",
+            "id,input,score",
+            [[f"q{n}", f"What is this? ![image]({source})", 0] for n, source in enumerate(sources)],
+        )
+    )
+    async with using(ws) as user:
+        await user.press("enter")
+        assert user.app.query("#image")
+        await user.press("j", "I")
+        assert not user.app.query("#image") and "[image: ../outside.png]" in user.screen
