@@ -70,7 +70,9 @@ def _ordered(marked: Array, key: Array) -> Array:
 
 def _all(ask: Ask) -> Pick:
     named = any(term.name.lower() in ("id", "case_id", "group", "role") for term in parse(ask.view.where))
-    return Pick(np.flatnonzero(ask.matching & (named | ~ask.aim.snapshot.content.sealed)), keeps_reviewed=True)
+    narrowed = ask.view.lens and (ask.aim.lens.holdout or ask.aim.lens.where)
+    cases = ask.aim.population if narrowed else ask.matching & (named | ~ask.aim.snapshot.content.sealed)
+    return Pick(np.flatnonzero(cases), keeps_reviewed=True)
 
 
 def _failures(ask: Ask) -> Pick:

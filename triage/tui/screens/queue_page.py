@@ -41,6 +41,7 @@ class QueuePage(Page):
     async def load(self) -> None:
         if self.queue is not None:
             self.pager.expire()
+            await self.pager.fresh(self.rows.cursor)
             self.pager.look_at(self.rows.cursor)
             await self._measure()
         elif self._wanted:
