@@ -1,5 +1,6 @@
 """Every action, declared once. Keys, the footer, the palette, help and docs/keys.md all come from here."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -182,6 +183,10 @@ class Keymap:
             action.keys for actions in SCOPES.values() for action in actions if action.id == action_id
         )
         return spelled(keys[:1])
+
+    def told(self, words: str) -> str:
+        """Our own words, with the key for each `{action}` in them."""
+        return re.sub(r"\{(\w+)\}", lambda name: self.key(name[1]), words)
 
 
 def spelled(keys: Iterable[str]) -> str:

@@ -263,12 +263,9 @@ class TriageApp(App[None], inherit_bindings=False):
 
     def _status_lines(self, width: int) -> Lines:
         if self._busy_since and (waited := monotonic() - self._busy_since) > PATIENCE_SECONDS:
-            return [
-                Text.assemble(
-                    (SPINNER[int(waited * 10) % len(SPINNER)], ACCENT),
-                    f" {self.progress or 'Working'} · {waited:.0f} s{' · esc cancels' * self.jobs.can_cancel(self._pump)}",
-                )
-            ]
+            way_out = " · esc cancels" * self.jobs.can_cancel(self._pump)
+            spinner = SPINNER[int(waited * 10) % len(SPINNER)]
+            return [Text.assemble((spinner, ACCENT), f" {self.progress or 'Working'} · {waited:.0f} s{way_out}")]
         return paragraph(self._message, width)
 
     def _footer_lines(self, width: int) -> Lines:

@@ -49,7 +49,7 @@ class Jobs:
         return await self._stoppable(lambda: work(*arguments, **named), abandon=True)
 
     async def attempt(self, work: Callable[[], Result]) -> Result:
-        """Long work that ends by recording something. `cancel` stops its queries, and it says for itself how it ended."""
+        """Long work that ends by recording something. `cancel` stops its queries, and waits to see how it ended."""
         return await self._stoppable(work, abandon=False)
 
     async def _stoppable(self, work: Callable[[], Result], abandon: bool) -> Result:

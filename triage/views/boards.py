@@ -131,7 +131,8 @@ def suite_lines(ranking: Ranking, width: int) -> Lines:
 
 def lacking_lines(ranking: Ranking, width: int) -> Lines:
     texts = (
-        f"{count(number, 'case')} {'lacks' if number == 1 else 'lack'} {field}, which this lens reads. Fill it in from `triage cases --where {field}=`."
+        f"{count(number, 'case')} {'lacks' if number == 1 else 'lack'} {field}, which this lens reads. "
+        f"Fill it in from `triage cases --where {field}=`."
         for field, number in ranking.lacking.items()
     )
     return [line for text in texts for line in paragraph(text, width, WARN)]

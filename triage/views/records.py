@@ -157,7 +157,8 @@ def replenished_lines(done: Replenished, width: int) -> Lines:
         for one in done.turned_away
         for line in paragraph(f"Turned away {listed(one.cases, 3)}: {one.why}.", width, WARN)
     ]
-    added = f"{'Added' if done.id or not done.groups else 'Would add'} {count(done.groups, 'group')} ({count(len(done.cases), 'case')}) to the holdout"
+    verb = "Added" if done.id or not done.groups else "Would add"
+    added = f"{verb} {count(done.groups, 'group')} ({count(len(done.cases), 'case')}) to the holdout"
     return lines + paragraph(f"{added}. {done.spare:,} more would suit, and {done.owed:,} still owed.", width)
 
 

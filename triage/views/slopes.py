@@ -23,7 +23,7 @@ def _path(start: int, end: int, lane: int) -> Path:
 
 
 def slope_lines(left: Sequence[str], right: Sequence[str], followed: Sequence[str]) -> Lines:
-    """The followed runs get a line first, and the first of them a colour, then those that moved furthest. Lines may cross, and never merge."""
+    """Lines may cross, and never merge. The followed runs get one first, then those that moved furthest."""
     starts, ends = ({run: row for row, run in enumerate(side)} for side in (left, right))
     drawn: Path = {}
     lit: set[tuple[int, int]] = set()

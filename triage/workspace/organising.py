@@ -39,7 +39,7 @@ class Place(Struct, frozen=True):
 
 class Organising(Queues):
     def tags(self, **scope: Unpack[Scope]) -> Tags:
-        """Each run's failure modes. A tag on a case counts for the runs that fail it, and one on a result for its run."""
+        """Each run's failure modes. A tag counts for the runs that fail its case, or the one run that it names."""
         aim = self._aim(**scope)
         snapshot, tagged = aim.snapshot, list(self._state().tags)
         cells: dict[str, set[tuple[int, int]]] = defaultdict(set)

@@ -6,7 +6,7 @@ from triage.analysis.suspects import Evidence, Signal, Suspects, learn_from_verd
 from triage.log.state import State
 from triage.memo import Recent
 from triage.store.database import Array
-from triage.store.rescoring import gold
+from triage.store.references import gold
 from triage.store.results import answer_code
 from triage.store.scorers import loosely, normalised
 from triage.workspace.aim import aim_at
@@ -30,9 +30,8 @@ _REASONS = {
 def clashing_twins(snapshot: Snapshot) -> Array:
     """The cases whose exact duplicates do not all have the same reference. Sealed cases tell nothing."""
     twins = snapshot.cases.twins
-    answers = snapshot.cases.numbers(
-        f"CASE WHEN reference IS NOT NULL THEN md5_number_lower(to_json({gold('reference', 'choices')})::VARCHAR) >> 11 END"
-    )
+    spelled = f"CASE WHEN reference IS NOT NULL THEN to_json({gold('reference', 'choices')})::VARCHAR END"
+    answers = snapshot.cases.numbers(answer_code(f"({spelled})"))
     answers = np.where(snapshot.content.sealed | ~snapshot.present, np.nan, answers)
     low, high = np.full(snapshot.size, np.nan), np.full(snapshot.size, np.nan)
     np.fmin.at(low, twins, answers)

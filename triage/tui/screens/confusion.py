@@ -48,7 +48,8 @@ class ConfusionPage(Page):
         if not found.references:
             return [heading(f"Confusion of {found.run}"), cell("No case here has both a reference and a result.")]
         row = min(self.rows.cursor, len(found.references) - 1)
-        said = f"reference {found.references[row]}, output {found.outputs[self.column]}: {count(found.counts[row][self.column], 'case')}"
+        cases = count(found.counts[row][self.column], "case")
+        said = f"reference {found.references[row]}, output {found.outputs[self.column]}: {cases}"
         numbers = [
             fitted(f"{column + 1 if column < len(found.references) else '?'} ", self._cell_width, right=True)
             for column in columns

@@ -94,9 +94,8 @@ class HistoryPage(Page):
         verdict = await self.write(self.ws.verify)
         if not verdict.ok:
             raise TriageError(verdict.fault)
-        self.ui.say(
-            f"All is as it was written: {count(verdict.entries, 'entry', 'entries')} and {count(verdict.files, 'data file')}."
-        )
+        checked = f"{count(verdict.entries, 'entry', 'entries')} and {count(verdict.files, 'data file')}"
+        self.ui.say(f"All is as it was written: {checked}.")
 
     async def do_datasheet(self) -> None:
         from triage.views.editor import edit_sections

@@ -9,7 +9,7 @@ from triage.text import count, listed
 from triage.tui.screens.page import Page
 from triage.tui.widgets.lines import Item, plain
 from triage.views.boards import pair_rows, pair_titles
-from triage.views.layout import QUIET, Lines, heading, paragraph
+from triage.views.layout import QUIET, Lines, heading
 from triage.views.records import exposure_rows, holdout_lines, replenished_lines
 from triage.workspace.basis import Receipt
 from triage.workspace.holdout import HoldoutStatus
@@ -49,9 +49,7 @@ class HoldoutPage(Page):
 
     def items(self, width: int) -> list[Item]:
         if not self.status:
-            return plain(
-                paragraph(NONE_YET.format(split=self.ui.keys.key("split"), leaks=self.ui.keys.key("leaks")), width)
-            )
+            return self.advice(NONE_YET, width)
         items = plain([*holdout_lines(self.status, width), Text()])
         if self.boards:
             pairs = zip(pair_rows(*self.boards, width), self.boards[0].runs, strict=True)

@@ -8,7 +8,7 @@ from triage.errors import TriageError
 from triage.model import View
 from triage.text import listed
 from triage.tui.screens.page import Page
-from triage.tui.widgets.lines import Draw, Item, Items, Virtual, plain
+from triage.tui.widgets.lines import Draw, Item, Items, Virtual
 from triage.tui.widgets.prompt import Option
 from triage.views.boards import effect_lines
 from triage.views.layout import QUIET, Lines, fitted, heading, moment, paragraph
@@ -52,13 +52,11 @@ class IssuesPage(Page):
         return [heading("Issues", " · ".join(f"{number:,} {words}" for words, number in counts.items()))]
 
     def items(self, width: int) -> Items:
-        key = self.ui.keys.key
         if not self.found:
-            return plain(
-                paragraph(
-                    f"\nNothing is open. In Review, {key('issue')} files an issue and {key('quarantine')} quarantines a case; {key('closed')} here shows those that are decided.",
-                    width,
-                )
+            return self.advice(
+                "\nNothing is open. In Review, {issue} files an issue and {quarantine} quarantines a case; "
+                "{closed} here shows those that are decided.",
+                width,
             )
 
         def item(index: int) -> Item:

@@ -17,7 +17,7 @@ from triage.text import one_line
 from triage.tui.actions import EVERYWHERE, spelled
 from triage.tui.widgets.lines import Clicked, Draw, Item, Items, Note, Rows, plain
 from triage.tui.widgets.prompt import Option, Question
-from triage.views.layout import ACCENT, GOOD, QUIET, Lines, cell, fitted, grid, heading
+from triage.views.layout import ACCENT, GOOD, QUIET, Lines, cell, fitted, grid, heading, paragraph
 from triage.workspace.basis import Receipt
 
 if TYPE_CHECKING:
@@ -49,6 +49,13 @@ class Page(Vertical):
 
     def items(self, width: int) -> Items:
         return []
+
+    def advice(self, words: str, width: int) -> list[Item]:
+        """What an empty screen says."""
+        return plain(paragraph(self.ui.keys.told(words), width))
+
+    def refusal(self, words: str) -> TriageError:
+        return TriageError(self.ui.keys.told(words))
 
     def moved(self) -> None:
         """The cursor is on another item."""

@@ -32,11 +32,8 @@ class PreferencesPage(Page):
 
         found = self.found
         if not found.preferences:
-            return plain(
-                paragraph(
-                    f"There are no preferences yet. In Rankings, {self.ui.keys.key('prefer')} records which run people would rather have.",
-                    width,
-                )
+            return self.advice(
+                "There are no preferences yet. In Rankings, {prefer} records which run people would rather have.", width
             )
         items = plain([*preferences_lines(replace(found, proposals=[]), width), Text()])
         if not found.proposals:

@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from triage.errors import TriageError
 from triage.model import View
 from triage.tui.pager import Pager
 from triage.tui.screens.page import Page
@@ -83,7 +82,7 @@ class QueuePage(Page):
             await self.pager.fresh(self.rows.cursor) if self.size_of_queue else None
         )
         if not case:
-            raise TriageError(f"There is no case here. {self.ui.keys.key('queue')} opens another queue.")
+            raise self.refusal("There is no case here. {queue} opens another queue.")
         return case
 
     def focus_in(self, case: Case) -> int:
@@ -93,7 +92,7 @@ class QueuePage(Page):
         return next(stale, 0) if self.look.focus is None else min(self.look.focus, len(answers) - 1)
 
     async def move_on(self) -> None:
-        """To the next case without a verdict. Suspects are put in order again first, as each verdict teaches something."""
+        """To the next case without a verdict. Suspects are ordered again first: each verdict teaches something."""
         index = self.rows.cursor + 1
         if self.queue and self.view.queue == "suspects" and not self.view.sort:
             self.queue = await self.read(self.ws.reordered, self.queue, index)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from triage.errors import NeedsConfirmationError, TriageError
+from triage.errors import NeedsConfirmationError
 from triage.model import HOLDOUT, OVERALL, Lens, View
 from triage.text import count
 from triage.tui.screens.page import Page
@@ -40,7 +40,7 @@ class RankingActions(Page):
     @property
     def shown(self) -> Ranking:
         if not self.ranking or not self.ranking.runs:
-            raise TriageError(f"There are no runs yet. {self.ui.keys.key('import')} imports some.")
+            raise self.refusal("There are no runs yet. {import} imports some.")
         return self.ranking
 
     def view(self, queue: str, *runs: str, where: str = "") -> View:
@@ -140,9 +140,7 @@ class RankingActions(Page):
         own = [lens for lens in await self.read(self.ws.lenses) if lens not in (OVERALL, HOLDOUT)]
         shown = [ranking.lens for ranking in (self.shown, self.other) if ranking]
         if not own:
-            raise TriageError(
-                f"The built-in lenses stay as they are. {self.ui.keys.key('new_lens')} makes one of your own."
-            )
+            raise self.refusal("The built-in lenses stay as they are. {new_lens} makes one of your own.")
         name = await self.choose(
             "Which lens",
             (Option(lens.name, describe_lens(lens)) for lens in own),
@@ -168,7 +166,7 @@ class RankingActions(Page):
     async def _two_runs(self, first_title: str, second_title: str, start: tuple[str, str]) -> tuple[str, str]:
         ranking = self.shown
         if len(ranking.runs) < 2:
-            raise TriageError(f"That takes two runs. {self.ui.keys.key('import')} imports another.")
+            raise self.refusal("That takes two runs. {import} imports another.")
         options = [Option(run.run, ranking.figure(run.score)) for run in ranking.runs]
         first = await self.choose(first_title, options, start[0])
         others = [option for option in options if option.value != first]

@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 
 NARROW = 130
 LOWER_HEIGHT = 7  # lines that the runs leave for the list below
-EMPTY = "There are no results here yet.\n\nPress {key} to import a table of results or a folder of harness logs, or quit and try `triage demo`."
+EMPTY = (
+    "There are no results here yet.\n\n"
+    "Press {import} to import a table of results or a folder of harness logs, or quit and try `triage demo`."
+)
 
 
 def first_page(ui: "TriageApp") -> "RankingsPage":
@@ -139,7 +142,7 @@ class RankingsPage(RankingActions):
 
     def items(self, width: int) -> list[Item]:
         if not self.ranking or not self.ranking.runs:
-            return plain(paragraph(EMPTY.format(key=self.ui.keys.key("import")), width)) if self._loaded else []
+            return self.advice(EMPTY, width) if self._loaded else []
         lines = pair_rows(self.ranking, self.other, width, self.pair_in_focus[: 1 + self.lower.active])
         return [
             Item([line], self.opener(self.view("failures", run.run)), run.run)
@@ -189,12 +192,8 @@ class RankingsPage(RankingActions):
             roomy = len(found.conflicts) * 4 < self.lower.size.height
             items += [conflict_item(self, conflict, width, roomy) for conflict in found.conflicts]
             if not found.conflicts:
-                items += plain(
-                    paragraph(
-                        f"None holds up in {count(found.comparisons, 'comparison')}. Enter on a run opens its failures.",
-                        width,
-                    )
-                )
+                searched = f"None holds up in {count(found.comparisons, 'comparison')}."
+                items += self.advice(searched + " {open} on a run opens its failures.", width)
             if found.noise:
                 items.append(Item([Text(noise_sentence(found), QUIET)], lambda: self._open_noise(found)))
         elif self.ranking and self.ranking.runs and not self._searching:

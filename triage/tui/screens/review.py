@@ -144,7 +144,7 @@ class ReviewPage(Verdicts):
 
     def _case_items(self, width: int) -> list[Item]:
         if not self.size_of_queue:
-            return plain([Text(), *paragraph(self._nothing_here(), width)])
+            return self.advice(self._nothing_here(), width)
         if not (case := self.pager.get(self.rows.cursor)):
             return plain([Text("…", QUIET)])
         if self._raw:
@@ -155,15 +155,13 @@ class ReviewPage(Verdicts):
         )
 
     def _nothing_here(self) -> str:
-        key, queue = self.ui.keys.key, self.queue
-        if queue is None:
-            return f"There is nothing to review yet. Import results from Rankings ({key('rankings')})."
-        done = f"All {count(queue.reviewed, 'case')} here {'has' if queue.reviewed == 1 else 'have'} a verdict; {key('show_reviewed')} shows them."
-        empty = (
-            f"This queue is empty: it holds {QUEUES[self.view.queue][1]}."
-            + f" {key('filter')} changes the filter." * bool(self.view.where)
-        )
-        return f"{done if queue.reviewed else empty}\n\n{key('queue')} opens another queue."
+        if self.queue is None:
+            return "\nThere is nothing to review yet. Import results from Rankings ({rankings})."
+        if self.queue.reviewed:
+            why = "Every case here has a verdict; {show_reviewed} shows them."
+        else:
+            why = f"This queue is empty. It is for: {QUEUES[self.view.queue][1]}."
+        return "\n" + why + " {filter} changes the filter." * bool(self.view.where) + "\n\n{queue} opens another queue."
 
     async def _show_image(self) -> None:
         case = self.pager.get(self.rows.cursor)
@@ -224,13 +222,12 @@ class ReviewPage(Verdicts):
 
     async def do_differences(self) -> None:
         self._relook(differences=not self.look.differences)
-        self.ui.say(
-            f"Differences are {'marked between the answer in focus and the first' if self.look.differences else 'not marked'}."
-        )
+        between = "marked between the answer in focus and the first"
+        self.ui.say(f"Differences are {between if self.look.differences else 'not marked'}.")
 
     async def do_raw(self) -> None:
         if self.look.blind:
-            raise TriageError(f"The raw record names the runs. {self.ui.keys.key('blind')} leaves blind mode.")
+            raise self.refusal("The raw record names the runs. {blind} leaves blind mode.")
         self._raw, self.text.top = not self._raw, 0
         self.redraw()
 

@@ -73,11 +73,10 @@ class TagsPage(Page):
 
     def items(self, width: int) -> list[Item]:
         if not (tags := self.found.tags):
-            return plain(
-                paragraph(
-                    f"There are no tags yet. Write notes while you review; when a failure mode keeps coming up, {self.ui.keys.key('tag')} tags it.",
-                    width,
-                )
+            return self.advice(
+                "There are no tags yet. Write notes while you review; when a failure mode keeps coming up, "
+                "{tag} tags it.",
+                width,
             )
         header, *lines = tag_table(self.found, width)
         rows = [

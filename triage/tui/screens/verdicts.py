@@ -40,9 +40,8 @@ class Verdicts(QueuePage):
     async def _open_case(self) -> Case:
         case = await self.case()
         if case.sealed and not self.marks:
-            key = self.ui.keys.key
-            raise TriageError(
-                f"This case is sealed, and cannot be judged unread. {key('reveal')} reveals it; {key('promote')} promotes it."
+            raise self.refusal(
+                "This case is sealed, and cannot be judged unread. {reveal} reveals it; {promote} promotes it."
             )
         return case
 
@@ -110,7 +109,7 @@ class Verdicts(QueuePage):
     async def do_quarantine(self) -> None:
         case = await self._open_case()
         if "quarantined" in case.status and not self.marks:
-            raise TriageError(f"This case is quarantined already. {self.ui.keys.key('restore')} brings it back.")
+            raise self.refusal("This case is quarantined already. {restore} brings it back.")
         await self._with_reason(case, f"Quarantine {self._subject(case)}", "quarantine", ["unclear input", *KINDS])
 
     async def do_restore(self) -> None:
@@ -164,9 +163,7 @@ class Verdicts(QueuePage):
     async def do_accept_likely(self) -> None:
         case = await self._open_case()
         if not case.suggestion or self.marks:
-            raise TriageError(
-                f"No likely answer is on offer here. {self.ui.keys.key('correct')} corrects the label to any."
-            )
+            raise self.refusal("No likely answer is on offer here. {correct} corrects the label to any.")
         await self._decide(case, [Decision("correct", "", case.suggestion)], f"wrong reference: {case.why}")
         self.last = None  # another case has another answer
 
@@ -255,7 +252,8 @@ class Verdicts(QueuePage):
             f"This exposes {count(moves.sealed_groups, 'sealed group')} for good{budget}." * bool(moves.sealed_groups),
             WARN,
         )
-        what = f"{count(len(moves.cases), 'case')} will {'be shown' if verb == 'Reveal' else 'become diagnostic fixtures'}: {listed(moves.cases, 8)}."
+        fate = "be shown" if verb == "Reveal" else "become diagnostic fixtures"
+        what = f"{count(len(moves.cases), 'case')} will {fate}: {listed(moves.cases, 8)}."
         reason = await self.reason(
             f"{verb} {listed(ids, 2)}",
             quick,
