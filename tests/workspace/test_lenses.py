@@ -114,7 +114,7 @@ def test_a_mix_sets_how_often_cases_occur_and_weights_multiply_it(trees):
 
 
 def test_a_sample_gives_the_mix_and_shows_what_the_cases_lack(trees, cli):
-    rows = ["Mobile"] * 2 + [" mobile"] * 4 + ["web"] * 2 + ["webs"] * 2
+    rows = ["Mobile", "ｍobile"] + [" mobile"] * 4 + ["web"] * 2 + ["webs"] * 2
     write("production.csv", [{"Source ": source, "user": n} for n, source in enumerate(rows)])
     found = cli.json("lens", "add", "live", "--like", "production.csv", "--reason", "what users send")
     assert {one["where"]: (one["target"], one["lacking"]) for one in found["strata"]} == {

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from typing import TYPE_CHECKING
+from unicodedata import normalize
 
 from triage.errors import InputError, UnknownNameError
 from triage.store.engine import Connection, ident
@@ -56,7 +57,7 @@ class _Spellings:
     @staticmethod
     def _key(value: str) -> str | float:
         number = as_number(value)
-        return number if abs(number) < 2**53 else value.casefold()
+        return number if abs(number) < 2**53 else normalize("NFKC", value).casefold()
 
     def of(self, value: str) -> str:
         return value if value in self._exact else self._loose.setdefault(self._key(value), value)
