@@ -91,6 +91,8 @@ def test_upstream_may_adopt_a_correction_or_leave_it_alone(ws):
     before = board(ws)
     update(ws, LABELS | {"q1": "B"})
     assert (ws.issues(), board(ws)) == ([], before)
+    update(ws, LABELS | {"q1": "B"}, input={"q1": "other words"})
+    assert outcome(ws, "q1", "judge") == "stale"
 
 
 def test_reordered_choices_hold_a_corrected_letter_out_until_it_is_settled(ws):
@@ -108,6 +110,7 @@ def test_writing_a_correction_back_does_not_raise_the_holdout_score(ws):
     labels = {"h1": "A", "h2": "A"}
     ws.import_(results({"atlas": "AB"}, labels), cases=cases(labels, role=dict.fromkeys(labels, "holdout")))
     ws.promote("h2", "a failure")
+    ws.correct("h2", "B", "checked")
     update(ws, LABELS | {"h2": "B"})
     assert outcome(ws, "h2", "atlas") == 1
     assert board(ws, lens="holdout")["atlas"] == (1, 2)

@@ -12,12 +12,12 @@ from triage.memo import lazy, remembered
 from triage.store.cases import BOUND, FIRST
 from triage.store.database import Array
 from triage.store.engine import ident
-from triage.store.references import CORRECTED, References, fixes, gold, relettered, same_reference
+from triage.store.references import CORRECTED, References, fixes, relettered, same_reference
 from triage.store.results import ResultTable
 from triage.store.schema import METRIC
 from triage.store.scorers import BARE_LETTERS, BUILT_IN, Scorer, running, scorer_named
 
-__all__ = ["CORRECTED", "Cells", "Named", "References", "Rescorer", "fixes", "gold"]
+__all__ = ["CORRECTED", "Cells", "Named", "References", "Rescorer", "fixes"]
 
 Named = tuple[str, ...]  # for each run, the scorer that the user named, or ""
 FIRST_LOOK = 300  # cases that rule most scorers out before the rest are read

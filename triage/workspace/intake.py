@@ -243,8 +243,7 @@ class Intake:
         clashing = shared.rows[first & unsettling & before.marked(self.state.corrections)[shared.rows]]
         self._note_change("disputed", before, clashing)
         changed = np.zeros(before.size, bool)
-        # Where upstream adopts a local correction, the reference in force stays the same.
-        changed[shared.rows[first & ((shared.relabelled & ~shared.as_corrected) | shared.reworded)]] = True
+        changed[shared.rows[first & (shared.relabelled | shared.reworded)]] = True
         name = self._lend(before.cases.write_ids(changed, self.scratch / "changed.parquet")) if changed.any() else None
         return replace(event, changed=name, clashes=tuple(before.cases.ids_of(clashing)))
 

@@ -179,7 +179,13 @@ class Snapshot:
     def unchanged_since(self, positions: Array, lines: Array, rows: Array) -> Array:
         """Whether results exist, and no import has replaced them or changed their cases after places in the log."""
         source = self.corpus.results.source[lines, rows]
-        changed_at = np.maximum(self.corpus.imported_at[source], self._updated_at[rows])
+        updated_at = self._updated_at[rows]
+        if (updated_at >= 0).any():
+            # A new upstream label changes nothing where a local one stands in its place.
+            replaced = self.marked(case for case, fix in self.state.corrections.items() if fix.replacement is not None)
+            as_worded = " AND ".join(f"{ident(FIRST + name)} IS NULL" for name in ("input", "choices"))
+            updated_at = np.where((replaced & self.cases.matching(as_worded, []))[rows], -1, updated_at)
+        changed_at = np.maximum(self.corpus.imported_at[source], updated_at)
         unchanged: Array = (rows >= 0) & (source >= 0) & (positions > changed_at)
         return unchanged
 
