@@ -34,6 +34,15 @@ class CancelledError(TriageError):
     """The user stopped some long work."""
 
 
+def is_ctrl_c(error: BaseException | None) -> bool:
+    """Libraries wrap it in errors of their own, and DuckDB replaces it with one."""
+    while error and not isinstance(error, KeyboardInterrupt):
+        if type(error) is RuntimeError and str(error) == "Query interrupted":
+            return True
+        error = error.__context__
+    return error is not None
+
+
 def explained(error: BaseException) -> str | None:
     """What to tell the user about a failure that is no bug of ours, or None."""
     if isinstance(error, TriageError):

@@ -15,7 +15,7 @@ import typer
 from typer import Argument, Option
 from typer.core import TyperGroup
 
-from triage.errors import TriageError, explained
+from triage.errors import TriageError, explained, is_ctrl_c
 from triage.text import visible
 
 if TYPE_CHECKING:
@@ -191,7 +191,7 @@ def _failing_cleanly() -> Iterator[None]:
         with _writing_to(sys.stdout):
             raise
     except (KeyboardInterrupt, Exception) as error:
-        if isinstance(error, KeyboardInterrupt) or isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+        if is_ctrl_c(error):
             warn("Interrupted. Nothing is half recorded.")
             raise typer.Exit(130) from None
         if (message := explained(error)) is None:

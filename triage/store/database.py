@@ -10,7 +10,7 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from triage.errors import CancelledError
+from triage.errors import CancelledError, is_ctrl_c
 from triage.store.engine import Connection, connect, parquet
 
 Array = NDArray[Any]
@@ -18,26 +18,40 @@ Arrays = Mapping[str, Mapping[str, Array]]  # tables by name, each its columns b
 NO_TABLES: Arrays = {}
 
 
+@contextmanager
+def _in_our_terms() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.InterruptException:
+        raise CancelledError("Cancelled.") from None
+    except duckdb.OutOfMemoryException:
+        raise MemoryError from None
+    except duckdb.IOException as error:
+        raise OSError(str(error).partition("\n")[0]) from None
+    except RuntimeError as error:
+        if is_ctrl_c(error):
+            raise KeyboardInterrupt from None
+        raise
+
+
 class Database:
     def __init__(self, spill: Path) -> None:
-        self._connection = connect(spill)
+        with _in_our_terms():
+            self._connection = connect(spill)
         self._running: dict[Connection, int] = {}
 
     @contextmanager
     def cursor(self, tables: Arrays = NO_TABLES) -> Iterator[Connection]:
         """A cursor of its own, which sees `tables` by name."""
-        with self._connection.cursor() as cursor:
+        with _in_our_terms(), self._connection.cursor() as cursor:
             for name, columns in tables.items():
                 cursor.register(name, {label: np.ascontiguousarray(column) for label, column in columns.items()})
             self._running[cursor] = get_ident()
             try:
                 yield cursor
-            except duckdb.InterruptException:
-                raise CancelledError("Cancelled.") from None
-            except duckdb.OutOfMemoryException:
-                raise MemoryError from None
-            except duckdb.IOException as error:
-                raise OSError(str(error).partition("\n")[0]) from None
+            except (KeyboardInterrupt, RuntimeError):
+                cursor.interrupt()  # after Ctrl-C its threads work on, and closing would wait for them
+                raise
             finally:
                 del self._running[cursor]
 

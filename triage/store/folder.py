@@ -14,7 +14,7 @@ from triage.files import Stamp, move_durably, replacing, sha256_of, stamp_of, sy
 
 # Git must merge the log by union and leave every byte alone, since files are named by their hashes.
 GIT_FILES = {
-    ".gitattributes": "* -text\ndecisions.jsonl merge=union\n",
+    ".gitattributes": "* -text\n*.parquet binary\ndecisions.jsonl merge=union\n",
     ".gitignore": "/cache/\n/lock\n/torn-lines.txt\n/fixtures.jsonl\n",
 }
 

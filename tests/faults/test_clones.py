@@ -1,0 +1,140 @@
+"""Two git clones that work apart, then merge both ways."""
+
+import os
+import subprocess
+
+import pytest
+
+from tests.faults.support import accuracy, case, files_holding, results_file, scores, secret
+from triage import Workspace
+from triage.errors import TriageError
+
+
+def git(folder, *words):
+    settings = ["user.name=Test", "user.email=test@example.org", "core.autocrlf=true", "merge.renames=false"]
+    environment = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_SYSTEM": os.devnull}
+    options = [word for setting in settings for word in ("-c", setting)]
+    result = subprocess.run(["git", *options, *words], cwd=folder, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout.strip()
+
+
+def commit(folder):
+    git(folder, "add", ".triage")
+    git(folder, "commit", "--allow-empty", "-m", "Work")
+    return git(folder, "rev-parse", "HEAD")
+
+
+def pull(ws, other):
+    commit(ws.path.parent)
+    commit(other.path.parent)
+    git(ws.path.parent, "pull", "--no-rebase", "--no-edit", str(other.path.parent))
+
+
+def merge_both_ways(ada, bob):
+    """Each merges the other's work as it was before either merge."""
+    folders = ada.path.parent, bob.path.parent
+    for folder in folders:
+        commit(folder)
+    for folder, other in (folders, folders[::-1]):
+        git(folder, "fetch", str(other))
+    for folder in folders:
+        git(folder, "merge", "--no-edit", "FETCH_HEAD")
+
+
+@pytest.fixture
+def clones(ws, tmp_path):
+    ws.issue(case(0), f"it names {secret(0)}")
+    ws.release("first")
+    git(tmp_path, "init")
+    commit(tmp_path)
+    for name in ("ada", "bob"):
+        git(tmp_path, "clone", ".", name)
+    return [Workspace(tmp_path / name / ".triage", author=name) for name in ("ada", "bob")]
+
+
+def disputes(ws):
+    return [issue for issue in ws.issues() if issue.status == "disputed"]
+
+
+def test_independent_work_merges_to_one_state(clones, tmp_path):
+    ada, bob = clones
+    ada.quarantine(case(1), "unclear")
+    ada.import_(results_file(tmp_path, "cedar"))
+    bob.correct(case(4), "fraud", "a stolen card")
+    bob.import_(results_file(tmp_path, "dogwood"))
+    frozen = {ws.release("second").hash: scores(ws) for ws in clones}
+    ada.split(0.2, "to tune", salt="one")
+    bob.split(0.2, "to tune", salt="two")
+    held = {n for ws in clones for n in range(40) if ws.show(case(n)).sealed}
+    merge_both_ways(ada, bob)
+
+    expected = {run: accuracy(run, {1, *held}, {4: "fraud"}) for run in ("atlas", "birch", "cedar", "dogwood")}
+    for ws in (ada, bob, Workspace(ada.path)):
+        assert ws.log() == ada.log()
+        assert scores(ws) == pytest.approx(expected)
+        assert {name: scores(ws, revision=name) for name in frozen} == frozen
+        assert disputes(ws) == []
+        assert ws.verify().releases == 3
+        with pytest.raises(TriageError, match="Give the hash"):
+            ws.rank(revision="r2")
+    assert ada.release("third").release == "r3"
+    assert b"\r" not in (ada.path / "decisions.jsonl").read_bytes()
+
+
+@pytest.mark.parametrize(("verdict", "reference"), [("accept", "other"), ("reject", "fraud")])
+def test_a_disagreement_is_a_dispute_until_someone_settles_it(clones, verdict, reference):
+    ada, bob = clones
+    ada.correct(case(4), "fraud", "a stolen card")
+    bob.correct(case(4), "other", "neither")
+    merge_both_ways(ada, bob)
+    (dispute,) = disputes(ada)
+    assert disputes(bob) == [dispute]
+    assert scores(bob)["atlas"] == pytest.approx(accuracy("atlas", without=[4]))
+    getattr(ada, verdict)(dispute.id, "we talked")
+    pull(bob, ada)
+    assert disputes(bob) == []
+    assert bob.show(case(4)).reference == reference
+    assert scores(bob)["atlas"] == pytest.approx(accuracy("atlas", corrected={4: reference}))
+
+
+def test_a_pulled_redaction_clears_the_files_that_git_ignores(clones):
+    ada, bob = clones
+    ada.promote(case(0), "must not recur")
+    pull(bob, ada)
+    bob.promote(case(1), "nor this")
+    pull(ada, bob)
+    assert "fixtures.jsonl" in files_holding(bob.path, secret(0))
+    ada.redact(case(0), "asked", yes=True)
+    pull(bob, ada)
+    assert bob.log() == ada.log()
+    assert files_holding(bob.path, secret(0)) == []
+
+
+def test_text_that_a_merge_brings_back_is_redacted_again(clones, tmp_path, cli):
+    ada, bob = clones
+    ada.redact(case(0), "asked", yes=True)
+    bob.issue(case(0), f"{secret(0)} again")
+    bob.import_(results_file(tmp_path, "cedar"))
+    merge_both_ways(ada, bob)
+    assert files_holding(ada.path, secret(0))
+    cli("import", results_file(tmp_path, "dogwood"), "--workspace", ada.path)
+    assert secret(0) not in repr(bob.log())
+    for ws in clones:
+        assert files_holding(ws.path, secret(0)) == []
+        assert scores(ws)["cedar"] == pytest.approx(0.8)
+        assert ws.verify().ok
+
+
+def test_two_redactions_merge_and_come_to_rest(clones):
+    ada, bob = clones
+    ada.redact(case(0), "asked", yes=True)
+    bob.redact(case(1), "asked", yes=True)
+    for _ in range(2):
+        merge_both_ways(ada, bob)
+        for ws in clones:
+            assert ws.verify().fault == ""
+            assert files_holding(ws.path, secret(0)) == files_holding(ws.path, secret(1)) == []
+            assert scores(ws) == scores(ws, revision="r1") == pytest.approx({"atlas": 0.75, "birch": 0.8})
+    assert ada.log() == bob.log()
+    assert [line.kind for line in ada.log()].count("redact") == 4
