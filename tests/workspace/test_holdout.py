@@ -70,6 +70,7 @@ def test_nothing_done_after_reading_changes_a_holdout_score(ws):
         lambda: ws.decide([Decision("override", "3/1", "pass", run="birch")], "why"),
         lambda: ws.decide([Decision("field", "3/1", "a", name="topic")], "why"),
         lambda: ws.promote("0/1", "why"),
+        lambda: ws.import_(cases=ws.export("fixed.csv").files[0], update=True, yes=True),
         ws.undo,
     ):
         assert step().id
