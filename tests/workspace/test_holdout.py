@@ -70,12 +70,19 @@ def test_nothing_done_after_reading_changes_a_holdout_score(ws):
         lambda: ws.decide([Decision("override", "3/1", "pass", run="birch")], "why"),
         lambda: ws.decide([Decision("field", "3/1", "a", name="topic")], "why"),
         lambda: ws.promote("0/1", "why"),
-        lambda: ws.import_(cases=ws.export("fixed.csv").files[0], update=True, yes=True),
         ws.undo,
     ):
         assert step().id
         assert boards() == before
     assert board(ws, revision=ws.release("why").release) == before[0]
+
+
+def test_writing_a_correction_back_leaves_the_holdout_score(ws):
+    before = board(ws)
+    ws.promote("3/0", "why")
+    ws.correct("3/0", "no", "why")
+    assert ws.import_(cases=ws.export("fixed.csv").files[0], update=True, yes=True).changes["relabelled"].count == 1
+    assert board(ws) == before
 
 
 def test_a_later_run_is_scored_on_the_remainder_and_marked(ws, add_run, cli):
