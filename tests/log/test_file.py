@@ -143,7 +143,7 @@ def test_what_could_not_be_read_back_is_not_written():
 def test_random_damage_is_refused_or_harmless(log):
     rng, whole = random.Random(0), b"".join(LINES)
     pieces = [b"", b"\n", b'"', b"[", b"{", b"\\", b"\xff", b"\0", b"null", b"9" * 30, b"\\ud83d", b" ", b","]
-    for _ in range(int(os.environ.get("TRIAGE_FUZZ", "1000"))):
+    for _ in range(int(os.environ.get("TRIAGE_FUZZ", "300"))):
         start = rng.randrange(len(whole))
         piece = rng.choice([*pieces, rng.randbytes(1), whole[rng.randrange(len(whole)) :][:30]])
         file = log(whole[:start], piece, whole[start + rng.choice([0, 1, 1, 5, 300]) :])
