@@ -171,6 +171,7 @@ def set_scorer(
     run: Runs = None,
     metric: str = "",
     reason: Reason = "",
+    dry_run: DryRun = False,
 ) -> None:
     """Score runs, by default all, with a scorer."""
-    call.done(call.ws.set_scorer("" if name == "imported" else name, reason, run or (), metric))
+    call.done(call.ws.set_scorer("" if name == "imported" else name, reason, run or (), metric, dry_run=dry_run))

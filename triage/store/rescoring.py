@@ -17,8 +17,6 @@ from triage.store.results import ResultTable
 from triage.store.schema import METRIC
 from triage.store.scorers import BARE_LETTERS, BUILT_IN, Scorer, running, scorer_named
 
-__all__ = ["CORRECTED", "Cells", "Named", "References", "Rescorer", "fixes"]
-
 Named = tuple[str, ...]  # for each run, the scorer that the user named, or ""
 FIRST_LOOK = 300  # cases that rule most scorers out before the rest are read
 

@@ -11,7 +11,7 @@ from triage.memo import lazy, remembered
 from triage.store.cases import Column
 from triage.store.database import Array, texts
 from triage.store.engine import ident
-from triage.store.rescoring import CORRECTED, References, fixes
+from triage.store.references import CORRECTED, References, fixes
 from triage.store.schema import DETAIL, FIELD, METRIC
 from triage.workspace.corpus import Corpus
 
