@@ -50,5 +50,5 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 def markdown(text: str) -> str:
     """Text that Markdown shows as it is, on one line, even in a table."""
-    escaped = re.sub(r"([\\`*\[\]|#~$!]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", one_line(text, len(text) * 9 + 1))
+    escaped = re.sub(r"([\\`*\[\]|#~$!]|:(?=//)|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", one_line(text, len(text) * 9 + 1))
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

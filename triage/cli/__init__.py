@@ -1,5 +1,11 @@
 """The command line, one module a topic. Heavy imports happen inside the commands, so that help starts at once."""
 
+import os
+import sys
+from copy import copy
+
+import typer
+
 from triage.cli import data, decisions, holdout, lenses, looking, releases, starting
 from triage.cli.base import app
 
@@ -7,4 +13,19 @@ __all__ = ["app", "data", "decisions", "holdout", "lenses", "looking", "main", "
 
 
 def main() -> None:
-    app(prog_name="triage")
+    completing = "_TRIAGE_COMPLETE" in os.environ
+    (app if completing else _only(set(sys.argv[1:])))(prog_name="triage")
+
+
+def _only(words: set[str]) -> typer.Typer:
+    """Typer builds every option of every command at each start. Those not named need only their name and help."""
+    lean = copy(app)
+    lean.registered_commands = [copy(info) for info in app.registered_commands]
+    lean.registered_groups = [copy(info) for info in app.registered_groups]
+    for command in lean.registered_commands:
+        if command.name not in words:
+            command.help, command.callback = command.callback.__doc__, lambda: None
+    for group in lean.registered_groups:
+        if group.name not in words:
+            group.typer_instance = typer.Typer()
+    return lean

@@ -208,7 +208,7 @@ def command(
     def register(function: Callable[..., None]) -> None:
         group, title = (app, panel) if isinstance(panel, str) else (panel, None)
         epilog = f"Example: triage {example}" if example else None
-        group.command(name, epilog=epilog, rich_help_panel=title)(with_shared_options(function))
+        group.command(name or function.__name__, epilog=epilog, rich_help_panel=title)(with_shared_options(function))
 
     return register
 

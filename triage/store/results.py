@@ -12,6 +12,8 @@ from triage.store.engine import ident
 from triage.store.folder import Folder
 from triage.store.schema import METRIC, RESULT_COLUMNS
 
+SHORT_OUTPUT = 40  # bytes
+
 
 class ResultFile(Struct, frozen=True):
     name: str
@@ -115,8 +117,19 @@ class ResultTable:
     @remembered(4)
     def answers(self, expression: str) -> Array:
         """`answer_code` of an expression over `output`. Among repeats the commonest counts."""
-        commonest = "list_mode(list_sort(list({})))"
-        return self._matrix("output", answer_code(expression), commonest, "-1", np.int64(-1))
+        matrix, code = np.full(self.shape, -1, np.int64), answer_code(expression)
+        for part, columns in enumerate(self.columns):
+            # Short outputs are labels that come again and again, so each is read only once.
+            short = f"SELECT DISTINCT output FROM {self.sql(part)} WHERE strlen(output) <= {SHORT_OUTPUT}"
+            query = f"""SELECT run, row, coalesce(CASE WHEN known THEN code ELSE {code} END, -1) AS answer
+                FROM {self.sql(part)} LEFT JOIN (SELECT output, true AS known, {code} AS code FROM ({short}))
+                USING (output)"""
+            if "repeat" in columns:
+                commonest = "list_mode(list_sort(list(answer) FILTER (answer >= 0)))"
+                query = f"SELECT run, row, coalesce({commonest}, -1) FROM ({query}) GROUP BY run, row"
+            runs, rows, answers = self.database.arrays(query)
+            self._put(matrix, part, self.cells(part, runs, rows), answers)
+        return matrix
 
     def matching(self, column: str, condition: str, values: Sequence[object]) -> Array:
         """Which results meet a condition on a column."""

@@ -23,6 +23,13 @@ def answer_reader(snapshot: Snapshot) -> Callable[[str], str]:
     return BUILT_IN[votes.most_common(1)[0][0]].answer if votes else normalised
 
 
+def codes_of(snapshot: Snapshot, labels: Array, answer: Callable[[str], str]) -> Array:
+    """The `answer_code` of each label. A blank one gets a code that nothing else has."""
+    query = f"SELECT coalesce({answer_code(answer('label::VARCHAR'))}, -2 - place) FROM labels"
+    tables = {"labels": {"label": labels, "place": np.arange(len(labels))}}
+    return snapshot.cases.database.arrays(query, tables=tables)[0]
+
+
 class Classes:
     """`truth` and `predicted` index `labels`; -1 is no reference, or an output that is no class."""
 
@@ -34,7 +41,9 @@ class Classes:
         if len(references.labels) > MOST_CLASSES:
             raise UnusableLensError(f"Over {MOST_CLASSES:,} different references are no classes. Use another metric.")
         spellings = np.concatenate([references.labels, texts(extra)])
-        self._codes, first, class_of = np.unique(self._hashed(spellings), return_index=True, return_inverse=True)
+        self._codes, first, class_of = np.unique(
+            codes_of(snapshot, spellings, self._answer), return_index=True, return_inverse=True
+        )
         self.labels: list[str] = list(spellings[first])
         self.truth: Array = np.append(class_of[: len(references.labels)], -1).astype(np.int16)[references.codes]
         self.predicted = np.empty(scores.shape, np.int16)
@@ -50,11 +59,6 @@ class Classes:
         with_outputs = {run for part in results.having("output") for run in results.files[part].runs}
         self.known: Array = np.isin(np.arange(len(scores)), list(with_outputs))[:, None] & (self.truth >= 0)
 
-    def _hashed(self, labels: Array) -> Array:
-        query = f"SELECT coalesce({answer_code(self._answer('label::VARCHAR'))}, -2 - place) FROM labels"
-        tables = {"labels": {"label": labels, "place": np.arange(len(labels))}}
-        return self._snapshot.cases.database.arrays(query, tables=tables)[0]
-
     def _class_of(self, codes: Array) -> Array:
         places = np.searchsorted(self._codes, codes).clip(max=len(self._codes) - 1)
         return np.where(self._codes[places] == codes, places, -1)
@@ -62,7 +66,7 @@ class Classes:
     def code(self, label: str) -> int:
         if label in self.labels:
             return self.labels.index(label)
-        return int(self._class_of(self._hashed(texts([label])))[0])
+        return int(self._class_of(codes_of(self._snapshot, texts([label]), self._answer))[0])
 
     def cost_rules(self, costs: tuple[str, ...]) -> list[CostRule]:
         def code(label: str) -> int | None:

@@ -10,7 +10,7 @@ from triage.store.references import gold
 from triage.store.results import answer_code
 from triage.store.scorers import loosely, normalised
 from triage.workspace.aim import aim_at
-from triage.workspace.classes import answer_reader
+from triage.workspace.classes import answer_reader, codes_of
 from triage.workspace.facets import facets_of
 from triage.workspace.snapshot import Snapshot
 
@@ -30,6 +30,8 @@ _REASONS = {
 def clashing_twins(snapshot: Snapshot) -> Array:
     """The cases whose exact duplicates do not all have the same reference. Sealed cases tell nothing."""
     twins = snapshot.cases.twins
+    if (twins == np.arange(snapshot.size)).all():
+        return np.zeros(snapshot.size, bool)
     spelled = f"CASE WHEN reference IS NOT NULL THEN to_json({gold('reference', 'choices')})::VARCHAR END"
     answers = snapshot.cases.numbers(answer_code(f"({spelled})"))
     answers = np.where(snapshot.content.sealed | ~snapshot.present, np.nan, answers)
@@ -58,7 +60,8 @@ def _weigh(snapshot: Snapshot) -> Suspects:
     if results.having("output"):
         codes = results.answers(answer_reader(snapshot)("output"))
         answers = np.where((codes < 0) | results.errored, -1, codes & 0x7FFFFFFF).astype(np.int32)
-        wanted = snapshot.cases.numbers(answer_code(loosely("reference[1]")))
+        references = snapshot.content.unsealed_classes(imported=True)
+        wanted = np.append(codes_of(snapshot, references.labels, loosely), -2)[references.codes]
         format_only = ((results.answers(loosely("output")) == wanted) & (scores == 0)).any(axis=0)
     sure = next((name for name in corpus.metrics if name.startswith(("confidence", "prob"))), None)
     evidence = Evidence(
