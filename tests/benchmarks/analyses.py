@@ -1,0 +1,38 @@
+"""triage's side of the rows whose peer is a library function."""
+
+import json
+import sys
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+
+
+def slices(folder):
+    from triage.analysis.reversals import search_reversals
+    from triage.analysis.sample import Sample
+    from triage.analysis.slices import Facet
+
+    def search(codes, scores):
+        facets = [
+            Facet(f"field{index}", column, [str(code) for code in range(column.max() + 1)])
+            for index, column in enumerate(np.ascontiguousarray(codes.T))
+        ]
+        return search_reversals(Sample(scores, np.ones(len(codes))), facets)
+
+    codes, scores = np.load(folder / "fields.npz").values()
+    search(codes[:1000], scores[:, :1000])  # loads SciPy
+    start = perf_counter()
+    found = search(codes, scores)
+    return {"seconds": {"": perf_counter() - start}, "answer": found.findings and sorted(found.findings[0].where)}
+
+
+def duplicates(folder):
+    from triage.analysis.near import near_duplicates
+
+    pairs = near_duplicates((folder / "texts.txt").read_text().splitlines())
+    return np.stack([pairs.first, pairs.second], axis=1).tolist()
+
+
+if __name__ == "__main__":
+    print(json.dumps({"slices": slices, "duplicates": duplicates}[sys.argv[1]](Path(sys.argv[2]))))

@@ -1,0 +1,133 @@
+"""Seeded inputs: `python -m tests.benchmarks.inputs NAME SIZE FOLDER`."""
+
+import json
+import random
+import sys
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+
+import duckdb
+import numpy as np
+
+from tests.benchmarks.peers.windows import similar
+
+PLANTED_SLICE = [[2, 1], [5, 3]]  # field and value
+
+
+def vocabulary():
+    """Made-up words, and cumulative weights under Zipf's law."""
+    rng = random.Random(0)
+    letters = "eeeeettttaaaooooiiinnnssshhrrddllcumwfgypbvk"
+    words = ["".join(rng.choices(letters, k=rng.randint(2, 9))) for _ in range(20_000)]
+    return words, list(accumulate(1 / place for place in range(1, len(words) + 1)))
+
+
+def simulate(cases, runs, group="i // 4", customers=40):
+    """The views `cases` and `answers`. Runs come in close pairs, and the last one is weak on the first topic."""
+    db = duckdb.connect()
+    db.execute(f"""
+        set enable_progress_bar = false;
+        create macro draw(n, salt) as (hash(hash(n::bigint) // 2 + salt) % 1000000)::int;
+        create macro word(n) as lower(to_base(1679616 + (hash(n) % 58000000)::bigint, 36));
+        create macro prose(n, length) as
+            array_to_string(list_transform(range(length), lambda k: word(draw(n * 4096 + k, 9) % 20000)), ' ');
+        create view cases as select
+            i, printf('c%07d', i) as case_id, 'g' || ({group}) as "group", draw({group}, 1) / 1e6 as ease,
+            i % 4 as truth, chr(65 + (i % 4)::int) as reference, 't' || draw(i, 2) % 20 as topic,
+            ['en', 'de', 'fr', 'ja'][1 + draw(i, 3) % 4] as language, 'u' || i * 7919 % {customers} as customer,
+            if(draw(i, 4) % 10 = 0, 'high', 'low') as risk
+        from range({cases}) numbers(i);
+        create view answers as select
+            *, 'run' || r as run,
+            (draw(i * 1000 + r, 5) / 1e6 < 0.35 + 0.4 * ease + 0.4 * (r // 2) / {runs} + 0.001 * (r % 2)
+                - if(r = {runs - 1} and topic = 't0', 0.3, 0))::int as score,
+            chr(65 + ((truth + if(score = 1, 0, 1 + draw(i * 1000 + r, 6) % 3)) % 4)::int) as output
+        from cases, range({runs}) runs(r);
+    """)
+    return db
+
+
+def write(db, query, path):
+    db.sql(query).write_csv(str(path))
+
+
+def scores(size, folder, group='"group",'):
+    write(simulate(size, 10), f"select case_id, {group} run, score from answers order by r, i", folder / "results.csv")
+
+
+def evaluation(size, folder, runs=5, output="output", uneven=False, **shape):
+    """Cases with text and fields, their results, and the files that some commands read."""
+    db = simulate(size, runs, **shape)
+    columns = "reference, topic, language, customer, risk"
+    cases = f"select case_id, \"group\", prose(i, 20) || '?' as input, {columns} from cases"
+    write(db, cases, folder / "cases.csv")
+    results = f"select case_id, run, {output} as output, score from answers"
+    if uneven:
+        for run in range(runs):
+            covered = f"r = {run} and draw(i * 1000 + r, 7) % 100 < {min(100, 28 + 12 * run)}"
+            write(db, f"{results} where {covered} order by i", folder / f"results{run}.csv")
+    else:
+        write(db, f"{results} order by r, i", folder / "results.csv")
+    new = f"select 'n' || i as case_id, prose(i + {size}, 20) as input, {columns} from cases where i < {size // 50}"
+    write(db, new, folder / "new_cases.csv")
+    rerun = f"select case_id, 'rerun' as run, {output} as output, score from answers where r = 0 order by i"
+    write(db, rerun, folder / "rerun.csv")
+    write(db, "select case_id, 'quarantine' as action from cases where i % 100 = 99", folder / "decisions.csv")
+    return db
+
+
+def decided(size, folder):
+    """One decision on each case of the second half. The first half stays unread, and so can be held out."""
+    query = f"""
+        select case_id, ['confirm', 'quarantine', 'correct', 'defer', 'issue'][1 + i % 5] as action,
+            if(action = 'correct', chr(65 + ((truth + 1) % 4)::int), '') as value
+        from cases where i >= {size // 2}
+    """
+    write(evaluation(size, folder), query, folder / "history.csv")
+
+
+def fields(size, folder):
+    """Eight fields and two runs, of which the better collapses on one slice of two fields."""
+    rng = np.random.default_rng(0)
+    codes = np.stack([rng.integers(values, size=size) for values in (2, 3, 4, 5, 6, 8, 12, 20)], axis=1)
+    inside = np.all([codes[:, field] == value for field, value in PLANTED_SLICE], axis=0)
+    passes = rng.random((2, size)) < [np.where(inside, 0.1, 0.9), np.full(size, 0.8)]
+    np.savez(folder / "fields.npz", codes=codes, scores=passes.astype(float))
+    (folder / "planted.json").write_text(json.dumps(PLANTED_SLICE))
+
+
+def texts(size, folder):
+    """Every tenth text is an earlier one with some words changed. Those that stay similar are to be found."""
+    rng, (words, weights) = random.Random(0), vocabulary()
+    made, planted = [], []
+    for index in range(size):
+        if index % 10 < 9:
+            made.append(" ".join(rng.choices(words, cum_weights=weights, k=rng.randint(10, 60))))
+            continue
+        copy = made[index - 5].split()
+        for _ in range(rng.randint(1, len(copy) // 10)):
+            copy[rng.randrange(len(copy))] = rng.choice(words)
+        made.append(" ".join(copy))
+        if similar(made[index - 5], made[index]):
+            planted.append((index - 5, index))
+    (folder / "texts.txt").write_text("\n".join(made))
+    (folder / "planted.json").write_text(json.dumps(planted))
+
+
+MAKERS = {
+    "scores": scores,
+    "ungrouped": partial(scores, group=""),
+    "review": partial(evaluation, runs=10),
+    "fields": fields,
+    "texts": texts,
+    "many-runs": partial(evaluation, runs=200),
+    "uneven": partial(evaluation, runs=10, uneven=True),
+    "long-outputs": partial(evaluation, runs=3, output="prose(i * 1000 + r, 3333) || ' Answer: ' || output"),
+    "many-values": lambda size, folder: evaluation(size, folder, customers=size // 4),
+    "huge-group": partial(evaluation, group="if(i % 2 = 0, 0, i)"),
+    "long-log": decided,
+}
+
+if __name__ == "__main__":
+    MAKERS[sys.argv[1]](int(sys.argv[2]), Path(sys.argv[3]))

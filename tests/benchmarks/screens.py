@@ -1,0 +1,142 @@
+"""Drive the real screens, and time each key until the first frame that shows its effect."""
+
+import asyncio
+import json
+import os
+import re
+import sys
+from importlib.resources import files
+from statistics import mean
+from time import perf_counter
+
+import msgspec
+from textual import events
+
+from tests.benchmarks.measure import COLUMNS, LINES
+from triage import Workspace
+from triage.tui.app import TriageApp
+
+SCORES = r"run\d+ +\d+\.\d+ +\d+\.\d+ to"
+CASE = r"│ c(\d{7}) · "
+REPEAT_SECONDS = 1 / 30  # of a held key
+PAUSE_SECONDS = 0.15  # between separate presses
+
+
+class Watched(TriageApp):
+    CSS_PATH = files("triage.tui") / TriageApp.CSS_PATH
+
+    def __init__(self, path):
+        self.launched = perf_counter()
+        super().__init__(Workspace(path))
+        self.frames = asyncio.Queue()
+
+    def post_display_hook(self):
+        if self.screen_stack and not self._batch_count:
+            drawn = perf_counter()
+            text = "\n".join(strip.text for strip in self.screen._compositor.render_strips())
+            self.frames.put_nowait((drawn, text))
+
+    def fail(self, error):
+        self.frames.put_nowait(error)
+
+    def press(self, *keys):
+        for key in keys:
+            self.post_message(events.Key(key, key if len(key) == 1 else None))
+
+    async def until(self, wanted):
+        """The time and text of the next frame that passes the test."""
+        while not isinstance(frame := await self.frames.get(), Exception):
+            if wanted(frame[1]):
+                return frame
+        raise frame
+
+    async def timed(self, keys, wanted):
+        while not self.frames.empty():
+            await self.until(lambda text: True)
+        start = perf_counter()
+        self.press(*keys)
+        drawn, text = await self.until(wanted)
+        return drawn - start, text
+
+    async def open_all_cases(self):
+        await self.settled()
+        await self.timed(["o", *"all", "enter"], lambda text: case_in(text) == 0)
+        await self.settled()
+
+
+def case_in(text):
+    return int(found[1]) if (found := re.search(CASE, text)) else -1
+
+
+def showing(pattern):
+    return re.compile(pattern).search
+
+
+async def keys(app):
+    await app.open_all_cases()
+    seconds, visited = {}, [0]
+    for name, key, presses in (("Next case", "j", 20), ("Page down", "pagedown", 10)):
+        seconds[name] = mean([await step(app, key, visited) for _ in range(presses)])
+    seconds["Longest lag of a held key"] = await hold(app, visited)
+    seconds["Jump to the end"] = await step(app, "G", visited)
+    return seconds, visited
+
+
+async def step(app, key, visited):
+    await asyncio.sleep(PAUSE_SECONDS)
+    seconds, text = await app.timed([key], lambda text: case_in(text) > visited[-1])
+    visited.append(case_in(text))
+    return seconds
+
+
+async def hold(app, visited, presses=150):
+    """Keys fall due on a fixed schedule, so that a blocked event loop counts as lag."""
+    start, first, drawn, text, lags = perf_counter(), visited[-1], 0, "", []
+    for number in range(1, presses + 1):
+        asyncio.get_running_loop().call_later(number * REPEAT_SECONDS, app.press, "j")
+    for number in range(1, presses + 1):
+        while case_in(text) < first + number:
+            drawn, text = await app.until(lambda text: True)
+        lags.append(drawn - start - number * REPEAT_SECONDS)
+    visited.append(case_in(text))
+    return max(lags)
+
+
+async def decide(app):
+    """All of a decision's keys are typed ahead, so the time holds its prompts and its preview too."""
+    await app.open_all_cases()
+    seconds, rankings = {}, {}
+    for name, typed in (("quarantine", ["x", "enter"]), ("correction", ["c", "A", "enter", "enter"])):
+        seconds[name], _ = await app.timed(
+            [*typed, "1"], lambda text: app.tab == "rankings" and re.search(SCORES, text)
+        )
+        rankings[name] = msgspec.to_builtins(app.page.ranking)
+        await app.timed(["2"], showing(CASE))
+        await app.settled()
+    return seconds, rankings
+
+
+async def paint(app, tab):
+    """A screen's first paint, as soon after launch as it can be asked for, while Rankings still searches."""
+    drawn, _ = await app.until(showing(SCORES))
+    if tab == "rankings":
+        return {"": drawn - app.launched}, None
+    seconds, _ = await app.timed([app.keys.key(tab)], lambda text: app.tab == tab and loaded(tab, text))
+    return {"": seconds}, None
+
+
+def loaded(tab, text):
+    return tab != "review" or re.search(f"{CASE}|queue is empty", text)
+
+
+async def main(task, path):
+    app = Watched(path)
+    async with app.run_test(size=(COLUMNS, LINES)):
+        tasks = {"keys": keys, "decide": decide}
+        seconds, answer = await (tasks[task](app) if task in tasks else paint(app, task))
+        print(json.dumps({"seconds": seconds, "answer": answer}), flush=True)
+        os._exit(0)  # neither background work nor quitting is part of the measure
+
+
+if __name__ == "__main__":
+    asyncio.run(main(*sys.argv[1:]))
