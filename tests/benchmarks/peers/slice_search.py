@@ -14,7 +14,7 @@ def search(codes, errors):
 
 codes, scores = np.load(f"{sys.argv[1]}/fields.npz").values()
 errors = 1 - scores[0]
-search(codes[:1000], errors[:1000])  # lets Numba compile
+search(codes, errors)  # lets Numba compile
 start = perf_counter()
 found = search(codes, errors)
 seconds = perf_counter() - start
