@@ -12,8 +12,9 @@ from triage.formats.staging.cases import write_cases
 from triage.formats.staging.extras import Extras, settle_answers, sort_extras
 from triage.formats.staging.identity import settle_ids
 from triage.formats.staging.layout import Layout, check_wishes, parse_wishes
-from triage.formats.staging.results import find_runs, write_results
+from triage.formats.staging.results import write_results
 from triage.formats.staging.rows import Rows
+from triage.formats.staging.runs import find_runs
 from triage.formats.staging.sources import Reader
 from triage.formats.tables import TableSource
 from triage.model import Progress, ReadOptions, no_progress
@@ -36,30 +37,30 @@ def stage(
     """Read and check everything, and write the files into `scratch`. The same input gives the same bytes.
 
     `mapping` goes from a role to its column, or from field, metric, measure or ignore to columns between commas.
+    Give a cursor of its own: the tables that are read stay in memory until it closes.
     """
     if not results and cases is None:
         raise TriageError("There is nothing to import. Give a file of results, or one of cases with --cases.")
     if run is not None and not (run := run.strip()):
         raise TriageError("--run needs a name.")
     wishes = parse_wishes(mapping)
-    with connection.cursor() as cursor, ThreadPoolExecutor(1) as hashing:
-        reader = Reader(cursor, scratch, options, wishes, hashing)
+    with ThreadPoolExecutor(1) as hashing:
+        reader = Reader(connection, scratch, options, wishes, hashing)
         layouts = reader.all(results, cases, run, by_content, progress)
         notes = reader.notes
         check_wishes(wishes, layouts)
         progress("Matching cases", 0.5)
         ids = settle_ids(layouts, by_content, notes)
-        rows = Rows(cursor, layouts)
+        rows = Rows(connection, layouts)
         runs = find_runs(rows, run, notes)
         settle_answers(rows, wishes)
         extras = sort_extras(rows, wishes, reader.harvest.metrics, options.decimal, notes)
         cases_path, results_path = scratch_file(scratch, ".parquet"), scratch_file(scratch, ".parquet")
         written = write_cases(rows, extras, cases_path, notes)
         progress("Writing results", 0.75)
-        result_count = write_results(rows, extras, written, runs, results_path) if runs else 0
+        result_count = write_results(rows, extras, written, runs, results_path) if runs.names else 0
         sources = reader.sources()
-    names = list(dict.fromkeys(runs.values()))
-    if len(names) > 1 and result_count == written.count:
+    if len(runs.names) > 1 and result_count == written.count:
         notes.append("No two runs share a case, so they cannot be compared. If ids differ by run, use --by-content.")
     if ids == "given":
         ids = reader.harvest.ids if any(layout.is_log for layout in layouts) else ids
@@ -67,8 +68,8 @@ def stage(
     progress("Writing results", 1.0)
     return Staged(
         cases=cases_path,
-        results=results_path if runs else None,
-        runs=names,
+        results=results_path if runs.names else None,
+        runs=runs.names,
         metrics=extras.metrics(),
         case_count=written.count,
         result_count=result_count,

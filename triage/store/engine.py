@@ -1,7 +1,10 @@
 """DuckDB, set up the one way that triage uses it."""
 
 import glob
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from threading import Event, Thread
 
 import duckdb
 
@@ -20,6 +23,28 @@ def connect(spill: Path) -> Connection:
     )
     connection.execute("SET enable_progress_bar = false")
     return connection
+
+
+@contextmanager
+def watching(connection: Connection, report: Callable[[float], None], interval: float = 0.1) -> Iterator[None]:
+    """Report 0, and then from another thread how far the block's queries are. The share never falls."""
+    finished = Event()
+
+    def watch() -> None:
+        reported = 0.0
+        while not finished.wait(interval):
+            if (share := min(connection.query_progress() / 100, 1)) > reported:
+                report(reported := share)
+
+    report(0)
+    connection.execute("SET enable_progress_bar_print = false; SET enable_progress_bar = true")
+    watcher = Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        watcher.join()
 
 
 def ident(name: str) -> str:

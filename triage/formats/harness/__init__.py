@@ -3,14 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from triage.errors import InputError, TriageError
-from triage.formats.harness import inspect_ai, lm_eval, promptfoo
-from triage.formats.harness.decoding import reading
-from triage.formats.harness.discovery import Kind, discover
-from triage.formats.harness.records import Evaluation
-from triage.formats.harness.table import tabulate
+from triage.formats.harness.discovery import discover
 from triage.formats.staged import Harvest
-from triage.text import count, listed
 
 
 def harvest(paths: Sequence[Path], scratch: Path, *, run: str | None = None, by_content: bool = False) -> Harvest:
@@ -20,65 +14,8 @@ def harvest(paths: Sequence[Path], scratch: Path, *, run: str | None = None, by_
     Logs are read in place, so nothing is written to `scratch`.
     """
     found = discover(paths)
-    evaluations: list[Evaluation] = []
-    problems: list[str] = []
-    covered: set[Path] = set()
-    # lm-eval's samples come last, since a results file brings its own along.
-    for path, kind in sorted(found.logs.items(), key=lambda log: log[1] == "lm-eval samples"):
-        try:
-            with reading(path):
-                fresh = [] if path in covered else _read(path, kind)
-        except InputError as error:
-            problems.append(str(error))
-        else:
-            evaluations += fresh
-            covered.update(file for each in fresh for file in each.files)
+    if not found.logs:
+        return Harvest(others=found.others)
+    from triage.formats.harness.harvesting import read_logs
 
-    evaluations, notes = _without_copies(evaluations)
-    problems += [f"{each.label}: {each.problem}" for each in evaluations if not each.scored]
-    problems = list(dict.fromkeys(problems))
-    if problems and not found.others and not any(each.scored for each in evaluations):
-        raise TriageError("\n".join(problems))
-
-    result = tabulate(evaluations, run, by_content)
-    result.notes += [*notes, *(f"Left out {problem}" for problem in problems)]
-    if passed := [path.name for path in found.beside]:
-        result.notes.append(f"Passed over {count(len(passed), 'file')} with no log to read: {listed(passed)}.")
-    result.others = found.others
-    return result
-
-
-def _read(path: Path, kind: Kind) -> list[Evaluation]:
-    match kind:
-        case "inspect":
-            return [inspect_ai.read(path)]
-        case "lm-eval results":
-            return lm_eval.read_results(path)
-        case "lm-eval samples":
-            return lm_eval.read_samples(path)
-        case "promptfoo":
-            return promptfoo.read_json(path)
-        case "promptfoo rows":
-            return promptfoo.read_rows(path)
-        case "promptfoo csv":
-            problem = "promptfoo's CSV rounds the scores and leaves out the tests' metadata."
-            raise InputError(path.name, problem, "Write JSON instead: `promptfoo eval --output results.json`.")
-
-
-def _without_copies(evaluations: list[Evaluation]) -> tuple[list[Evaluation], list[str]]:
-    """Drop what a retry replaced, and the same results in a second file."""
-    newest = {each.job: each for each in sorted(evaluations, key=lambda each: each.created) if each.job}
-    executions: dict[str, list[Evaluation]] = {}
-    kept: list[Evaluation] = []
-    notes = []
-    for each in sorted(evaluations, key=lambda each: not each.figures):
-        retry = newest.get(each.job, each)
-        twins = executions.setdefault(each.execution, []) if each.execution else []
-        if retry.execution != each.execution and retry.created > each.created:
-            notes.append(f"Left out {each.label}: its retry, {retry.label}, replaces it.")
-        elif twin := next((twin for twin in twins if twin.outcomes() == each.outcomes()), None):
-            notes.append(f"Left out {each.label}: it holds the same results as {twin.label}.")
-        else:
-            twins.append(each)
-            kept.append(each)
-    return sorted(kept, key=lambda each: each.created), list(dict.fromkeys(notes))
+    return read_logs(found, run, by_content)

@@ -46,7 +46,6 @@ def read_delimited(connection: Connection, name: str, path: Path, separator: str
         # line endings, short rows, huge cells), or says where the fault is.
         with suppress(duckdb.InvalidInputException, UnicodeDecodeError):
             table = load_query(connection, name, headers, _query(path, separator, len(headers), skip=line))
-            table.remove_blank_rows()
             lines = cache(lambda: array("q", (line for line, _ in body(strict=False))))
             table.line, table.unit, table.has_nulls = lambda position: lines()[position], "line", False
     if table is None:
@@ -64,11 +63,15 @@ def read_delimited(connection: Connection, name: str, path: Path, separator: str
 
 
 def _query(path: Path, separator: str, width: int, skip: int) -> str:
-    types = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))
+    """The rows that are not blank. Nearly always, the start of the first cell shows that."""
+    cells = [f"c{index}" for index in range(width)]
+    types = ", ".join(f"{cell}: 'VARCHAR'" for cell in cells)
+    blank = rf"regexp_full_match(concat({', '.join(cells)}), '[\s\pZ\x0b\x1c-\x1f\x85]*')"
     return f"""
         FROM read_csv({file_literal(path)}, auto_detect = false, header = false, skip = {skip}, columns = {{{types}}},
             delim = {literal(separator)}, quote = '"', escape = '"', comment = '', compression = 'none',
-            hive_partitioning = false, buffer_size = {_BUFFER_BYTES})"""
+            hive_partitioning = false, buffer_size = {_BUFFER_BYTES})
+        WHERE CASE WHEN c0 BETWEEN '!' AND '~' THEN true ELSE NOT {blank} END"""
 
 
 def _rows(

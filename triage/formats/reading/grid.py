@@ -1,5 +1,6 @@
 """Rows of cells, as in a CSV file or a sheet: which one is the header, and the records below it."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
@@ -13,6 +14,7 @@ from triage.text import plain_name
 
 Row = tuple[int, list[str]]  # a line and its cells
 HEAD_ROWS = 40
+_WORDS = re.compile(r"\D{1,39}")  # no usual name is longer, or has a digit
 
 
 def is_blank(cells: Sequence[str]) -> bool:
@@ -20,11 +22,13 @@ def is_blank(cells: Sequence[str]) -> bool:
 
 
 def known_names(cells: Sequence[str]) -> int:
-    return len({plain_name(cell) for cell in cells if len(cell) < 40} & KNOWN)
+    return len({plain_name(cell) for cell in cells if _WORDS.fullmatch(cell)} & KNOWN)
 
 
 def find_header(head: Sequence[Row]) -> int:
     """The header's place among the first rows that are not blank. Titles above it fill fewer cells."""
+    if known_names(head[0][1]) > 1:
+        return 0
     if known_names(head[0][1]) == len(head[0][1]) and all(len(cells) == 1 for _, cells in head[1:2]):
         return 0
     # A data frame's index has no name, so the first cell always counts.

@@ -64,7 +64,8 @@ def _lines(name: str, path: Path) -> Iterator[Record]:
             except ValueError:
                 raise _invalid(name, number) from None
         if value != {}:
-            shallow = type(value) is dict and line.count("{") + line.count("[") <= limits.NESTING
+            short = len(line) <= 2 * limits.NESTING
+            shallow = type(value) is dict and (short or line.count("{") + line.count("[") <= limits.NESTING)
             yield number, value if shallow else _record(name, value, number, "line")
 
 

@@ -63,16 +63,6 @@ class Table:
     def fault(self, position: int, problem: str, remedy: str) -> InputError:
         return InputError(self.name, problem, remedy, self.line(position), self.unit)
 
-    def remove_blank_rows(self) -> None:
-        cells = ", ".join(f"c{index}" for index in range(len(self.headers)))
-        blank = rf"regexp_full_match(concat({cells}), '[\s\pZ\x0b\x1c-\x1f\x85]*')"
-        # Nearly always, the first column's statistics answer this without a scan.
-        suspects = " UNION ALL ".join(f"FROM {self.stored} WHERE c0 {test}" for test in ("IS NULL", "< '!'", "> '~'"))
-        if self.connection.execute(f"SELECT 1 FROM ({suspects}) WHERE {blank} LIMIT 1").fetchall():
-            kept = load_query(self.connection, self.name, self.headers, f"FROM {self.stored} WHERE NOT {blank}")
-            self.drop()
-            self.stored, self.size = kept.stored, kept.size
-
     def drop(self) -> None:
         """Free the rows, which otherwise last as long as the connection."""
         self.connection.execute(f"DROP TABLE IF EXISTS {self.stored}")
@@ -112,30 +102,27 @@ def load_records(
     connection: Connection, name: str, records: Iterable[tuple[int, Mapping[str, object]]], scratch: Path, unit: str
 ) -> Table:
     """Hold records that Python has read, each after its line. They may differ in their keys."""
-    headers: list[str] = []
-    cells: dict[str, str] = {}  # for each plain name, its column
-    shapes: dict[tuple[str, ...], list[str]] = {}
+    headers: dict[str, str] = {}  # for each plain name, its first spelling
+    respelled: dict[tuple[str, ...], list[str] | None] = {}  # for each set of keys; None where they need no change
     lines = array("q")
     path = scratch_file(scratch, ".jsonl")
-    with path.open("wb") as file:
+    with path.open("wb", buffering=limits.MIB) as file:
         for line, record in records:
             keys = tuple(record)
-            if keys not in shapes:
-                for header in checked_headers(name, keys):
-                    if plain_name(header) not in cells:
-                        cells[plain_name(header)] = f"c{len(headers)}"
-                        headers.append(header)
-                checked_headers(name, headers)
-                shapes[keys] = [cells[plain_name(header)] for header in checked_headers(name, keys)]
-            encoded = _encode(dict(zip(shapes[keys], record.values(), strict=True)))
+            if keys not in respelled:
+                known = [headers.setdefault(plain_name(header), header) for header in checked_headers(name, keys)]
+                checked_headers(name, list(headers.values()))
+                respelled[keys] = None if tuple(known) == keys else known
+            spelling = respelled[keys]
+            encoded = _encode(dict(zip(spelling, record.values(), strict=True)) if spelling else record)
             if len(encoded) > limits.RECORD_BYTES:
                 raise too_long(name, line, unit)
             file.write(encoded + b"\n")
             lines.append(line)
-    types = ", ".join(f"{cell}: 'VARCHAR'" for cell in cells.values())
+    types = ", ".join(f"{ident(header)}: 'VARCHAR'" for header in headers.values())
     query = f"""FROM read_json({file_literal(path)}, format = 'newline_delimited', columns = {{{types}}},
         hive_partitioning = false, maximum_object_size = {min(path.stat().st_size, limits.RECORD_BYTES) + 1})"""
-    table = load_query(connection, name, headers, query)
+    table = load_query(connection, name, list(headers.values()), query)
     path.unlink()
     table.line, table.unit = lines.__getitem__, unit
     return table

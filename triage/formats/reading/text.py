@@ -4,6 +4,7 @@ import codecs
 import gzip
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from triage import limits
@@ -47,7 +48,7 @@ def as_utf8(name: str, path: Path, encoding: str, scratch: Path) -> Path:
 def text_lines(name: str, path: Path, newline: str | None = None) -> Iterator[str]:
     # Bad bytes are let through as escapes, so that the message can name their line.
     with path.open(encoding="utf-8-sig", errors="surrogateescape", newline=newline) as file:
-        for number, line in enumerate(iter(lambda: file.readline(limits.RECORD_BYTES + 1), ""), 1):
+        for number, line in enumerate(iter(partial(file.readline, limits.RECORD_BYTES + 1), ""), 1):
             if len(line) > limits.RECORD_BYTES:
                 raise too_long(name, number)
             if not line.isascii():

@@ -8,11 +8,12 @@ import numpy as np
 
 from triage.formats import names
 from triage.formats.staging import cells
-from triage.formats.staging.checks import check_agreement, check_cells, check_coverage
+from triage.formats.staging.checks import check_cells, check_coverage, check_fields_agree, check_roles_agree
 from triage.formats.staging.extras import Extras
-from triage.formats.staging.rows import Rows
-from triage.formats.staging.sql import first_row, keep, select, write_numbered
-from triage.store.engine import ident
+from triage.formats.staging.groups import Codes, grouped, numbered, spread
+from triage.formats.staging.rows import Rows, with_ids
+from triage.formats.staging.sql import arrays, beside, drop, first_row, keep, row_bytes, select
+from triage.store.engine import ident, literal, write_parquet
 from triage.text import count
 
 _VERSIONED = ("choices", "reference")
@@ -30,9 +31,8 @@ _READERS: dict[str, Callable[[str], str]] = {
 class Cases:
     count: int
     are_positions: bool
-    table: str  # has each `case_id`, at its row
-    versions: str | None  # has the `row` of each further version, and the `keys` of its results
-    version_key: str  # the SQL of a result's key, over `Rows.results`
+    firsts: Codes  # for each position in the import, the row of its case
+    versions: Codes  # and that of the version that was seen there
 
 
 def write_cases(rows: Rows, extras: Extras, path: Path, notes: list[str]) -> Cases:
@@ -40,64 +40,82 @@ def write_cases(rows: Rows, extras: Extras, path: Path, notes: list[str]) -> Cas
     connection = rows.connection
     roles = rows.roles(names.CASE_ROLES)
     fields = list(dict.fromkeys(name for layout in rows.layouts for name in extras.field_cells(layout, layout.extras)))
-    versioned = [role for role in roles if role in _VERSIONED]
-    key = f"to_json([{', '.join(['case_id', *versioned])}])::VARCHAR"
 
     # One pass over the results leaves each way that a case was seen. Usually that is one way for each.
-    typed = ", ".join(map(ident, ("case_id", *roles, *fields)))
-    seen = keep(
-        connection, f"SELECT min(position) AS position, {typed} FROM {rows.cases(extras.field_cells)} GROUP BY ALL"
-    )
-    check_cells(rows, seen, roles)
-    ways, total = first_row(connection, f"SELECT count(*), count(DISTINCT case_id) FROM {seen}")
-    read = {"position": "position", "case_id": "case_id", "key": key}
+    groups = seen = grouped(connection, map(ident, ("typed_id", *roles, *fields)), rows.cases(extras.field_cells))
+    is_seen_one_way = check_cells(rows, with_ids(seen), roles)
+    merged = sightings = _read(with_ids(seen), roles, fields)
+    contested: list[str] = []
+    if not is_seen_one_way:
+        merged = groups = _merge(rows, sightings, [*roles, *fields])
+        contested = _contested(rows, merged)
+        fixed = [role for role in roles if role in contested and role not in _VERSIONED]
+        check_roles_agree(rows, sightings, fixed)
+        moved = check_fields_agree(rows, extras, sightings, [name for name in fields if name in contested], notes)
+        fields = [name for name in fields if name not in moved]
+    final = {name: ident(name) for name in ("case_id", *roles)}
+    final |= {name: f"nullif({ident(name)}, '')" for name in fields}
+    written = cases = keep(connection, f"{select(final, merged)} ORDER BY position")
+    check_coverage(rows, cases, notes)
+
+    versions = firsts = numbered(connection, groups, rows.starts[-1])
+    size = total = int(firsts.max()) + 1
+    if versioned := [role for role in _VERSIONED if role in contested]:
+        further = _further_versions(rows, sightings, cases, versioned)
+        (changed,) = arrays(connection, f"SELECT first_row FROM {further}")
+        if len(changed):
+            size, versions = total + len(changed), firsts.copy()
+            spread(connection, further, np.arange(total, size), versions)
+            written = _with_versions(rows, cases, further, versioned)
+            notes.append(
+                f"{count(len(np.unique(changed)), 'case')} came with more than one reference or order of choices. "
+                "Each result stays bound to the one it was scored against."
+            )
+    source = beside(connection, {"row": np.arange(size, dtype=np.int32)}, written)
+    write_parquet(connection, f"FROM {source}", path, row_bytes(connection, written))
+    found = Cases(total, _are_positions(rows, cases, total), firsts, versions)
+    drop(connection, *{seen, groups, cases, written})
+    return found
+
+
+def _read(seen: str, roles: list[str], fields: list[str]) -> str:
+    """Each way that a case was seen, with its text read as lists, roles and so on."""
+    read = {name: name for name in ("position", "positions", "case_id")}
     read |= {role: _READERS[role](ident(role)) for role in roles}
     read |= {name: f"coalesce({cells.stripped(ident(name))}, left({ident(name)}, 0))" for name in fields}
-    merged = sightings = f"({select(read, seen)})"
-    if ways > total:
-        fields = check_agreement(
-            rows, extras, sightings, [role for role in roles if role not in versioned], fields, notes
-        )
-        firsts = {name: f"arg_min({ident(name)}, position)" for name in (*roles, *fields)}
-        merged = f"({select({'position': 'min(position)', 'case_id': 'case_id'} | firsts, sightings)} GROUP BY case_id)"
-    final = {name: ident(name) for name in ("case_id", *roles)} | {
-        name: f"nullif({ident(name)}, '')" for name in fields
-    }
-    cases = keep(connection, f"{select(final, merged)} ORDER BY position")
-    check_coverage(rows, cases, notes)
-    are_positions = _are_positions(rows, cases, total)
-
-    versions, further = None, 0
-    if ways > total and versioned:
-        versions = _further_versions(rows, sightings, cases, versioned, total)
-        further, changed = first_row(connection, f"SELECT count(*), count(DISTINCT first_row) FROM {versions}")
-    written = cases
-    if further:
-        replaced = ", ".join(f"further.{role} AS {role}" for role in versioned)
-        later = (
-            f"SELECT first.* REPLACE ({replaced}) FROM {versions} further JOIN {cases} first ON first.rowid = first_row"
-        )
-        written = keep(connection, f"FROM {cases} UNION ALL ({later} ORDER BY further.row)")
-        notes.append(
-            f"{count(changed, 'case')} came with more than one reference or order of choices. "
-            "Each result stays bound to the one it was scored against."
-        )
-    connection.execute(f"DROP TABLE {seen}")
-    write_numbered(connection, {"row": np.arange(total + further, dtype=np.int32)}, written, path)
-    return Cases(total, are_positions, cases, versions if further else None, key)
+    return f"({select(read, seen)})"
 
 
-def _further_versions(rows: Rows, sightings: str, cases: str, versioned: list[str], start: int) -> str:
-    """A table of the versions after each case's first, with the `keys` of the results that were scored against each."""
+def _merge(rows: Rows, sightings: str, columns: list[str]) -> str:
+    """A table with each case's first value in each column, and the names of the columns where it has `several`."""
+    several = (f"CASE WHEN count({ident(name)}) > 1 THEN {literal(name)} END" for name in columns)
+    merged = {"position": "min(position)", "positions": "flatten(list(positions))", "case_id": "case_id"}
+    merged |= {"several": f"[{', '.join(several)}]::VARCHAR[]"}
+    merged |= {name: f"arg_min({ident(name)}, position)" for name in columns}
+    return keep(rows.connection, f"{select(merged, sightings)} GROUP BY case_id")
+
+
+def _contested(rows: Rows, merged: str) -> list[str]:
+    """The only columns that can hold a disagreement."""
+    found = rows.connection.execute(f"SELECT DISTINCT unnest(several) FROM {merged}").fetchall()
+    return [name for (name,) in found if name]
+
+
+def _further_versions(rows: Rows, sightings: str, cases: str, versioned: list[str]) -> str:
+    """A table of the versions after each case's first, in the order seen, with the `positions` where each was."""
     return keep(
         rows.connection,
-        f"""SELECT ({start} - 1 + row_number() OVER (ORDER BY position))::INTEGER AS "row", * FROM (
-            SELECT min(seen.position) AS position, first.rowid AS first_row, list(key) AS keys,
-                {", ".join(f"coalesce(seen.{role}, first.{role}) AS {role}" for role in versioned)}
-            FROM {sightings} seen JOIN {cases} first USING (case_id)
-            WHERE {" OR ".join(f"seen.{role} <> first.{role}" for role in versioned)} GROUP BY ALL)
-        ORDER BY position""",
+        f"""SELECT min(position) AS position, flatten(list(positions)) AS positions, first.rowid AS first_row,
+            {", ".join(f"coalesce(seen.{role}, first.{role}) AS {role}" for role in versioned)}
+        FROM {sightings} seen JOIN {cases} first USING (case_id)
+        WHERE {" OR ".join(f"seen.{role} <> first.{role}" for role in versioned)} GROUP BY ALL ORDER BY 1""",
     )
+
+
+def _with_versions(rows: Rows, cases: str, further: str, versioned: list[str]) -> str:
+    replaced = ", ".join(f"further.{role} AS {role}" for role in versioned)
+    later = f"SELECT first.* REPLACE ({replaced}) FROM {further} further JOIN {cases} first ON first.rowid = first_row"
+    return keep(rows.connection, f"FROM {cases} UNION ALL ({later} ORDER BY position)")
 
 
 def _are_positions(rows: Rows, cases: str, total: int) -> bool:

@@ -2,7 +2,7 @@
 
 from triage.formats.staging import cells
 from triage.formats.staging.extras import Extras
-from triage.formats.staging.rows import TABLE_SPAN, Rows
+from triage.formats.staging.rows import Rows
 from triage.formats.staging.sql import first_row
 from triage.store.engine import ident
 from triage.store.schema import FIELD
@@ -20,30 +20,33 @@ _UNREADABLE = {
 }
 
 
-def check_cells(rows: Rows, seen: str, roles: list[str]) -> None:
+def check_cells(rows: Rows, seen: str, roles: list[str]) -> bool:
+    """Refuse a cell that cannot be read, or a case that is listed twice. Return whether each id was seen one way."""
     faults = {"case_id IS NULL": ("The case id is empty.", "Fill it in, or remove the row.")}
     for role in (role for role in roles if role in _UNREADABLE):
         parsed = cells.choices(role) if role == "choices" else cells.role(role)
         faults[f"trim({role}) <> '' AND {parsed} IS NULL"] = _UNREADABLE[role]
-    for test, (problem, remedy) in faults.items():
-        if (position := first_row(rows.connection, f"SELECT min(position) FROM {seen} WHERE {test}")[0]) is not None:
+    firsts = ", ".join(f"min(position) FILTER ({test})" for test in faults)
+    query = f"SELECT count(*), count(DISTINCT case_id), {firsts} FROM {seen}"
+    ways, ids, *positions = first_row(rows.connection, query)
+    for position, (problem, remedy) in zip(positions, faults.values(), strict=True):
+        if position is not None:
             raise rows.fault(position, problem, remedy)
     if rows.layouts[0].is_cases:
-        twice = first_row(
-            rows.connection,
-            f"""SELECT min(position, 2), case_id FROM {rows.cases(lambda *_: {})} WHERE position < {TABLE_SPAN}
-            GROUP BY case_id HAVING count(*) > 1 ORDER BY 1 LIMIT 1""",
-        )
-        if twice:
-            (first, second), case = twice
-            problem = f"Case {one_line(case, 80)} is also at {rows.place(first, second)}."
-            raise rows.fault(second, problem, "Give each case one row, with an id of its own.")
+        _check_listed_once(Rows(rows.connection, rows.layouts[:1]))
+    return bool(ways == ids)
 
 
-def check_agreement(
-    rows: Rows, extras: Extras, sightings: str, roles: list[str], fields: list[str], notes: list[str]
-) -> list[str]:
-    """Refuse an id that stands for two things, and return the fields that still are fields."""
+def _check_listed_once(rows: Rows) -> None:
+    query = f"SELECT min(position, 2), case_id FROM {rows.cases()} GROUP BY case_id HAVING count(*) > 1"
+    if twice := first_row(rows.connection, f"{query} ORDER BY 1 LIMIT 1"):
+        (first, second), case = twice
+        problem = f"Case {one_line(case, 80)} is also at {rows.place(first, second)}."
+        raise rows.fault(second, problem, "Give each case one row, with an id of its own.")
+
+
+def check_roles_agree(rows: Rows, sightings: str, roles: list[str]) -> None:
+    """Refuse an id that stands for two things."""
     for role in roles:
         # Line endings and outer spaces change as a file is passed around.
         value = "trim(replace(input, chr(13), ''), ' \t\n')" if role == "input" else ident(role)
@@ -58,9 +61,13 @@ def check_agreement(
                 )
             problem = f"Case {one_line(case, 80)} has a different {role} at {rows.place(first, second)}."
             raise rows.fault(second, problem, remedy)
+
+
+def check_fields_agree(rows: Rows, extras: Extras, sightings: str, fields: list[str], notes: list[str]) -> list[str]:
+    """Hand those that differ between runs back to the results, and return the ones that are fields no longer."""
     given = rows.layouts[0].extras if rows.layouts[0].is_cases else {}
-    in_results = f"(FROM {sightings} WHERE position >= {TABLE_SPAN})" if given else sightings
-    kept = []
+    in_results = f"(FROM {sightings} WHERE position >= {rows.starts[1]})" if given else sightings
+    moved = []
     for column in fields:
         name = column.removeprefix(FIELD)
         extra = extras.by_name.get(name)
@@ -74,13 +81,13 @@ def check_agreement(
                 extra.keep_with_results()
             elif name in given and _first_clash(rows, sightings, f"nullif({ident(column)}, '')"):
                 notes.append(f"The results and {rows.layouts[0].table.name} disagree on {name}. Kept the latter's.")
-        if name in given or (extra and extra.kind == FIELD):
-            kept.append(column)
-    return kept
+        if name not in given and not (extra and extra.kind == FIELD):
+            moved.append(column)
+    return moved
 
 
 def _header(rows: Rows, role: str, position: int) -> str:
-    return rows.layouts[position // TABLE_SPAN].roles[role].name
+    return rows.locate(position)[0].roles[role].name
 
 
 def _first_clash(rows: Rows, sightings: str, value: str) -> tuple[str, int, int] | None:
@@ -107,7 +114,5 @@ def check_coverage(rows: Rows, cases: str, notes: list[str]) -> None:
     listed = f"SELECT case_id FROM {cases} WHERE rowid < {size}"
     if not first_row(rows.connection, f"SELECT 1 FROM {rows.results()} WHERE case_id IN ({listed}) LIMIT 1"):
         problem = f"Neither {one_line(case, 80)} nor any other case id is in {name}."
-        raise rows.fault(
-            TABLE_SPAN, problem, "Name the id column with --map case_id=COLUMN, or match with --by-content."
-        )
+        raise rows.fault(size, problem, "Name the id column with --map case_id=COLUMN, or match with --by-content.")
     notes.append(f"Kept {count(unlisted, 'case')} with results that {name} lacks, such as {one_line(case, 80)}.")

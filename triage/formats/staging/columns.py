@@ -63,9 +63,10 @@ def table_columns(table: Table, whole: Collection[str]) -> list[Column]:
 def _sampled(table: Table, cells: dict[str, str]) -> list[Column]:
     starts = ", ".join(f"left({sql}, 80)" for sql in cells.values())
     rows = table.connection.execute(f"SELECT {starts} FROM (FROM {table.stored} LIMIT {SAMPLE_ROWS})").fetchall()
+    samples = zip(*rows, strict=True) if rows else [()] * len(cells)
     return [
-        Column(header, sql, tuple(value for row in rows if (value := (row[index] or "").strip())))
-        for index, (header, sql) in enumerate(cells.items())
+        Column(header, sql, tuple(filter(None, map(str.strip, filter(None, sample)))))
+        for (header, sql), sample in zip(cells.items(), samples, strict=True)
     ]
 
 

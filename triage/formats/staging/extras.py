@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+from numpy.typing import NDArray
+
 from triage.formats import names
 from triage.formats.staging import cells
 from triage.formats.staging.columns import Column
@@ -56,15 +59,16 @@ class Extras:
             if layout.is_cases or self.by_name[name].kind == FIELD
         }
 
-    def result_cells(self, layout: Layout, columns: dict[str, Column]) -> dict[str, str]:
-        found = {}
-        for name, column in columns.items():
-            extra = self.by_name[name]
-            if extra.kind == METRIC:
-                found[METRIC + name] = extra.numbers[layout.table.stored, column.sql].sql
-            elif extra.kind == DETAIL:
-                found[DETAIL + name] = f"nullif({column.sql}, '')"
-        return found
+    def detail_cells(self, columns: dict[str, Column]) -> dict[str, str]:
+        details = (name for name in columns if self.by_name[name].kind == DETAIL)
+        return {DETAIL + name: f"nullif({columns[name].sql}, '')" for name in details}
+
+    def metric_values(self, layout: Layout, columns: dict[str, Column]) -> dict[str, NDArray[np.float64]]:
+        return {
+            METRIC + name: self.by_name[name].numbers[layout.table.stored, column.sql].values
+            for name, column in columns.items()
+            if self.by_name[name].kind == METRIC
+        }
 
 
 def sort_extras(rows: Rows, wishes: Wishes, declared: list[Metric], decimal: str | None, notes: list[str]) -> Extras:
@@ -105,7 +109,7 @@ def settle_answers(rows: Rows, wishes: Wishes) -> None:
         (share,) = first_row(
             rows.connection,
             f"""SELECT avg(differs::INTEGER) FROM (
-                SELECT min(reference) <> max(reference) AS differs FROM {rows.cases(lambda *_: {})}
+                SELECT min(reference) <> max(reference) AS differs FROM {rows.cases()}
                 GROUP BY case_id HAVING count(reference) > 1)""",
         )
         for layout in rows.layouts if (share or 0) > _CORRECTED_SHARE else ():

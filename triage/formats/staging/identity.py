@@ -14,8 +14,6 @@ _DERIVED = Column("", "derived_id")
 
 def settle_ids(layouts: list[Layout], by_content: bool, notes: list[str]) -> Ids:
     """Give each table a `case_id` role, and say where the ids come from. The table of cases comes first."""
-    for layout in layouts:
-        _strip_ids(layout)
     tables = [layout for layout in layouts if not layout.is_log]
     lacking = [layout for layout in tables if by_content or "case_id" not in layout.roles]
     if not lacking:
@@ -50,15 +48,6 @@ def settle_ids(layouts: list[Layout], by_content: bool, notes: list[str]) -> Ids
             raise InputError(layout.table.name, problem, "Use a group column instead, with --map ignore=parents.")
         _attach(layout, ids)
     return "content" if len(lacking) == len(tables) else "given"
-
-
-def _strip_ids(layout: Layout) -> None:
-    """Ids are read several times, so only a column that needs stripping pays for it."""
-    table, given = layout.table, layout.roles.get("case_id")
-    if given and first_row(
-        table.connection, f"SELECT 1 FROM {table.stored} WHERE {cells.is_padded(given.sql)} LIMIT 1"
-    ):
-        layout.roles["case_id"] = Column(given.header, f"({cells.stripped(given.sql)})")
 
 
 def _by_position(layouts: list[Layout], notes: list[str]) -> None:

@@ -2,11 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from math import isfinite
+
+import numpy as np
+from numpy.typing import NDArray
 
 from triage.formats.reading.table import Table
 from triage.formats.staging.columns import Column
-from triage.formats.staging.sql import first_row, keep
+from triage.formats.staging.groups import grouped, spread
+from triage.formats.staging.sql import arrays, drop, first_row, keep
 from triage.store.engine import literal
 
 _TRUE = "true t yes y pass passed correct right success ok ✓ ✔ ✅ wahr vrai verdadero"
@@ -26,10 +29,16 @@ _FORMS = {
 
 @dataclass(frozen=True)
 class Numbers:
-    sql: str  # a DOUBLE: NULL where missing, never NaN
-    filled: bool  # there is at least one number
-    in_unit_range: bool
+    values: NDArray[np.float64]  # one for each row, NaN where missing
     problem: tuple[int, str, str] | None = None  # the position of the first value that is no number, why, and a remedy
+
+    @property
+    def filled(self) -> bool:
+        return not np.isnan(self.values).all()
+
+    @property
+    def in_unit_range(self) -> bool:
+        return not ((self.values < 0) | (self.values > 1)).any()
 
 
 def looks_numeric(column: Column) -> bool:
@@ -48,46 +57,33 @@ def looks_like_share(column: Column) -> bool:
 
 def read_numbers(table: Table, column: Column, decimal: str | None) -> Numbers:
     """`decimal` is the user's word on the mark. Without it the column's own values decide, then the kind of file."""
-    cell = column.sql
-    is_typed = table.decimal is None
+    connection, is_typed = table.connection, table.decimal is None
     if (is_typed or (decimal or table.decimal) == ".") and (numbers := _plain(table, column)):
         return numbers
     # The rules are slow, so they are tried on each distinct value once.
-    distinct = f"SELECT {cell} AS cell, min(rowid) AS position, count(*) AS uses FROM {table.stored}"
-    values = keep(table.connection, f"{distinct} WHERE {cell} IS NOT NULL GROUP BY 1")
-    mark, unclear = (decimal, None) if decimal else _find_mark(table, values)
-    number = _number("cell", mark, is_typed)
-    parsed = keep(table.connection, f"SELECT *, {number} AS number FROM {values}")
-    survey = f"SELECT count(*), count(number), min(number), max(number) FROM {parsed}"
-    total, filled, low, high = first_row(table.connection, survey)
-    commonest = table.connection.execute(
-        f"SELECT cell, number FROM {parsed} WHERE NOT contains(cell, chr(0)) ORDER BY uses DESC, position LIMIT 8"
-    ).fetchall()
-    known = "".join(f"WHEN {cell} = {literal(text)} THEN try_cast('{value}' AS DOUBLE) " for text, value in commonest)
-    rest = "NULL::DOUBLE" if len(commonest) == total else _number(cell, mark, is_typed)
-    sql = f"CASE WHEN {cell} IS NULL THEN NULL {known}ELSE {rest} END"
-    problem = None if filled == total and isfinite(low or 0) and isfinite(high or 0) else _first_problem(table, parsed)
-    table.connection.execute(f"DROP TABLE {values}; DROP TABLE {parsed}")
+    cells = f"(SELECT rowid::INTEGER AS position, {column.sql} AS cell FROM {table.stored} WHERE cell IS NOT NULL)"
+    distinct = grouped(connection, ["cell"], cells)
+    mark, unclear = (decimal, None) if decimal else _find_mark(table, distinct)
+    parsed = keep(connection, f"SELECT position, cell, {_number('cell', mark, is_typed)} AS number FROM {distinct}")
+    (found,) = arrays(connection, f"SELECT coalesce(number, 'nan') FROM {parsed}")
+    values = np.full(len(table), np.nan)
+    spread(connection, distinct, found, values)
+    problem = None if np.isfinite(found).all() else _first_problem(table, parsed)
+    drop(connection, distinct, parsed)
     if problem is None and unclear is not None:
         remedy = "Name the decimal mark: --decimal . or --decimal ,"
         problem = unclear, "has a mark that may stand for decimals or for thousands", remedy
-    return Numbers(sql, filled > 0, not filled or (low >= 0 and high <= 1), problem)
+    return Numbers(values, problem)
 
 
 def _plain(table: Table, column: Column) -> Numbers | None:
     """Nearly every column holds numbers as a program writes them, which one cheap pass shows."""
-    if any(value.lower() in WORDS for value in column.sample):
+    if any(value.lower() in WORDS for value in set(column.sample)):
         return None
-    cast = f"try_cast({column.sql} AS DOUBLE)"
-    survey = f"""SELECT count(cell) = count(number), bool_or(isnan(number)), min(number),
-        max(number) FILTER (NOT isnan(number))
-        FROM (SELECT {column.sql} AS cell, {cast} AS number FROM {table.stored})"""
-    all_read, has_nan, low, high = first_row(table.connection, survey)
-    if not all_read or (high is not None and not (isfinite(low) and isfinite(high))):
-        return None
-    return Numbers(
-        f"nullif({cast}, 'nan')" if has_nan else cast, high is not None, high is None or 0 <= low <= high <= 1
-    )
+    # Infinity is refused anyway, so it can stand for text that is no plain number.
+    number = "coalesce(try_cast(cell AS DOUBLE), CASE WHEN cell IS NULL THEN 'nan' ELSE 'inf' END::DOUBLE)"
+    (values,) = arrays(table.connection, f"SELECT {number} FROM (SELECT {column.sql} AS cell FROM {table.stored})")
+    return None if np.isinf(values).any() else Numbers(values)
 
 
 def _text(cell: str) -> str:

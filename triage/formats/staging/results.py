@@ -1,8 +1,8 @@
 """The results of an import, one row for each run, case and repeat."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,117 +10,99 @@ from numpy.typing import NDArray
 from triage import limits
 from triage.errors import InputError, TriageError
 from triage.formats.staging.cases import Cases
+from triage.formats.staging.columns import Column
 from triage.formats.staging.extras import Extras
-from triage.formats.staging.rows import Rows
-from triage.formats.staging.sql import first_row, keep, select, write_numbered
-from triage.store.engine import ident, literal
+from triage.formats.staging.groups import grouped, numbered
+from triage.formats.staging.layout import Layout
+from triage.formats.staging.rows import Rows, repeat_cell, result_cells, where_present
+from triage.formats.staging.runs import Runs
+from triage.formats.staging.sql import arrays, beside, first_row, row_bytes, select, union
+from triage.store.engine import ident, write_parquet
 from triage.store.schema import DETAIL, METRIC
-from triage.text import listed, one_line
+from triage.text import one_line
 
 
-def find_runs(rows: Rows, rename: str | None, notes: list[str]) -> dict[str, str]:
-    """From each run as it is spelled to its name, in the order first seen."""
-    runs: dict[str, str] = {}
-    for layout in rows.of_results:
-        table = layout.table
-        found = [(run, 0) for run, _, _ in layout.parts()]
-        if column := layout.roles.get("run"):
-            query = f"SELECT {column.sql}, min(rowid) FROM {table.stored} GROUP BY 1 ORDER BY 2 LIMIT {limits.RUNS + 1}"
-            found = rows.connection.execute(query).fetchall()
-        for run, position in found:
-            if not (run or "").strip() or "\0" in run:
-                raise table.fault(position, "The run has no name.", "Fill it in on every row.")
-            runs[run] = normalize("NFC", run.strip()) if rename is None or layout.is_log else rename
-        if len(runs) > limits.RUNS:
-            problem = f"There are over {limits.RUNS:,} runs."
-            raise InputError(table.name, problem, "Check which column names the run, and say so with --map run=COLUMN.")
-        if rename is not None and not layout.is_log and len(names := {run.strip() for run, _ in found}) > 1:
-            problem = f"--run names one run, and this holds {listed(sorted(one_line(name, 60) for name in names))}."
-            raise InputError(table.name, problem, "Leave --run out.")
-    alike: dict[str, str] = {}
-    for name in dict.fromkeys(runs.values()):
-        if (first := alike.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)) != name:
-            notes.append(f"Kept {first} and {name} as two runs. If they are one, spell them alike.")
-    return runs
+@dataclass(frozen=True)
+class _Part:
+    """A long table, or one run's columns of a wide one."""
+
+    layout: Layout
+    run: str
+    roles: dict[str, Column]
+    extras: dict[str, Column]
+    span: slice  # its rows' positions in the import
+    runs: NDArray[np.int16]  # for each row
+    present: slice | NDArray[np.int64]  # the rows that hold a result
 
 
-def write_results(rows: Rows, extras: Extras, cases: Cases, runs: dict[str, str], path: Path) -> int:
+def write_results(rows: Rows, extras: Extras, cases: Cases, runs: Runs, path: Path) -> int:
     """Write the file, and count its rows."""
-    connection = rows.connection
-    numbers = {name: number for number, name in enumerate(dict.fromkeys(runs.values()))}
-    if len(numbers) * cases.count > limits.CELLS:
+    if len(runs.names) * cases.count > limits.CELLS:
         raise TriageError(
-            f"{len(numbers):,} runs by {cases.count:,} cases is over the limit of {limits.CELLS:,}. "
+            f"{len(runs.names):,} runs by {cases.count:,} cases is over the limit of {limits.CELLS:,}. "
             "Check that runs share their case ids, or use a workspace for each suite."
         )
-    numbered = ", ".join(f"({literal(run)}, {numbers[name]})" for run, name in runs.items())
-    keyed = f"(SELECT *, {cases.version_key} AS key FROM {rows.results()})"
-    source = f"{keyed} found JOIN (VALUES {numbered}) runs(run, run_number) USING (run)"
-    places = _places(rows, cases, source, list(numbers))
-    others = rows.roles(("repeat", "output", "error")) + [METRIC + metric.name for metric in extras.metrics()]
-    others += [DETAIL + name for name, extra in extras.by_name.items() if extra.kind == DETAIL]
-    # A result may have nothing but its place, and a table needs a column.
-    cells = {name: ident(name) for name in others} or {"output": "NULL::VARCHAR"}
-    values = keep(connection, select(cells, rows.results(extras.result_cells)))
-    for layout in rows.layouts:
-        layout.table.drop()
-    write_numbered(connection, places, values, path)
-    return len(places["row"])
+    parts = _parts(rows, runs)
+    total = _count_distinct(rows, parts, cases, runs)
+    names = ["row", "run", *rows.roles(("repeat", "output", "error"))]
+    names += [METRIC + metric.name for metric in extras.metrics()]
+    names += [DETAIL + name for name, extra in extras.by_name.items() if extra.kind == DETAIL]
+    selects = [_written(part, extras, cases) for part in parts]
+    query = select({name: ident(name) for name in names}, union(selects))
+    write_parquet(rows.connection, query, path, row_bytes(rows.connection, union(selects[:1])))
+    return total
 
 
-def _places(rows: Rows, cases: Cases, source: str, runs: list[str]) -> dict[str, NDArray[np.int32]]:
-    """Each result's row and run, in the results' order.
-
-    A join returns its rows in any order, and sorting them with their text is slow. So only numbers are joined, and
-    then put in their slots.
-    """
-    found = _joined_numbers(rows, cases, source)
-    cells, slots = found.pop("packed").astype("<i8", copy=False).view("<i4").reshape(-1, 2).T
-    if _has_twins(cells + found["repeat"] * limits.CELLS if "repeat" in found else cells):
-        raise _duplicate(rows, source, runs)
-    versions = _in_order(found["version"], slots, rows.slots) if "version" in found else None
-    cells = _in_order(cells, slots, rows.slots)
-    del slots  # frees `packed`, the largest array
-    run, row = np.divmod(cells, np.int32(cases.count))
-    return {"row": row if versions is None else versions, "run": run}
+def _parts(rows: Rows, runs: Runs) -> list[_Part]:
+    parts = []
+    for layout, start in zip(rows.layouts, rows.starts, strict=False):
+        span = slice(start, start + len(layout.table))
+        for run, roles, extras in [] if layout.is_cases else layout.parts():
+            present: slice | NDArray[np.int64] = slice(None)
+            if where := where_present(layout, run):
+                (present,) = arrays(rows.connection, f"SELECT rowid FROM {layout.table.stored}{where}")
+            parts.append(_Part(layout, run, roles, extras, span, runs.of_rows(layout, run), present))
+    return parts
 
 
-def _in_order(values: NDArray[Any], slots: NDArray[Any], size: int) -> NDArray[np.int32]:
-    placed = np.full(size, -1, np.int32)
-    placed[slots] = values
-    return placed if len(values) == size else placed[placed >= 0]
+def _written(part: _Part, extras: Extras, cases: Cases) -> tuple[dict[str, str], str]:
+    """A part's cells and their source. Numbers come from arrays, and text straight from the table."""
+    layout = part.layout
+    numbers: dict[str, NDArray[Any]] = {"row": cases.versions[part.span], "run": part.runs}
+    numbers |= extras.metric_values(layout, part.extras)
+    cells = {name: ident(name) for name in numbers} | {"run": "run::INTEGER"}
+    cells |= result_cells(layout, part.roles) | extras.detail_cells(part.extras)
+    return cells, beside(layout.table.connection, numbers, layout.table.stored) + where_present(layout, part.run)
 
 
-def _joined_numbers(rows: Rows, cases: Cases, source: str) -> dict[str, NDArray[Any]]:
-    """`packed` holds a result's slot in its upper half, and its cell in the grid of runs by cases in its lower."""
-    wanted = {"packed": f"slot * {2**32} + run_number * {cases.count} + cases.rowid"}
-    source += f" JOIN {cases.table} cases USING (case_id)"
-    if cases.versions:
-        wanted["version"] = "coalesce(version, cases.rowid)"
-        keys = f'SELECT DISTINCT unnest(keys) AS key, "row" AS version FROM {cases.versions}'
-        source += f" LEFT JOIN ({keys}) versions USING (key)"
+def _count_distinct(rows: Rows, parts: list[_Part], cases: Cases, runs: Runs) -> int:
+    """Count the results, and refuse two for one run, case and repeat."""
+    ordered = _keys(rows, parts, cases)
+    ordered.sort()
+    if (ordered[1:] == ordered[:-1]).any():
+        raise _duplicate(rows, parts, _keys(rows, parts, cases), cases.count, runs)
+    return len(ordered)
+
+
+def _keys(rows: Rows, parts: list[_Part], cases: Cases) -> NDArray[Any]:
+    """Each result's cell in the grid of runs by cases, plus `limits.CELLS` times the number of its repeat."""
+    keys = [part.runs * np.int32(cases.count) + cases.firsts[part.span] for part in parts]
     if rows.roles(["repeat"]):
-        wanted["repeat"] = "repeats.rowid"
-        repeats = keep(rows.connection, f"SELECT DISTINCT repeat FROM {rows.results()}")
-        source += f" JOIN {repeats} repeats ON found.repeat IS NOT DISTINCT FROM repeats.repeat"
-    found = rows.connection.execute(select(wanted, source)).fetchnumpy()
-    return {name: np.asarray(values) for name, values in found.items()}
+        cells = rows.cases(lambda layout, _: {"repeat": repeat_cell(layout.roles)})
+        repeats = numbered(rows.connection, grouped(rows.connection, ["repeat"], cells), rows.starts[-1])
+        keys = [key + repeats[part.span] * np.int64(limits.CELLS) for key, part in zip(keys, parts, strict=True)]
+    return np.concatenate([key[part.present] for key, part in zip(keys, parts, strict=True)])
 
 
-def _has_twins(numbers: NDArray[Any]) -> bool:
-    ordered = np.sort(numbers)
-    return bool((ordered[1:] == ordered[:-1]).any())
-
-
-def _duplicate(rows: Rows, source: str, runs: list[str]) -> InputError:
-    repeats = bool(rows.roles(["repeat"]))
-    (first, second), case, run, *_ = first_row(
-        rows.connection,
-        f"""SELECT min(position, 2), case_id, run_number{", repeat" if repeats else ""} FROM {source}
-        GROUP BY ALL HAVING count(*) > 1 ORDER BY 1 LIMIT 1""",
-    )
-    problem = f"Run {one_line(runs[run], 80)} has case {one_line(case, 80)} twice: also at {rows.place(first, second)}."
+def _duplicate(rows: Rows, parts: list[_Part], keys: NDArray[Any], case_count: int, runs: Runs) -> InputError:
+    positions = np.concatenate([np.arange(part.span.start, part.span.stop)[part.present] for part in parts])
+    _, firsts, uses = np.unique(keys, return_index=True, return_counts=True)
+    key = keys[firsts[uses > 1].min()]
+    first, second = positions[keys == key][:2].tolist()
+    run = runs.names[key % limits.CELLS // case_count]
+    (case,) = first_row(rows.connection, f"SELECT case_id FROM {rows.cases()} WHERE position = {first}")
+    problem = f"Run {one_line(run, 80)} has case {one_line(case, 80)} twice: also at {rows.place(first, second)}."
     remedy = "Remove one, or give each its own repeat."
-    if not repeats:
+    if not rows.roles(["repeat"]):
         remedy = "Remove one, or name the column that tells them apart with --map repeat=COLUMN or --map run=COLUMN."
     return rows.fault(second, problem, remedy)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from triage.errors import InputError
@@ -17,7 +18,7 @@ from triage.formats.staging.sql import first_row
 from triage.formats.tables import TableSource, on_disk, read_file, read_table, source_name
 from triage.model import Progress, ReadOptions, Source
 from triage.store import schema
-from triage.store.engine import Connection
+from triage.store.engine import Connection, watching
 from triage.text import listed
 
 _TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
@@ -68,10 +69,15 @@ class Reader:
         run_names = _run_names(files) + [f"run-{number}" for number in range(1, len(frames) + 1)]
         tables: list[TableSource] = [*files, *frames]
         skipped = []
+
+        def report(source: TableSource, done: int, share: float) -> None:
+            progress(f"Reading {source_name(source)}", 0.5 * (done + share) / len(tables))
+
         for index, (source, name) in enumerate(zip(tables, run_names, strict=True)):
-            progress(f"Reading {source_name(source)}", 0.5 * index / len(run_names))
             found = isinstance(source, Path) and source not in paths
-            layout = lay_out(self._table(source), self.wishes, name, is_cases=found and name == "cases")
+            with watching(self.connection, partial(report, source, index)):
+                table = self._table(source)
+            layout = lay_out(table, self.wishes, name, is_cases=found and name == "cases")
             if not layout.has_results and not layout.is_cases and (has_cases or "run" in layout.roles):
                 layout.take_answer_as_output(self.wishes)
             if layout.is_cases or layout.has_results or self.wishes.get("metric"):

@@ -1,20 +1,24 @@
 """Small helpers for the queries of one import, whose temporary objects go when its cursor closes."""
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 import numpy as np
 from numpy.typing import NDArray
 
-from triage.store.engine import Connection, ident, write_parquet
+from triage.store.engine import Connection, ident
 
 
 def first_row(connection: Connection, query: str) -> tuple[Any, ...]:
     """The first row of a query, or () if it has none."""
     rows = connection.execute(query).fetchall()
     return rows[0] if rows else ()
+
+
+def arrays(connection: Connection, query: str) -> list[NDArray[Any]]:
+    """One array for each column. The query must give no NULL."""
+    return [np.asarray(column) for column in connection.execute(query).fetchnumpy().values()]
 
 
 def select(cells: Mapping[str, str], source: str) -> str:
@@ -38,12 +42,21 @@ def keep(connection: Connection, query: str) -> str:
     return name
 
 
-def write_numbered(connection: Connection, numbers: Mapping[str, NDArray[np.int32]], table: str, path: Path) -> None:
-    """Write a table to the right of some columns of numbers, in the same bytes on any machine.
+def drop(connection: Connection, *tables: str) -> None:
+    connection.execute("; ".join(f"DROP TABLE IF EXISTS {table}" for table in tables))
 
-    Row groups end where DuckDB's chunks do. A table's chunks depend on the threads that filled it; an array's do not.
+
+def beside(connection: Connection, numbers: Mapping[str, NDArray[Any]], table: str) -> str:
+    """A relation with columns of numbers beside a table's own, without a copy of either. NaN becomes NULL.
+
+    It is written as the same bytes on any machine. Row groups end where DuckDB's chunks do, and while a table's chunks
+    depend on the threads that filled it, an array's do not.
     """
-    (row_bytes,) = first_row(connection, f"SELECT avg(strlen(to_json(head))) FROM (FROM {table} LIMIT 256) head")
-    connection.register("numbers", dict(numbers))
-    write_parquet(connection, f"FROM numbers POSITIONAL JOIN {table}", path, row_bytes or 0)
-    connection.unregister("numbers")
+    name = f"numbers_{uuid4().hex}"
+    connection.register(name, dict(numbers))
+    return f"{name} POSITIONAL JOIN {table}"
+
+
+def row_bytes(connection: Connection, relation: str) -> float:
+    (size,) = first_row(connection, f"SELECT avg(strlen(to_json(head))) FROM (FROM {relation} LIMIT 256) head")
+    return float(size or 0)
