@@ -8,8 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy.optimize import minimize
 
 from triage.analysis.suspects import Evidence, Signal, learn_from_verdicts, rank_suspects, weigh_evidence
+from triage.analysis.votes import fit_logistic
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -22,24 +24,26 @@ def evidence_of(answers, references, **changes):
 
 
 def panel(accuracies, *cases, copies=(), count=400):
-    """Independent runs of these accuracies, and copies of some, after the given cases. Every reference is 0."""
+    """Independent runs of these accuracies, and copies of some, after the given cases. Answer 0 passes."""
     rng = np.random.default_rng(0)
     shape = (len(accuracies), count)
     answers = np.where(rng.random(shape) < np.array(accuracies)[:, None], 0, rng.integers(1, 4, shape))
     answers = np.vstack([answers, answers[list(copies)]])
     answers[:, : len(cases)] = np.transpose(cases)
-    return evidence_of(answers, 0)
+    references = rng.integers(4, size=count) * (np.arange(count) >= len(cases))
+    return evidence_of(np.where(np.isin(answers, range(4)), (answers + references) % 4, answers), references)
 
 
 def simulated(runs=3, classes=4, fault_rates=(0.06,) * 20, hardness=0.5, seed=0, count=2000):
-    """Cases of varying difficulty in 20 slices, with planted wrong references."""
+    """Cases of varying difficulty in 20 slices, with planted wrong references. Case i's answer is i % classes."""
     rng = np.random.default_rng(seed)
     topic = rng.integers(20, size=count, dtype=np.int32)
     ease = rng.normal(2, 1.2, count) + rng.normal(0, hardness, 20)[topic]
     right = rng.random((runs, count)) < 1 / (1 + np.exp(-ease))
     answers = np.where(right, 0, rng.integers(1, classes, (runs, count)))
     faulty = rng.random(count) < np.array(fault_rates)[topic]
-    return evidence_of(answers, np.where(faulty, rng.integers(1, classes, count), 0), slices=[topic]), faulty
+    references, truth = np.where(faulty, rng.integers(1, classes, count), 0), np.arange(count)
+    return evidence_of((truth + answers) % classes, (truth + references) % classes, slices=[topic]), faulty
 
 
 def found_cold(evidence, faulty, shown=50):
@@ -136,12 +140,55 @@ def test_finds_planted_faults_and_their_answers(runs, classes):
     offered = np.flatnonzero(faulty & (suspects.backer >= 0))
     assert found_cold(evidence, faulty) >= 40
     assert len(offered) > 0.8 * faulty.sum()
-    assert (evidence.answers[suspects.backer[offered], offered] == 0).mean() > 0.9
+    assert (evidence.answers[suspects.backer[offered], offered] == offered % classes).mean() > 0.9
 
 
 def test_faulty_slices_are_noticed_before_any_verdict():
     evidence, faulty = simulated(2, 2, fault_rates=[0.4] * 2 + [0.01] * 18)
     assert found_cold(evidence, faulty) > found_cold(replace(evidence, slices=[]), faulty) + 10
+
+
+def test_the_same_failure_counts_for_less_in_a_hard_slice():
+    rng = np.random.default_rng(0)
+    topic, references = np.arange(1000, dtype=np.int32) % 2, rng.integers(4, size=1000)
+    answers = np.where(rng.random((4, 1000)) < np.where(topic, 0.4, 0.9), references, rng.integers(4, size=(4, 1000)))
+    answers[:, :2], references[:2] = 1, 0
+    chance = rank_suspects(evidence_of(answers, references, slices=[topic])).chance
+    assert chance[0] > chance[1]
+
+
+def test_an_answer_that_is_often_a_mistake_counts_for_less():
+    refusal = 9
+    suspects = rank_suspects(panel([0.8] * 3, [1, 1, 1], [refusal] * 3, *[[refusal, 0, refusal]] * 60))
+    assert suspects.chance[0] > suspects.chance[1] + 0.03
+
+
+def test_an_often_mislabelled_class_stays_suspect():
+    chance = rank_suspects(panel([0.8] * 3, [1, 1, 1], *[[2, 2, 2]] * 60)).chance
+    assert chance[1] == pytest.approx(chance[0], abs=0.02)
+
+
+def test_verdicts_decide_how_much_a_clash_counts():
+    cases = np.arange(400)
+    evidence = replace(panel([0.8] * 3, *[[0, 0, 0]] * 20, *[[1, 1, 1]] * 20), clashing=cases < 20)
+    clashes, agreements = cases < 10, cases // 10 == 2
+    for sign in (1, -1):
+        verdicts = (sign * clashes - sign * agreements).astype(np.int8)
+        chance = rank_suspects(replace(evidence, verdicts=verdicts)).chance
+        assert sign * (chance[19] - chance[39]) > 0.4
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_logistic_fit_finds_the_optimum(seed):
+    rng = np.random.default_rng(seed)
+    design = rng.normal(rng.normal(0, 3, (4, 1)), 2, (4, rng.choice([0, 1, 5, 50, 5000])))
+    outcomes = (rng.normal(0, seed % 3 * 5, design.shape[1]) < design[0]) * 1.0
+    prior, spread = rng.normal(0, 2, 4), rng.uniform(0.5, 1.5, 4)
+
+    def loss(fit):
+        return np.logaddexp(0, (1 - 2 * outcomes) * (fit @ design)).sum() + (((fit - prior) / spread) ** 2).sum() / 2
+
+    assert fit_logistic(design, outcomes, prior, spread) == pytest.approx(minimize(loss, prior).x, abs=0.01)
 
 
 def test_hard_and_useless_slices_do_no_harm():

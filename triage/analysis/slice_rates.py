@@ -1,4 +1,4 @@
-"""Which slices hold more than their share of faults, judged from the runs and then from verdicts."""
+"""How slices differ: in what the runs show, and in the faults that verdicts find."""
 
 from collections.abc import Sequence
 
@@ -14,47 +14,33 @@ _SPREADS = np.array([0.01, 0.7, 1.4, 2.1])  # How far a field's slices may diffe
 _LEVEL_PRIOR = np.exp(-0.5 * (_LEVELS / 1.5) ** 2)
 _KERNELS = np.exp(-0.5 * ((_OFFSETS - _LEVELS[:, None, None]) / _SPREADS[:, None]) ** 2)
 _KERNELS = (_KERNELS / _KERNELS.sum(axis=2, keepdims=True)).reshape(-1, len(_OFFSETS))
-# Standard deviations added to a slice's offset, so that one unlucky verdict does not bury it for good.
-_OPTIMISM = 0.5
 
 
-def suspected_offsets(suspicion: Floats, discord: Floats, fields: Sequence[Codes]) -> Floats:
-    """What to add to each case's log odds for the other suspects in its slices.
+def slice_excess(observed: Floats, exposure: Floats, fields: Sequence[Codes]) -> Floats:
+    """For each case, the log of what the others in its slices observe over their share by exposure.
 
-    Hard slices breed suspects too, but there the runs also disagree with each other, which a wrong reference cannot
-    cause. So a slice counts for the suspects it has beyond what its discord predicts. The shrinkage is a
-    Poisson-gamma model's, with the spread between slices estimated from the data: none, for a useless field.
+    The shrinkage is a Poisson-gamma model's, with the spread between slices estimated from the data: none, for a
+    useless field. Each field explains only what the earlier ones left.
     """
-    lift = np.ones(len(suspicion))
-    if not discord.any():
-        return np.log(lift)  # With one run, hard and faulty slices look the same.
-    expected = discord * (suspicion.sum() / discord.sum())
+    lift = np.ones(len(observed))
+    if not (observed.any() and exposure.any()):
+        return np.log(lift)
+    expected = exposure * (observed.sum() / exposure.sum())
     for field in fields:
-        codes = field + 1
-        expected = _allow_for_hardness(suspicion, expected, discord, codes)
-        excess = suspicion - expected
-        slice_excess, slice_expected = np.bincount(codes, excess), np.bincount(codes, expected)
+        codes = field.astype(np.intp) + 1
+        excess = observed - expected
+        summed_excess, summed_expected = np.bincount(codes, excess), np.bincount(codes, expected)
         noise = excess @ excess
-        covariation = slice_excess @ slice_excess - noise
-        exposure = slice_expected @ slice_expected - expected @ expected
-        if min(covariation, exposure) < 1e-6:
+        covariation = summed_excess @ summed_excess - noise
+        pairs = summed_expected @ summed_expected - expected @ expected
+        if min(covariation, pairs) < 1e-6:
             continue
-        shrinkage = noise / expected.sum() * exposure / covariation
+        shrinkage = noise / expected.sum() * pairs / covariation
         # A case is left out of its own slice, or its evidence would count twice.
-        factor = 1 + (slice_excess[codes] - excess) / (slice_expected[codes] - expected + shrinkage)
+        factor = 1 + (summed_excess[codes] - excess) / (summed_expected[codes] - expected + shrinkage)
         lift *= factor
         expected *= factor
     return np.log(lift)
-
-
-def _allow_for_hardness(suspicion: Floats, expected: Floats, discord: Floats, codes: Codes) -> Floats:
-    """Where runs are weak, suspects grow faster than discord. Fit that power across slices, and expect it."""
-    slice_expected = np.bincount(codes, expected)
-    hardness = np.log((np.bincount(codes, discord) + discord.mean()) / (np.bincount(codes) + 1))
-    hardness -= np.average(hardness, weights=slice_expected)
-    power = np.bincount(codes, suspicion - expected) @ hardness / (slice_expected @ hardness**2 + 1e-9)
-    factor = np.exp(np.clip(power, 0, 4) * hardness)
-    return np.asarray(expected * (factor / np.average(factor, weights=slice_expected))[codes])
 
 
 def learned_offsets(log_odds: Floats, fields: Sequence[Codes], verdicts: NDArray[np.int8]) -> tuple[float, Floats]:
@@ -99,6 +85,5 @@ def _fit_field(codes: Codes, log_likelihood: Floats, prior: Floats) -> tuple[flo
     log_total = np.logaddexp.reduce(log_posterior)
     posterior = np.exp(log_posterior - log_total)
     beliefs = likelihood * (posterior / marginal @ _KERNELS)
-    mean = beliefs @ _OFFSETS
-    effects = mean + _OPTIMISM * np.sqrt(np.maximum(beliefs @ _OFFSETS**2 - mean**2, 0))
+    effects = beliefs @ _OFFSETS
     return float(log_total + peaks.sum()), effects[member], float(effects[-1])

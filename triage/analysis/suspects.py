@@ -1,21 +1,39 @@
 """Which cases are probably faulty, and what their answer probably is. docs/suspects.md explains the method."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
-from triage.analysis.slice_rates import learned_offsets, suspected_offsets
-from triage.analysis.votes import Codes, Floats, Panel, Rivals, first_largest, profile_runs, tally_rivals
+from triage.analysis.slice_rates import learned_offsets, slice_excess
+from triage.analysis.votes import (
+    Codes,
+    Floats,
+    Panel,
+    Rivals,
+    chance_of,
+    credibility,
+    first_largest,
+    fit_logistic,
+    profile_runs,
+    tally_rivals,
+)
 
-_PRIOR_LOG_ODDS = -3.0  # About one case in twenty is faulty, and one of two clashing duplicates.
-_UNANSWERABLE = 0.3  # Cases with no true answer, for each case with a wrong reference.
-_FORMAT_CHANCE = 0.8
-# Scores that correlate more than this are taken to do so because of the faults themselves.
-_MOST_CORRELATION = 0.25
-_MOST_ALIKE = 0.6
+# A case's log odds of being faulty are a weighted sum of clues.
+# Here is each one's weight before any verdict, and the standard deviation within which verdicts may move it.
+_WEIGHTS, _SPREADS = np.transpose(
+    [
+        (-2.3, 1.5),  # a constant: one case in eleven, where the votes are even
+        (1.5, 0.5),  # the votes
+        (-0.2, 0.5),  # hard slices, where failing says less
+        (0.1, 0.5),  # slices rich in suspects; weak, as one in which all runs err alike looks just the same
+        (2.3, 1.5),  # a clashing duplicate
+        (1.0, 0.5),  # a mismatch of format alone
+    ]
+)
+_FORMAT_LOG_ODDS = 1.4  # 80%
 _TELLING_OFFSET = 1.0
 
 
@@ -37,7 +55,7 @@ class Evidence:
     """What is known about the cases. Scores and answers are as imported, before corrections."""
 
     scores: Floats  # runs x cases, from 0 to 1; NaN where unscored
-    answers: Codes | None  # runs x cases; codes comparable within a case, -1 for blank, errored or absent
+    answers: Codes | None  # runs x cases; equal answers share a code, -1 for blank, errored or absent
     confidence: Floats | None  # runs x cases, on any scale where higher is surer; NaN where unknown
     format_only: NDArray[np.bool_]
     clashing: NDArray[np.bool_]
@@ -53,6 +71,7 @@ class Suspects:
     backer: Codes  # a run whose output is the likely right answer, or -1
     agreeing: Codes  # how many runs give that answer
     signal: NDArray[np.int8]
+    clues: NDArray[np.float32]  # clues x cases, kept for verdicts to weigh anew
 
 
 def rank_suspects(evidence: Evidence) -> Suspects:
@@ -72,79 +91,52 @@ def weigh_evidence(evidence: Evidence) -> Suspects:
 
     backer, agreeing = np.full(count, -1, np.int32), np.zeros(count, np.int32)
     if answers is None:
-        rivalry, strongest = _pull(against, total, panel), against
+        strongest = challenge = against
     else:
         rivals = tally_rivals(scores, answers, panel.weights)
-        rivalry = np.bincount(rivals.case, _pull(rivals.weight, total[rivals.case], panel), count).astype(np.float64)
-        best = first_largest(rivals.weight, np.flatnonzero(np.diff(rivals.case, prepend=-1)))
-        strongest = np.zeros(count)
-        strongest[rivals.case[best]] = rivals.weight[best]
+        starts = np.flatnonzero(np.diff(rivals.case, prepend=-1))
+        best, disputed = first_largest(rivals.weight, starts), rivals.case[starts]
         offered = best[_worth_offering(rivals, best, support, against, evidence.format_only)]
         backer[rivals.case[offered]], agreeing[rivals.case[offered]] = rivals.backer[offered], rivals.runs[offered]
+        credible = rivals.weight * credibility(rivals.answer, scores, answers)
+        strongest, challenge = np.zeros((2, count))
+        strongest[disputed] = rivals.weight[best]
+        # The leading rival counts in full and the others by half: they too speak against the reference.
+        challenge[disputed] = (np.maximum.reduceat(credible, starts) + np.add.reduceat(credible, starts)) / 2
 
-    unanswerable = _UNANSWERABLE / _chance_all_miss(total, panel)
-    ratio = (unanswerable + rivalry * _alike(panel) / 2) / _pull(support, total, panel)
-    log_odds = _PRIOR_LOG_ODDS + np.log(ratio)
+    # In logarithms, since runs err alike: a tenth agreeing run says less than a second.
+    votes = np.log1p(challenge) - np.log1p(support)
+    by_votes = _WEIGHTS[0] + _WEIGHTS[1] * votes
     # The share of votes outside the largest camp; rounded, as weights are summed in more than one order.
     discord = np.round((total - np.maximum(support, strongest)) / np.maximum(total, 1e-9), 5)
+    compared = np.count_nonzero(panel.weights, axis=0) > 1  # With one run, hard and faulty slices look the same.
+    # A wrong reference cannot make runs disagree with each other, so discord measures hardness alone.
+    hardness = slice_excess(discord, compared.astype(np.float64), evidence.slices)
     # Squared, so that a slice stands out by a few strong suspects and not by many faint ones.
-    log_odds += suspected_offsets(_chance(log_odds) ** 2, discord, evidence.slices)
-    chance = _chance(log_odds - _PRIOR_LOG_ODDS * evidence.clashing)
+    richness = slice_excess(compared * chance_of(by_votes) ** 2, discord, evidence.slices)
     # However many runs pass, one that fails on format alone shows a fault.
-    chance += (1 - chance) * _FORMAT_CHANCE * evidence.format_only
-    return Suspects(chance, backer, agreeing, _signals(evidence, panel, backer, agreeing))
+    reformatted = evidence.format_only * np.log1p(np.exp(_FORMAT_LOG_ODDS - by_votes))
+    clues = np.stack([np.ones(count), votes, hardness, richness, evidence.clashing, reformatted], dtype=np.float32)
+    signals = _signals(evidence, panel, backer, agreeing)
+    return Suspects(chance_of(_log_odds(_WEIGHTS, clues)), backer, agreeing, signals, clues)
 
 
 def learn_from_verdicts(cold: Suspects, slices: Sequence[Codes], verdicts: NDArray[np.int8]) -> Suspects:
     """The cheap part, to repeat after each verdict on the result of `weigh_evidence`. Reviewed cases get 1 or 0."""
-    log_odds = np.log(cold.chance / (1 - cold.chance))
-    # Format mismatches and clashes are slices too: the user may not count them as faults.
-    kinds = (cold.signal == Signal.FORMAT) + (cold.signal == Signal.CLASH) * np.int32(2)
-    level, offsets = learned_offsets(log_odds, [*slices, kinds] if kinds.any() else slices, verdicts)
-    chance = np.where(verdicts == 0, _chance(log_odds + level + offsets), verdicts > 0)
+    reviewed = np.flatnonzero(verdicts)
+    faulty = (verdicts[reviewed] > 0).astype(np.float64)
+    weights = fit_logistic(cold.clues[:, reviewed].astype(np.float64), faulty, _WEIGHTS, _SPREADS)
+    log_odds = _log_odds(weights, cold.clues)
+    level, offsets = learned_offsets(log_odds, slices, verdicts)
+    chance = chance_of(log_odds + level + offsets)
+    chance[reviewed] = faulty
     by_slice = (offsets > _TELLING_OFFSET) & ((cold.signal == Signal.NONE) | (cold.signal == Signal.FAILING))
-    return Suspects(chance, cold.backer, cold.agreeing, np.where(by_slice, np.int8(Signal.SLICE), cold.signal))
+    return replace(cold, chance=chance, signal=np.where(by_slice, np.int8(Signal.SLICE), cold.signal))
 
 
-def _pull(weight: Floats, total: Floats, panel: Panel) -> Floats:
-    """How much likelier a case's votes are if the answer with this much of them is true than if all are false.
-
-    Votes for the truth are beta-binomial, as cases vary in difficulty; the others are drawn from a Pólya urn, as some
-    wrong answers tempt many runs. Both make a tenth agreeing run say less than a second.
-    """
-    from scipy.special import gammaln
-
-    right, wrong = _beta(panel)
-    # An urn with 2/alike wrong answers of this mass each gives two failing runs the same one at the rate `alike`.
-    lure = 1 - _alike(panel)
-    lures = lure * 2 / _alike(panel)
-    rest = np.maximum(total - weight, 0)
-    as_truth = gammaln(right + weight) - gammaln(right) + gammaln(wrong + rest) - gammaln(wrong + total)
-    as_lure = gammaln(lure + weight) - gammaln(lure) + gammaln(lures + rest) - gammaln(lures + total)
-    return np.asarray(np.exp(np.clip(as_truth - as_lure, -200, 200)))
-
-
-def _chance_all_miss(total: Floats, panel: Panel) -> Floats:
-    """How often no run finds the true answer of a case that has one."""
-    from scipy.special import betaln
-
-    right, wrong = _beta(panel)
-    return np.asarray(np.exp(betaln(right, wrong + total) - betaln(right, wrong)))
-
-
-def _beta(panel: Panel) -> tuple[float, float]:
-    """The beta distribution, over cases, of the chance that a run is right."""
-    mass = 1 / float(np.clip(panel.correlation, 0.02, _MOST_CORRELATION)) - 1
-    return mass * panel.pass_rate, mass * (1 - panel.pass_rate)
-
-
-def _alike(panel: Panel) -> float:
-    return float(np.clip(panel.alike, 0.05, _MOST_ALIKE))
-
-
-def _chance(log_odds: Floats) -> Floats:
-    """Never quite 0 or 1, so that the log odds can be recovered."""
-    return np.asarray(1 / (1 + np.exp(-np.clip(log_odds, -30, 30))))
+def _log_odds(weights: Floats, clues: NDArray[np.float32]) -> Floats:
+    """Not a matrix product, whose rounding depends on a case's position and would part equal cases."""
+    return np.asarray(np.einsum("i,ij->j", weights, clues))
 
 
 def _worth_offering(

@@ -12,6 +12,10 @@ Codes = NDArray[np.int32]
 _PROFILE_CASES = 5_000
 # Likeness to this power is the part of a vote that two runs share: near-copies share all of it, peers little.
 _LIKENESS_POWER = 4
+# Faulty references flatten the fitted link between confidence and passing; this steepens it again.
+_CONFIDENCE_GAIN = 1.5
+# An answer's record counts for half once it rests on this many cases.
+_RECORD_CASES = 30
 
 
 @dataclass(frozen=True)
@@ -21,9 +25,6 @@ class Panel:
     weights: NDArray[np.float32]  # runs x cases; 0 where a run has no say
     usual_weights: Floats  # per run, at middling confidence
     accuracy: Floats  # per run
-    pass_rate: float
-    correlation: float  # between two runs' scores on a case
-    alike: float  # how often two runs that both fail give the same answer
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Rivals:
     """One entry per distinct failing answer, ordered by case."""
 
     case: NDArray[np.int64]
+    answer: Codes
     weight: Floats
     runs: NDArray[np.int64]
     backer: NDArray[np.int64]  # the weightiest run that gives it
@@ -49,27 +51,18 @@ def profile_runs(scores: Floats, answers: Codes | None, confidence: Floats | Non
     voted = voting[:, sample].astype(np.float64)
     passed = np.fmax(scores[:, sample], 0)
     failed = voted - passed
-    both_failed = failed @ failed.T
-    same_mistake = both_failed if answers is None else _same_mistakes(failed, answers[:, sample])
+    same_mistake = failed @ failed.T if answers is None else _same_mistakes(failed, answers[:, sample])
     failures = failed**2 @ voted.T
     overlap = (same_mistake / (np.sqrt(failures * failures.T) + 1)) ** _LIKENESS_POWER
     np.fill_diagonal(overlap, 1)
     share = 1 / overlap.sum(axis=1)
-    share *= _ratio(share @ counts, share * _worth(skill) @ counts, prior=1, strength=1)
-    usual = share * _worth(skill)
+    share *= (share @ counts + 1) / (share * _worth(skill) @ counts + 1)
 
     weights = np.empty(scores.shape, np.float32)
     for run in range(len(scores)):
         shift = 0.0 if confidence is None else _confidence_shift(confidence[run], scores[run], voting[run])
         weights[run] = voting[run] * (share[run] * _worth(skill[run] + shift))
-
-    # With few cases or one run, these fall back on values typical of models that share a task.
-    pairs = np.outer(usual, usual) * (1 - overlap)
-    pass_rate = _ratio(usual * accuracy @ counts, usual @ counts, prior=0.5, strength=1)
-    residuals = (passed - accuracy[:, None] * voted) / np.sqrt(pass_rate * (1 - pass_rate))
-    correlation = _ratio(np.vdot(pairs, residuals @ residuals.T), np.vdot(pairs, voted @ voted.T), 0.25, strength=20)
-    alike = _ratio(np.vdot(pairs, same_mistake), np.vdot(pairs, both_failed), prior=0.5, strength=10)
-    return Panel(weights, usual, accuracy, pass_rate, correlation, alike)
+    return Panel(weights, share * _worth(skill), accuracy)
 
 
 def tally_rivals(scores: Floats, answers: Codes, weights: NDArray[np.float32]) -> Rivals:
@@ -81,10 +74,29 @@ def tally_rivals(scores: Floats, answers: Codes, weights: NDArray[np.float32]) -
     votes = (weights.take(cells) * (1 - scores.take(cells)))[order]
     return Rivals(
         case=cases[starts],
+        answer=keys[order[starts]].astype(np.int32),
         weight=np.add.reduceat(votes, starts),
         runs=np.diff(starts, append=len(order)),
         backer=runs[order[first_largest(votes, starts)]],
     )
+
+
+def credibility(asked: Codes, scores: Floats, answers: Codes) -> Floats:
+    """A factor for the votes behind each asked answer: below 1 for one that runs often give by mistake.
+
+    Only cases that some run passes count towards an answer's record. The others may be faulty, and a class that is
+    often mislabelled would then discredit its own witnesses.
+    """
+    sample = _spread(scores.shape[1])
+    scores, answers = scores[:, sample], answers[:, sample]
+    counted = (answers >= 0) & ~np.isnan(scores) & (scores >= 0.5).any(axis=0)
+    if not scores[counted].any():
+        return np.ones(len(asked))
+    known, answer = np.unique(answers[counted], return_inverse=True)
+    prior = _RECORD_CASES * np.count_nonzero(counted.any(axis=1))
+    record = (np.bincount(answer, scores[counted]) / scores[counted].mean() + prior) / (np.bincount(answer) + prior)
+    place = np.searchsorted(known[:-1], asked)
+    return np.where(known[place] == asked, np.sqrt(record)[place], 1)
 
 
 def first_largest(values: Floats, starts: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -94,13 +106,23 @@ def first_largest(values: Floats, starts: NDArray[np.int64]) -> NDArray[np.int64
     return positions[np.searchsorted(positions, starts)]
 
 
+def fit_logistic(design: Floats, outcomes: Floats, prior: Floats, spread: Floats) -> Floats:
+    """The likeliest weight for each row of the design, under independent normal priors."""
+    fit, precision = np.zeros(len(prior)), spread**-2  # Newton's method can overshoot from anywhere but zero.
+    for _ in range(10):
+        expected = chance_of(fit @ design)
+        curvature = (design * expected * (1 - expected)) @ design.T + np.diag(precision)
+        fit += np.linalg.solve(curvature, design @ (outcomes - expected) - precision * (fit - prior))
+    return fit
+
+
+def chance_of(log_odds: Floats) -> Floats:
+    return np.asarray(1 / (1 + np.exp(-np.maximum(log_odds, -500))))
+
+
 def _worth(log_odds: Floats) -> Floats:
     """An independent voter's best weight is its log odds against one wrong answer; this is that, kept positive."""
     return np.asarray(np.log1p(2 * np.exp(log_odds)))
-
-
-def _ratio(top: float, bottom: float, prior: float, strength: float) -> float:
-    return float((top + prior * strength) / (bottom + strength))
 
 
 def _spread(count: int) -> NDArray[np.int64]:
@@ -130,11 +152,7 @@ def _confidence_shift(confidence: Floats, scores: Floats, voting: NDArray[np.boo
     standing = np.log(quantile / (1 - quantile))
 
     design = np.stack([np.ones(len(sample)), standing[level]])
-    prior = np.array([0.0, 0.5])  # Confidence is presumed to mean something until the scores say otherwise.
-    fit = np.zeros(2)
-    for _ in range(8):
-        expected = 1 / (1 + np.exp(-fit @ design))
-        curvature = (design * expected * (1 - expected)) @ design.T + np.eye(2)
-        fit += np.linalg.solve(curvature, design @ (scores[sample] - expected) - (fit - prior))
+    # Confidence is presumed to mean something until the scores say otherwise.
+    _, slope = fit_logistic(design, scores[sample], prior=np.array([0.0, 0.5]), spread=np.ones(2))
     knots = np.unique(np.linspace(0, len(levels) - 1, 64).astype(np.int64))
-    return np.where(known, max(fit[1], 0) * np.interp(confidence, levels[knots], standing[knots]), 0)
+    return np.where(known, _CONFIDENCE_GAIN * max(slope, 0) * np.interp(confidence, levels[knots], standing[knots]), 0)
