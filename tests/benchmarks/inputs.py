@@ -26,12 +26,15 @@ def vocabulary():
 def simulate(cases, runs, group="i // 4", customers=40):
     """The views `cases` and `answers`. Runs come in close pairs, and the last one is weak on the first topic."""
     db = duckdb.connect()
+    paragraphs = ", ".join(f"getvariable('paragraphs')[1 + draw(n * 20 + {k}, 8) % 2000]" for k in range(20))
     db.execute(f"""
         set enable_progress_bar = false;
         create macro draw(n, salt) as (hash(hash(n::bigint) // 2 + salt) % 1000000)::int;
         create macro word(n) as lower(to_base(1679616 + (hash(n) % 58000000)::bigint, 36));
         create macro prose(n, length) as
             array_to_string(list_transform(range(length), lambda k: word(draw(n * 4096 + k, 9) % 20000)), ' ');
+        set variable paragraphs = (select list(prose(n, 166) order by n) from range(2000) numbers(n));
+        create macro essay(n) as concat_ws(' ', {paragraphs});
         create view cases as select
             i, printf('c%07d', i) as case_id, 'g' || ({group}) as "group", draw({group}, 1) / 1e6 as ease,
             i % 4 as truth, chr(65 + (i % 4)::int) as reference, 't' || draw(i, 2) % 20 as topic,
@@ -123,7 +126,7 @@ MAKERS = {
     "texts": texts,
     "many-runs": partial(evaluation, runs=200),
     "uneven": partial(evaluation, runs=10, uneven=True),
-    "long-outputs": partial(evaluation, runs=3, output="prose(i * 1000 + r, 3333) || ' Answer: ' || output"),
+    "long-outputs": partial(evaluation, runs=3, output="essay(i * 1000 + r) || ' Answer: ' || output"),
     "many-values": lambda size, folder: evaluation(size, folder, customers=size // 4),
     "huge-group": partial(evaluation, group="if(i % 2 = 0, 0, i)"),
     "long-log": decided,
