@@ -15,6 +15,9 @@ def run(workspace: Workspace, notes: Sequence[str] = ()) -> None:
     workspace.version()  # a damaged log is a plain error, before the screen changes
     prepare()
     app = TriageApp(workspace, notes)
-    app.run()
+    try:
+        app.run()
+    finally:
+        app.jobs.join()
     if app.return_code:
         raise SystemExit(app.return_code)

@@ -24,6 +24,7 @@ from triage.tui.widgets.lines import Asked, Clicked, Note
 from triage.tui.widgets.prompt import Prompt, Question
 from triage.views.layout import ACCENT, BAD, Lines, paragraph
 from triage.workspace import Workspace
+from triage.workspace.organising import Place
 from triage.workspace.overview import Overview
 
 POLL_SECONDS = 0.5
@@ -47,6 +48,7 @@ class TriageApp(App[None], inherit_bindings=False):
         self.overview: Overview | None = None
         self.stacks: dict[str, list[Page]] = {tab: [] for tab in TABS}
         self.tab = TABS[0]
+        self.place: Place | None = None  # in the review, until it is saved
         self.progress = ""  # of the work in hand, set from any thread
         self._events: asyncio.Queue[object] = asyncio.Queue()
         self._waiting_for_keys = asyncio.Event()
@@ -69,8 +71,14 @@ class TriageApp(App[None], inherit_bindings=False):
     def on_mount(self) -> None:
         self.ws.warn = self._warn
         self._pump = asyncio.create_task(self._take_keys())
-        self.set_interval(POLL_SECONDS, lambda: self.jobs.later("watch", self.catch_up))
+        self.set_interval(POLL_SECONDS, self._poll)
         self.set_interval(0.1, self._spin)
+
+    def _poll(self) -> None:
+        self.jobs.later("watch", self.catch_up)
+        if self.place:
+            self.jobs.later("place", partial(self.jobs.write, self.ws.remember_place, self.place))
+            self.place = None
 
     def _warn(self, message: str) -> None:
         self.call_later(self.say, message)  # safe from any thread
@@ -81,6 +89,8 @@ class TriageApp(App[None], inherit_bindings=False):
 
     def on_unmount(self) -> None:
         self.jobs.stop()
+        if self.place:
+            self.ws.remember_place(self.place)
         if self._pump:
             self._pump.cancel()
 

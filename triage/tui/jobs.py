@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from contextlib import suppress
 from threading import Thread
 from typing import Any, ParamSpec, TypeVar
 
@@ -19,6 +18,7 @@ class Jobs:
         self._workspace, self._failed = workspace, failed
         self._stops: dict[asyncio.Task[Any] | None, asyncio.Future[Any]] = {}
         self._running: dict[object, asyncio.Task[None]] = {}
+        self._threads: list[Thread] = []
         self._waiting: dict[object, Callable[[], Awaitable[object]]] = {}
 
     def _start(self, work: Callable[[], Result]) -> tuple[Thread, "asyncio.Future[Result]"]:
@@ -31,9 +31,9 @@ class Jobs:
             except BaseException as error:
                 outcome.set_exception(error)
 
-        # A daemon, so that quitting never waits for a search that nobody wants any more.
         thread = Thread(target=run, daemon=True)
         thread.start()
+        self._threads = [thread, *(other for other in self._threads if other.is_alive())]
         return thread, asyncio.wrap_future(outcome)
 
     async def write(
@@ -105,5 +105,10 @@ class Jobs:
         self._waiting.clear()
         for task in self._running.values():
             task.cancel()
-        with suppress(Exception):
-            self._workspace.cancel()
+
+    def join(self) -> None:
+        """Python aborts if it exits while a thread is inside DuckDB, so stop their queries until all have ended."""
+        for thread in self._threads:
+            while thread.is_alive():
+                self._workspace.cancel()
+                thread.join(0.02)

@@ -56,9 +56,7 @@ class LensEditor(Page):
         yield from (self.top, self.rows, self.preview)
 
     def on_resize(self) -> None:
-        self.rows.styles.height = 1 + (
-            len(PARTS) if self.size.height > 30 else FORM_HEIGHT if self.size.height > 16 else 1
-        )
+        self.rows.styles.height = len(PARTS) if self.size.height > 30 else FORM_HEIGHT if self.size.height > 16 else 1
 
     async def load(self) -> None:
         self.before = await self.read(self.ws.rank, lens=self.lens.name if self._replacing else "")

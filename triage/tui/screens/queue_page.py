@@ -63,8 +63,8 @@ class QueuePage(Page):
             queue.basis.caption,
         )
         self.look, self.decided = replace(self.look, basis=queue.basis, apart=queue.view.runs), set()
-        self.rows.redraw()
         self.rows.go(place or 0)
+        self.redraw()
         # Finding how each run was scored reads every result. Now, the first correction need not wait for it.
         self.ui.jobs.later("warm", lambda: self.read(self.ws.scorers))
         if view.queue == "random":

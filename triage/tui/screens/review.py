@@ -85,16 +85,17 @@ class ReviewPage(Verdicts):
     def moved(self) -> None:
         self.look, self.text.top = replace(self.look, focus=None), 0
         self.pager.look_at(self.rows.cursor)
-        self.redraw()
-        self.ui.jobs.later((self, "place"), self._remember)
-
-    async def _remember(self) -> None:
-        if case := self.pager.get(self.rows.cursor):
-            await self.write(self.ws.remember_place, Place(self.view, case.case_id))
+        self._redraw_case()
 
     def redraw(self) -> None:
         self.on_resize()
         super().redraw()
+        self._redraw_case()
+
+    def _redraw_case(self) -> None:
+        if case := self.pager.get(self.rows.cursor):
+            self.ui.place = Place(self.view, case.case_id)
+        self.top.show()
         self.text.redraw()
         if images.AVAILABLE:
             self.ui.jobs.later((self, "image"), self._show_image)

@@ -2,21 +2,25 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any
 
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
+from triage.memo import Recent
 from triage.views.layout import ACCENT, MEASURER, QUIET, Lines
 
 Draw = Callable[[int], Lines]  # from a width
 WHEEL = 3  # lines
+KEPT = 400  # items, and lines
+BLANK = Text()
 
 
 class Asked(Message):
@@ -88,18 +92,17 @@ def plain(lines: Lines) -> list[Item]:
     return [Item([line]) for line in lines]
 
 
-@dataclass
 class Virtual:
     """Items that are made when they come into view."""
 
-    size: int
-    make: Callable[[int], Item]
+    def __init__(self, size: int, make: Callable[[int], Item]) -> None:
+        self._size, self._make = size, lru_cache(KEPT)(make)
 
     def __len__(self) -> int:
-        return self.size
+        return self._size
 
     def __getitem__(self, index: int) -> Item:
-        return self.make(index)
+        return self._make(index)
 
 
 Items = Sequence[Item] | Virtual
@@ -121,6 +124,7 @@ class Rows(Widget):
         self._source, self._moved = source, moved
         self._items: tuple[int, Items] | None = None
         self._frame: tuple[Size, list[tuple[int, Text]]] | None = None
+        self._strips = Recent(KEPT)
         self._following = True  # the cursor is kept in view, except after the wheel
 
     @property
@@ -177,14 +181,14 @@ class Rows(Widget):
         self.top, self._following = max(0, self.top + steps), False
         self.redraw(rebuild=False)
 
-    def _lines_of(self, index: int) -> Lines:
-        item = self.items[index]
+    def _lines_of(self, items: Items, index: int) -> Lines:
+        item = items[index]
         return item.opened() if item.opened and self.active and index == self.cursor else item.lines
 
-    def _top_showing(self, last: int, height: int) -> int:
+    def _top_showing(self, items: Items, last: int, height: int) -> int:
         """The earliest item from which `last` is still wholly in view."""
-        top, used = last, len(self._lines_of(last))
-        while top > 0 and (used := used + len(self._lines_of(top - 1))) <= height:
+        top, used = last, len(self._lines_of(items, last))
+        while top > 0 and (used := used + len(self._lines_of(items, top - 1))) <= height:
             top -= 1
         return top
 
@@ -192,38 +196,50 @@ class Rows(Widget):
         """The lines in view, each after its item's index."""
         if self._frame and self._frame[0] == self.size:
             return self._frame[1]
-        height, size, lines = self.size.height, len(self.items), list[tuple[int, Text]]()
+        items = self.items
+        height, size, lines = self.size.height, len(items), list[tuple[int, Text]]()
         if self.current and self._following:
             ahead = min(self.cursor + (height > 8), size - 1)
-            self.top = min(max(self.top, self._top_showing(ahead, height)), max(self.cursor - (height > 8), 0))
+            self.top = min(max(self.top, self._top_showing(items, ahead, height)), max(self.cursor - (height > 8), 0))
         self.top = (
-            min(self.top, self._top_showing(size - 1, height))
+            min(self.top, self._top_showing(items, size - 1, height))
             if size and self.top > size - height
             else self.top * bool(size)
         )
         for index in range(self.top, min(size, self.top + height)):
-            lines += [(index, line) for line in self._lines_of(index)]
+            lines += [(index, line) for line in self._lines_of(items, index)]
         self._frame = self.size, lines
         return lines
 
-    def render_line(self, y: int) -> Strip:
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """A held key moves every line, so lines are kept ready drawn, and Textual's own cache is passed over."""
         frame, (width, height), style = self.frame(), self.size, self.rich_style
-        index, line = frame[y] if y < len(frame) else (-1, Text())
-        here = self.active and index == self.cursor and self.items[index].selectable
-        pointer = Text("▌" if here else " ", ACCENT)
-        row = strip(
-            Text.assemble(pointer, line), width - 1, self.get_component_rich_style("rows--cursor") if here else style
-        )
-        return Strip.join([row, strip(self._scroll_bar(y, height), 1, style)])
+        filters, background = self.get_line_filters(), self.background_colors[1]
 
-    def _scroll_bar(self, y: int, height: int) -> Text:
-        frame, size = self.frame()[:height], len(self.items)
-        if not frame or (not self.top and frame[-1][0] == size - 1 and len(self.frame()) <= height):
-            return Text()
-        shown = frame[-1][0] - self.top + 1
+        def drawn(index: int, line: Text, bar: str) -> tuple[Text, Strip]:
+            here = index == chosen
+            row = Text.assemble(("▌" if here else " ", ACCENT), line)
+            parts = [strip(row, width - 1, self.get_component_rich_style("rows--cursor") if here else style)]
+            whole = Strip.join([*parts, strip(Text(bar, ACCENT if bar == "┃" else QUIET), 1, style)])
+            for line_filter in filters:
+                whole = whole.apply_filter(line_filter, background)
+            return line, whole  # with the line, so that its id stays its own
+
+        chosen, bars, strips = self.cursor if self.active and self.current else None, self._scroll_bar(height), []
+        for y in crop.line_range:
+            index, line = frame[y] if y < len(frame) else (-1, BLANK)
+            key = id(line), index == chosen, bars[y], width, style
+            strips.append(self._strips.get(key, partial(drawn, index, line, bars[y]))[1].crop(*crop.column_span))
+        return strips
+
+    def _scroll_bar(self, height: int) -> str:
+        frame, size = self.frame(), len(self.items)
+        if not frame or not height or (not self.top and frame[-1][0] == size - 1 and len(frame) <= height):
+            return " " * height
+        shown = frame[:height][-1][0] - self.top + 1
         length = max(1, height * shown // size)
         start = round((height - length) * self.top / max(size - shown, 1))
-        return Text("┃", ACCENT) if start <= y < start + length else Text("│", QUIET)
+        return ("│" * start + "┃" * length).ljust(height, "│")
 
     def on_resize(self) -> None:
         self.redraw()
@@ -235,8 +251,8 @@ class Rows(Widget):
         self.scroll(-WHEEL)
 
     def on_click(self, event: events.Click) -> None:
-        frame, y = self.frame(), event.y - self.gutter.top
-        if event.x >= self.outer_size.width - 1:
+        frame, y = self.frame(), event.y
+        if event.x >= self.size.width - 1:
             self.scroll(len(self.items) * y // max(self.size.height, 1) - self.top)
         elif 0 <= y < len(frame) and self.items[index := frame[y][0]].selectable:
             self.post_message(Clicked(self, index, event.style.meta))
