@@ -11,7 +11,7 @@ import duckdb
 from triage.formats.stage import stage
 from triage.formats.staged import Staged
 from triage.model import ReadOptions
-from triage.store.engine import connect, literal, parquet
+from triage.store.engine import literal, parquet
 
 TEXT_FORMATS = ["csv", "tsv", "csv.gz", "json", "jsonl", "jsonl.gz"]
 FORMATS = [*TEXT_FORMATS, "parquet", "duckdb", "xlsx"]
@@ -73,10 +73,10 @@ class Imported:
 class Desk:
     """A folder to write files in and import them from."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, connection):
         self.folder = folder
         self.scratch = folder / ".scratch"
-        self.connection = connect(self.scratch)
+        self.connection = connection
 
     def file(self, name, content):
         path = self.folder / name

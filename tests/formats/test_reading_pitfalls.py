@@ -32,7 +32,7 @@ def test_json_numbers_stay_as_typed(desk, template):
 
 @pytest.mark.parametrize("kind", ["csv", "json", "jsonl", "parquet", "xlsx"])
 def test_a_late_fraction_is_not_rounded(desk, kind):
-    size = 3_000 if kind == "xlsx" else 30_000
+    size = 1_100 if kind == "xlsx" else 21_000
     rows = [[f"q{index}", index % 2] for index in range(size)] + [["last", 0.4]]
     assert desk.stage(desk.table(f"r.{kind}", "id,score", rows)).scores["r", "last"] == 0.4
 

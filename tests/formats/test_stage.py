@@ -13,7 +13,7 @@ from triage.errors import InputError, TriageError
 from triage.formats.ids import content_id
 from triage.formats.stage import stage
 from triage.model import Metric, Source
-from triage.store.engine import literal
+from triage.store.engine import connect, literal
 
 BOTH = {("GPT-4.1", "a"): 1, ("GPT-4.1", "b"): 0, ("small", "a"): 0, ("small", "b"): 1}
 
@@ -290,14 +290,43 @@ def test_shuffled_sparse_results_match_a_plain_reading(desk):
     assert got.staged.sources == [Source("r.csv", hashlib.sha256(path.read_bytes()).hexdigest())]
 
 
+def test_shuffled_files_with_repeats_and_versions_match_a_plain_reading(desk):
+    chance = random.Random(2)
+    rows = [
+        [chance.choice(["q{}", " q{} "]).format(case), f"m{run}", str(repeat), chance.choice("AAAB"), f"{case}%"]
+        for case in range(60)
+        for run in range(3)
+        for repeat in range(chance.randrange(3))
+    ]
+    chance.shuffle(rows)
+    header = "id,model,epoch,label,score"
+    got = desk.stage(desk.table("a.csv", header, rows[:70]), desk.table("b.jsonl", header, rows[70:]))
+    labels = got.of_cases("reference")
+    found = [[r["case_id"], r["run"], r["repeat"], *labels[r["row"]], r["metric:score"]] for r in got.results]
+    assert found == [[row[0].strip(), *row[1:4], int(row[4][:-1]) / 100] for row in rows]
+    assert len(got.cases) == len({(row[0].strip(), row[3]) for row in rows})
+
+
+def test_a_column_can_name_the_run_and_be_kept_too(desk):
+    got = desk.csv("id,model,score\na,m,1\nb,n,0\n", mapping={"run": "model", "field": "model"})
+    assert (got.of_results("run"), got.of_cases("field:model")) == (["m", "n"], ["m", "n"])
+
+
+def test_json_keys_are_only_names(desk):
+    first = {"id": "a", "score": 1, 'it\'s "x".y': "p", "Topic": "t", "$[0]": "u"}
+    got = desk.stage(desk.lines("r.jsonl", first, {"ID": "b", "Score": 0, "topic": "v"}))
+    assert [list(case.values())[1:] for case in got.cases] == [["a", "p", "t", "u"], ["b", None, "v", None]]
+
+
 def test_the_bytes_do_not_depend_on_threads(desk):
     path = desk.folder / "r.csv"
-    rows = "SELECT md5((i // 2)::VARCHAR) AS id, i % 2 AS model, i % 3 AS score FROM range(600000) t(i)"
+    rows = "SELECT md5((i // 2)::VARCHAR) AS id, i % 2 AS model, i % 3 AS score, i AS output FROM range(300000) t(i)"
     desk.connection.execute(f"COPY ({rows}) TO {literal(str(path))}")
     files = set()
     for threads in (1, 4):
-        desk.connection.execute(f"SET threads = {threads}")
-        staged = stage(desk.connection, [path], None, desk.scratch)
+        with connect(desk.scratch) as connection:
+            connection.execute(f"SET threads = {threads}")
+            staged = stage(connection, [path], None, desk.scratch)
         files.add(hashlib.sha256(staged.cases.read_bytes() + staged.results.read_bytes()).hexdigest())
     assert len(files) == 1
 

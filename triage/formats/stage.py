@@ -9,7 +9,7 @@ from triage.errors import TriageError
 from triage.formats.reading.table import scratch_file
 from triage.formats.staged import Staged
 from triage.formats.staging.cases import write_cases
-from triage.formats.staging.extras import Extras, settle_answers, sort_extras
+from triage.formats.staging.extras import Extras, free_numbered_text, settle_answers, sort_extras
 from triage.formats.staging.identity import settle_ids
 from triage.formats.staging.layout import Layout, check_wishes, parse_wishes
 from triage.formats.staging.results import write_results
@@ -55,6 +55,7 @@ def stage(
         runs = find_runs(rows, run, notes)
         settle_answers(rows, wishes)
         extras = sort_extras(rows, wishes, reader.harvest.metrics, options.decimal, notes)
+        free_numbered_text(rows, extras)
         cases_path, results_path = scratch_file(scratch, ".parquet"), scratch_file(scratch, ".parquet")
         written = write_cases(rows, extras, cases_path, notes)
         progress("Writing results", 0.75)

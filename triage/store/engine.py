@@ -2,13 +2,19 @@
 
 import glob
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Event, Thread
+from typing import TypeVar
 
 import duckdb
 
 Connection = duckdb.DuckDBPyConnection
+T = TypeVar("T")
+
+_CHUNK_ROWS = 2_048  # DuckDB works on this many at once
+_SHORT_ROW_BYTES = 1_000
+_WORKING_BYTES = 100_000_000
 
 
 def connect(spill: Path) -> Connection:
@@ -45,6 +51,21 @@ def watching(connection: Connection, report: Callable[[float], None], interval: 
     finally:
         finished.set()
         watcher.join()
+    connection.execute("SET enable_progress_bar = false")
+
+
+def streamed(connection: Connection, work: Callable[[], T], rows: float, row_bytes: float) -> T:
+    """Do work that needs few rows at a time, so that long text spills to disk instead of filling the memory."""
+    allowance = _WORKING_BYTES + rows * _SHORT_ROW_BYTES + 2 * _CHUNK_ROWS * row_bytes
+    if rows * row_bytes > allowance:
+        ((used,),) = connection.execute("SELECT sum(memory_usage_bytes) FROM duckdb_memory()").fetchall()
+        connection.execute(f"SET memory_limit = '{used + allowance:.0f}B'")
+        try:
+            with suppress(duckdb.OutOfMemoryException):  # some rows are far longer than the rest
+                return work()
+        finally:
+            connection.execute("RESET memory_limit")
+    return work()
 
 
 def ident(name: str) -> str:
@@ -68,7 +89,7 @@ def parquet(path: Path) -> str:
 
 def write_parquet(connection: Connection, query: str, path: Path, row_bytes: float = 200) -> None:
     """Write a query's rows. Row groups stay near 8 MB, since showing one case reads a whole group."""
-    rows = int(min(122_880, max(2_048, 8_000_000 // max(row_bytes, 1))))
+    rows = int(min(122_880, max(_CHUNK_ROWS, 8_000_000 // max(row_bytes, 1))))
     # Version 2 stores row numbers as differences, and a small dictionary gives up early on ids.
     options = f"FORMAT parquet, ROW_GROUP_SIZE {rows}, PARQUET_VERSION v2, DICTIONARY_SIZE_LIMIT 1024"
     connection.execute(f"COPY ({query}) TO {literal(str(path))} ({options})")

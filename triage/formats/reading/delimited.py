@@ -4,7 +4,7 @@ import csv
 from array import array
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from triage.errors import InputError, TriageError
 from triage.formats.reading.grid import HEAD_ROWS, Row, find_header, is_blank, known_names, load_grid, title_notes
 from triage.formats.reading.table import Table, load_query, too_long
 from triage.formats.reading.text import text_lines
-from triage.store.engine import Connection, file_literal, literal
+from triage.store.engine import Connection, file_literal, literal, streamed
 
 SEPARATORS = ",;\t|"
 _SPELLED = {"\\t": "\t", "tab": "\t"}
@@ -27,7 +27,7 @@ class _QuoteError(InputError):
 
 
 def read_delimited(connection: Connection, name: str, path: Path, separator: str | None, scratch: Path) -> Table:
-    separator = _SPELLED.get(separator, separator) if separator else max(SEPARATORS, key=lambda s: _fit(name, path, s))
+    separator = _SPELLED.get(separator, separator) if separator else _likeliest_separator(name, path)
     if len(separator) != 1 or separator in '"\r\n\0':
         raise TriageError("--separator takes one character, such as ';', or the word tab.")
     head = _head(name, path, separator)
@@ -45,7 +45,9 @@ def read_delimited(connection: Connection, name: str, path: Path, separator: str
         # DuckDB takes regular files only, and its complaints quote the line. The csv module takes the rest (mixed
         # line endings, short rows, huge cells), or says where the fault is.
         with suppress(duckdb.InvalidInputException, UnicodeDecodeError):
-            table = load_query(connection, name, headers, _query(path, separator, len(headers), skip=line))
+            load = partial(load_query, connection, name, headers, _query(path, separator, len(headers), skip=line))
+            row_bytes = sum(len(cell) + 1 for _, cells in head for cell in cells) / len(head)
+            table = streamed(connection, load, path.stat().st_size / row_bytes, row_bytes)
             lines = cache(lambda: array("q", (line for line, _ in body(strict=False))))
             table.line, table.unit, table.has_nulls = lambda position: lines()[position], "line", False
     if table is None:
@@ -101,6 +103,13 @@ def _rows(
 
 def _head(name: str, path: Path, separator: str) -> list[Row]:
     return list(islice(_rows(name, path, separator, strict=False), HEAD_ROWS))
+
+
+def _likeliest_separator(name: str, path: Path) -> str:
+    start = "".join(islice(filter(str.strip, text_lines(name, path, newline="")), HEAD_ROWS))
+    # Those that do not occur all read the file alike, so one of them is enough to try.
+    absent = [separator for separator in SEPARATORS if separator not in start]
+    return max((s for s in SEPARATORS if s not in absent[1:]), key=partial(_fit, name, path))
 
 
 def _fit(name: str, path: Path, separator: str) -> tuple[int, bool, float, int]:

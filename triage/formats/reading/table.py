@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Literal
 from uuid import uuid4
@@ -12,7 +13,7 @@ import msgspec
 from triage import limits
 from triage.errors import InputError
 from triage.formats.ids import HALF_PAIR
-from triage.store.engine import Connection, file_literal, ident
+from triage.store.engine import Connection, file_literal, ident, streamed
 from triage.text import listed, one_line, plain_name
 
 # No plain name holds a space, so this one is free.
@@ -62,6 +63,10 @@ class Table:
 
     def fault(self, position: int, problem: str, remedy: str) -> InputError:
         return InputError(self.name, problem, remedy, self.line(position), self.unit)
+
+    def drop_cells(self, cells: Iterable[str]) -> None:
+        """Free some of the stored columns."""
+        self.connection.execute("; ".join(f"ALTER TABLE {self.stored} DROP {cell}" for cell in cells))
 
     def drop(self) -> None:
         """Free the rows, which otherwise last as long as the connection."""
@@ -122,7 +127,8 @@ def load_records(
     types = ", ".join(f"{ident(header)}: 'VARCHAR'" for header in headers.values())
     query = f"""FROM read_json({file_literal(path)}, format = 'newline_delimited', columns = {{{types}}},
         hive_partitioning = false, maximum_object_size = {min(path.stat().st_size, limits.RECORD_BYTES) + 1})"""
-    table = load_query(connection, name, list(headers.values()), query)
+    load = partial(load_query, connection, name, list(headers.values()), query)
+    table = streamed(connection, load, len(lines), path.stat().st_size / max(len(lines), 1))
     path.unlink()
     table.line, table.unit = lines.__getitem__, unit
     return table

@@ -112,7 +112,8 @@ def check_coverage(rows: Rows, cases: str, notes: list[str]) -> None:
     if not unlisted:
         return
     listed = f"SELECT case_id FROM {cases} WHERE rowid < {size}"
-    if not first_row(rows.connection, f"SELECT 1 FROM {rows.results()} WHERE case_id IN ({listed}) LIMIT 1"):
+    query = f"SELECT 1 FROM {Rows(rows.connection, rows.of_results).cases()} WHERE case_id IN ({listed}) LIMIT 1"
+    if not first_row(rows.connection, query):
         problem = f"Neither {one_line(case, 80)} nor any other case id is in {name}."
         raise rows.fault(size, problem, "Name the id column with --map case_id=COLUMN, or match with --by-content.")
     notes.append(f"Kept {count(unlisted, 'case')} with results that {name} lacks, such as {one_line(case, 80)}.")

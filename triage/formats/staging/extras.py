@@ -1,5 +1,6 @@
 """Whether each column without a role is a field of the case, a metric, or a detail of the result."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -101,6 +102,15 @@ def sort_extras(rows: Rows, wishes: Wishes, declared: list[Metric], decimal: str
         else:
             extra.keep_with_results()
     return Extras(by_name, declared[0].name if declared else main)
+
+
+def free_numbered_text(rows: Rows, extras: Extras) -> None:
+    """Runs and metrics are arrays by now, and their text would only add to the peak of memory."""
+    for layout in rows.of_results:
+        metrics = [column for name, column in layout.extras.items() if extras.by_name[name].kind == METRIC]
+        done = [column.sql for column in (layout.roles.get("run"), *metrics) if column]
+        uses = Counter(column.sql for _, *own in layout.parts() for columns in own for column in columns.values())
+        layout.table.drop_cells(cell for cell in done if cell.isidentifier() and uses[cell] == 1)
 
 
 def settle_answers(rows: Rows, wishes: Wishes) -> None:

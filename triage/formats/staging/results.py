@@ -1,6 +1,7 @@
 """The results of an import, one row for each run, case and repeat."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from triage.formats.staging.layout import Layout
 from triage.formats.staging.rows import Rows, repeat_cell, result_cells, where_present
 from triage.formats.staging.runs import Runs
 from triage.formats.staging.sql import arrays, beside, first_row, row_bytes, select, union
-from triage.store.engine import ident, write_parquet
+from triage.store.engine import ident, streamed, write_parquet
 from triage.store.schema import DETAIL, METRIC
 from triage.text import one_line
 
@@ -49,7 +50,8 @@ def write_results(rows: Rows, extras: Extras, cases: Cases, runs: Runs, path: Pa
     names += [DETAIL + name for name, extra in extras.by_name.items() if extra.kind == DETAIL]
     selects = [_written(part, extras, cases) for part in parts]
     query = select({name: ident(name) for name in names}, union(selects))
-    write_parquet(rows.connection, query, path, row_bytes(rows.connection, union(selects[:1])))
+    size = row_bytes(rows.connection, union(selects[:1]))
+    streamed(rows.connection, partial(write_parquet, rows.connection, query, path, size), total, size)
     return total
 
 
