@@ -60,7 +60,7 @@ def test_suites_come_before_totals_and_a_caption_before_any_score(changed, page)
     by_suite = [dict(zip(found.rows[0], row, strict=True)) for row in found.rows[1:3]]
     assert by_suite[1] == {"run": "a", "regression (40 cases)": "75.0", "fresh (40 cases)": "100.0"}
     assert ["a", "87.5"] in [row[1:3] for row in found.rows]
-    assert ["a", "90.00", "87.50", "·", "·", "−2.5"] in [row[:6] for row in found.rows]
+    assert ["a", "90.00", "87.50", "·", "·", "−2.50"] in [row[:6] for row in found.rows]
     assert found.place("the population changed") < found.place("mostly b's failures") < found.place("unclear")
 
 

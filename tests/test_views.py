@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 from rich.text import Text
 
-from triage.views.layout import grid, short_names
+from triage.views.layout import grid
+from triage.views.names import short_names
 from triage.views.prose import mark_differences, readable
 from triage.views.slopes import slope_lines
 
@@ -71,3 +72,8 @@ def test_only_the_differing_words_are_marked():
     texts = Text("she has 12 eggs left"), Text("she has 13 eggs left over")
     mark_differences(*texts, 0)
     assert [[text.plain[span.start : span.end] for span in text.spans] for text in texts] == [["12"], ["13", "over"]]
+
+
+def test_words_that_all_names_share_go_first():
+    names = [f"team/big-model-sft-lr{rate}-warmup100-seed{seed}" for rate in ("1e-5", "3e-5") for seed in (0, 1)]
+    assert list(short_names(names, 16).values()) == ["lr1e-5-seed0", "lr1e-5-seed1", "lr3e-5-seed0", "lr3e-5-seed1"]

@@ -44,7 +44,7 @@ async def test_mmlu_opens_on_the_blank_outputs(using, mmlu):
         assert re.search(r"claude-3-5-sonnet +86\.1", user.screen)
         assert all(words in user.words for words in ("gemini-1.5-pro-001", "human_sexuality", "54", "coverage"))
         await user.press("enter")
-        assert "✗ (blank) google_gemini-1.5-pro-001" in user.words and "11 runs" in user.words
+        assert "✗ (blank) gemini-1.5-pro-001" in user.words and "11 runs" in user.words
 
 
 async def test_reveal_promote_export_and_replenish(using, demo, tmp_path):

@@ -169,3 +169,14 @@ async def test_escape_cancels_long_work(using, small, monkeypatch):
         await user.press("escape")
         assert "Cancelled" in user.screen and "Conflicts" in user.screen
     release.set()
+
+
+async def test_suspects_that_were_looked_at_keep_their_places(using, demo):
+    async with using(demo) as user:
+        await user.press("2")
+        seen = []
+        for _ in range(6):
+            seen.append(re.search(r"t-\d+-\w", user.screen)[0])
+            await user.press("j")
+        await user.press("g", "mmmmmm")
+    assert [line.cases[0] for line in demo.log()[2:]] == seen

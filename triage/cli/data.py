@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from triage.cli.base import Call, Force, Reason, Runs, Scoped, command, group, progress_bar, warn
+from triage.cli.base import UNBOUNDED, Call, Force, Reason, Runs, Scoped, command, group, progress_bar, warn
 from triage.errors import TriageError
 from triage.text import count, listed
 
@@ -19,7 +19,7 @@ def runs(call: Call) -> None:
     """List, rename, archive, remove and restore runs."""
     from triage.views.records import run_rows
 
-    call.show(call.ws.runs(), run_rows, "runs")
+    call.show(call.ws.runs(), lambda found, _: run_rows(found, UNBOUNDED), "runs")
 
 
 @command(runs)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from triage.cli.base import Call, Cases, DryRun, Reading, Reason, command, progress_bar
+from triage.cli.base import Call, Cases, DryRun, Reading, Reason, command, progress_bar, warn
 from triage.cli.decisions import Filing
 from triage.text import count, listed
 
@@ -45,6 +45,7 @@ def promote(call: Call, cases: Cases, reason: Reason = "", dry_run: DryRun = Fal
         )
     else:
         call.done(call.ws.promote(cases, reason))
+        warn("`triage export --fixtures --to FOLDER` writes them with their tests.")
 
 
 @command("Holdout", example="replenish candidates.csv")

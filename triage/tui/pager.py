@@ -31,9 +31,10 @@ class Pager(Generic[Row]):
             await self._read(index // PAGE)
         return self.get(index)
 
-    def expire(self, forget: bool = False) -> None:
-        if forget:
-            self._pages.clear()
+    def expire(self, moved: bool = False) -> None:
+        """If rows have `moved`, only the page in view is worth showing meanwhile."""
+        if moved:
+            self._pages = {page: rows for page, rows in self._pages.items() if page == self._around}
         self._age += 1
         self._fresh.clear()
 

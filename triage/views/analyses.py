@@ -150,9 +150,7 @@ def agreement(proposal: Proposal, total: int) -> str:
     )
 
 
-def preferences_lines(found: Preferences, width: int) -> Lines:
-    if not found.preferences:
-        return [Text("There are no preferences yet. Record one with `triage prefer B --over A --reason TEXT`.")]
+def wishes_lines(found: Preferences, width: int) -> Lines:
     total = len(found.preferences)
     rows: list[list[Cell]] = [
         [
@@ -167,6 +165,13 @@ def preferences_lines(found: Preferences, width: int) -> Lines:
     if any(wish.violated for wish in found.preferences) and not found.proposals:
         advice = "No slice or metric favours the preferred run. Add a field, a metric or cases for what people value."
         lines += [Text(), *paragraph(advice, width, WARN)]
+    return lines
+
+
+def preferences_lines(found: Preferences, width: int) -> Lines:
+    if not found.preferences:
+        return [Text("There are no preferences yet. Record one with `triage prefer B --over A --reason TEXT`.")]
+    lines, total = wishes_lines(found, width), len(found.preferences)
     if found.proposals:
         lines += [Text(), heading("Proposals", "adopt one with `triage lens adopt NUMBER`")]
     for number, proposal in enumerate(found.proposals, 1):
@@ -183,13 +188,15 @@ def diff_parts(diff: Diff) -> list[str]:
 
 def diff_table(diff: Diff) -> tuple[list[str], list[list[str]]]:
     basis, parts = diff.after, diff_parts(diff)
+    all_helped = len(diff.runs) > 1 and all(run.helped for run in diff.runs)
+    most = max(diff.runs, key=lambda run: abs(run.labels + run.quarantined)) if all_helped else None
     rows = [
         [
             run.run,
             basis.figure(run.before, 2),
             basis.figure(run.after, 2),
-            *(basis.signed(getattr(run, part)) if getattr(run, part) else "·" for part in parts),
-            "helped" * run.helped,
+            *(basis.step(getattr(run, part)) if getattr(run, part) else "·" for part in parts),
+            "helped most" if run is most else "helped" * (run.helped and not most),
         ]
         for run in diff.runs
     ]

@@ -7,20 +7,8 @@ from rich.text import Text
 
 from triage.text import count
 from triage.views import slopes
-from triage.views.layout import (
-    ACCENT,
-    LONG_NAME,
-    QUIET,
-    WARN,
-    Cell,
-    Lines,
-    cell,
-    fitted,
-    grid,
-    heading,
-    paragraph,
-    short_names,
-)
+from triage.views.layout import ACCENT, QUIET, WARN, Cell, Lines, cell, fitted, grid, heading, paragraph
+from triage.views.names import LONG_NAME, short_names
 from triage.workspace.basis import Effect
 from triage.workspace.rankings import Confusion, Ranking, RunSlices
 
@@ -92,17 +80,21 @@ def _halves(ranking: Ranking, width: int) -> tuple[int, int]:
     return left, min(room - left, WIDEST_BOARD)
 
 
-def pair_titles(left: Ranking, right: Ranking | None, width: int) -> Text:
-    def title(ranking: Ranking, name: str, room: int) -> Text:
-        left_out = f" · {ranking.quarantined:,} quarantined left out" * bool(ranking.quarantined)
-        lower = ", lower is better" * ranking.lower_is_better
-        return fitted(heading(name, f"{ranking.revision} · {ranking.metric}{lower}{left_out}"), room)
+def pair_titles(left: Ranking, right: Ranking | None, width: int, updating: bool = False) -> Text:
+    """The second title leaves out what it shares with the first."""
 
+    def facts(ranking: Ranking) -> list[str]:
+        left_out = [f"{ranking.quarantined:,} quarantined left out"] * bool(ranking.quarantined)
+        return [ranking.revision, ranking.metric + ", lower is better" * ranking.lower_is_better, *left_out]
+
+    first = heading(left.title, " · ".join(facts(left)))
     if not right:
-        return title(left, left.title, width)
+        return fitted(first, width)
     room = _halves(left, width)[0] + slopes.WIDTH
     name = right.where if right.where and right.lens == left.lens else right.title
-    return Text.assemble(title(left, left.title, room), "  ", title(right, name, width - room - 2))
+    own = [fact for fact in facts(right) if fact not in facts(left)]
+    second = Text("updating…", WARN) if updating else heading(name, " · ".join(own))
+    return Text.assemble(fitted(first, room), "  ", fitted(second, width - room - 2))
 
 
 def pair_rows(left: Ranking, right: Ranking | None, width: int, followed: Sequence[str] = ()) -> Lines:
@@ -211,7 +203,7 @@ def effect_lines(effect: Effect | None, width: int, most: int | None = None) -> 
         [
             names[run.run],
             f"{effect.figure(run.before, 2)} → {effect.figure(run.after, 2)}",
-            cell("+" * (run.change > 0) + effect.figure(run.change, 2) if run.change else "", QUIET),
+            cell(effect.step(run.change) if run.change else "", QUIET),
             cell(
                 f"#{run.place_before or '–'} → {run.place_after or '–'}" * (run.place_before != run.place_after), "bold"
             ),

@@ -2,7 +2,7 @@
 
 import random
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from string import ascii_uppercase
 
@@ -14,7 +14,6 @@ from triage.views.layout import (
     ACCENT,
     BAD,
     GOOD,
-    LONG_NAME,
     QUIET,
     WARN,
     Cell,
@@ -25,10 +24,9 @@ from triage.views.layout import (
     heading,
     moment,
     paragraph,
-    plain_names,
-    short_names,
 )
-from triage.views.prose import after_input, chat, mark_differences, readable
+from triage.views.names import middle_cut, plain_names, short_names
+from triage.views.prose import between, chat, mark_differences, readable
 from triage.views.records import fault_rate_sentence
 from triage.workspace.basis import Basis
 from triage.workspace.queues import Listing
@@ -37,6 +35,7 @@ from triage.workspace.reading import Case, Result
 SHORT = 60  # characters of an output that shares a line with its runs
 SIDE_BY_SIDE = 84  # columns
 LABEL = 11
+WIDEST_NAME = 32
 ALIKE = 0.6  # the share of their words that two outputs have in common
 VERDICT_SIGNS = {"confirm": "✓", "restore": "✓", "quarantine": "x", "issue": "!", "defer": "…"}
 VERDICT_SIGNS |= dict.fromkeys(("correct", "add", "override"), "c")
@@ -87,6 +86,8 @@ def answers_of(case: Case, look: Look) -> list[Answer]:
 def mark_of(result: Result) -> Text:
     if result.passed is None:
         return Text("?" if result.state == "stale" else "–", WARN if result.state == "stale" else QUIET)
+    if result.score == 0.5:
+        return Text("½", WARN)
     return Text("✓", GOOD) if result.passed else Text("✗", BAD)
 
 
@@ -124,6 +125,22 @@ def case_lines(case: Case, width: int, look: Look) -> Lines:
     return lines + _trail(case, width, look)
 
 
+def case_gist(case: Case, width: int, look: Look) -> Text:
+    """The reference and what the runs said, on one line."""
+    parts = [Text.assemble(("Reference ", QUIET), _tail(" or ".join(case.references), 24))] * bool(case.references)
+    parts += [Text.assemble(("Likely ", QUIET), (one_line(case.suggestion, 16), ACCENT))] * bool(case.suggestion)
+    for answer in answers_of(case, replace(look, apart=())):
+        times = f" ×{len(answer.runs)}" * (len(answer.runs) > 1 and not look.blind)
+        parts.append(Text.assemble(mark_of(answer.first), " ", _tail(answer.first.output or "–", 16), (times, QUIET)))
+    return fitted(Text("  ").join(parts), width)
+
+
+def _tail(text: str, most: int) -> str:
+    """The end of a text, where its answer usually is."""
+    last = text.strip().rpartition("\n")[2]
+    return one_line(last if len(last) <= most else "…" + last[1 - most :])
+
+
 def _folded(lines: Lines, look: Look) -> Lines:
     if look.whole or not look.height or len(lines) <= look.height:
         return lines
@@ -140,7 +157,7 @@ def _facts(case: Case, look: Look) -> Text:
     ]
     facts += [Text(f"group of {case.group_size:,}", QUIET)] * (case.group_size > 1)
     if case.worth and look.basis and not look.blind:
-        facts.append(Text.assemble(("worth ", QUIET), look.basis.signed(case.worth)))
+        facts.append(Text.assemble(("part of the gap ", QUIET), look.basis.signed(case.worth)))
     return Text(" · ", QUIET).join(
         Text.assemble(fact, style="not dim")
         for fact in [*facts, *(Text(f"#{one_line(tag)}", ACCENT) for tag in case.tags)]
@@ -152,12 +169,13 @@ def _labelled(label: Text, body: Text, width: int, label_width: int = LABEL) -> 
     return [Text.assemble(fitted(label if not number else "", label_width), line) for number, line in enumerate(lines)]
 
 
-def _who(answer: Answer, number: int, look: Look, width: int) -> str:
+def _who(case: Case, answer: Answer, number: int, look: Look, width: int) -> str:
     if look.blind:
         return f"answer {number + 1}"
+    everyone = [result.run for result in case.results]
     if len(answer.runs) == 1:
-        return short_names(answer.runs, width)[answer.runs[0]]
-    together = one_line(", ".join(answer.runs), 2_000)
+        return short_names(everyone, min(width, WIDEST_NAME))[answer.runs[0]]
+    together = ", ".join(map(plain_names(everyone, WIDEST_NAME).__getitem__, answer.runs))
     return together if cell_len(together) <= width else count(len(answer.runs), "run")
 
 
@@ -207,7 +225,7 @@ def _answer_lines(case: Case, width: int, look: Look) -> Lines:
             pointers[number],
             mark_of(answer.first),
             " ",
-            (_who(answer, number, look, room - 4), "bold"),
+            (_who(case, answer, number, look, room - 4), "bold"),
             "  ",
             _numbers(answer, look),
         )
@@ -221,7 +239,7 @@ def _answer_lines(case: Case, width: int, look: Look) -> Lines:
         )
     if not beside:
         marks = (
-            Text.assemble(mark_of(answer.first), " ", _who(answer, number, look, 30))
+            Text.assemble(mark_of(answer.first), _who(case, answer, number, look, 30))
             for number, answer in enumerate(answers)
         )
         summary = _labelled(Text("Runs", QUIET), Text("  ").join(marks), width) if pair else []
@@ -248,9 +266,9 @@ def _compact(case: Case, answers: list[Answer], outputs: Lines, pointers: Lines,
             "  " * bool(output_width),
         )
         room = max(12, width - start.cell_len)
-        who = _who(answer, number, look, room)
+        who = _who(case, answer, number, look, room)
         if len(answer.runs) > 1 and who.endswith(" runs") and not look.blind:
-            who = f"{who}: {', '.join(plain_names(answer.runs, LONG_NAME).values())}"
+            who = f"{who}: {_who(case, answer, number, look, 100_000)}"
         rest = Text.assemble((who, "" if len(answer.runs) == 1 else QUIET), "  ", _numbers(answer, look))
         lines += (
             _labelled(start, rest, width, start.cell_len) if look.whole else [fitted(Text.assemble(start, rest), width)]
@@ -270,7 +288,7 @@ def _details(case: Case, answer: Answer, width: int, look: Look, opened: bool, i
         lines += paragraph(text, width, indent=indent)
     details = {"error": result.error or "", **(result.details if opened else {})}
     if "transcript" in details:
-        details["transcript"] = after_input(details["transcript"], case.input or "")
+        details["transcript"] = between(details["transcript"], case.input or "", result.output or "")
     for name, value in details.items():
         if value and value != result.output and not (look.blind and name not in ("error", "explanation", "transcript")):
             joint = "\n" if name == "transcript" else " "
@@ -292,9 +310,10 @@ def _trail(case: Case, width: int, look: Look) -> Lines:
         )
         what.append(f" · {one_line(note.author)}, {moment(note.time)}", QUIET)
         lines += _labelled(Text("Decisions" * (not number), QUIET), what, width)
+    members = [f"{one} (sealed)" if one in case.sealed_members and not case.sealed else one for one in case.members]
     others = case.group_size - 1 - len(case.members)
     related = {
-        "Group": ", ".join(case.members) + f" and {others:,} more" * (others > 0),
+        "Group": ", ".join(members) + f" and {others:,} more" * (others > 0),
         "Parents": ", ".join(case.parents),
         "Twin": case.partner,
     }
@@ -307,7 +326,7 @@ def case_row(case: Case, width: int, marked: bool) -> Text:
     """A case in a list: its mark or verdict, its id, and how its input starts."""
     sign = Text("●", ACCENT) if marked else Text(VERDICT_SIGNS.get(case.verdict, " "), WARN)
     start = "(sealed)" if case.sealed else re.sub(r"\s+", " ", readable_start(case.input or ""))
-    name = short_names([case.case_id], max(12, width * 2 // 3))[case.case_id]
+    name = middle_cut(one_line(case.case_id), max(12, width * 2 // 3))
     return fitted(
         Text.assemble(sign, " ", (name, QUIET if case.verdict else ""), "  ", (one_line(start, width), QUIET)), width
     )
@@ -320,7 +339,7 @@ def case_text(case: Case, look: Look) -> str:
     for number, answer in enumerate(answers_of(case, look)):
         result = answer.first
         parts += [
-            f"## {mark_of(result).plain} {_who(answer, number, look, 10_000)}",
+            f"## {mark_of(result).plain} {_who(case, answer, number, look, 10_000)}",
             result.output or "",
             result.error or "",
         ]

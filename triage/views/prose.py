@@ -81,11 +81,14 @@ def chat(text: str) -> list[dict[str, Any]]:
     )
 
 
-def after_input(conversation: str, given: str) -> str:
-    """A transcript without the opening messages that only repeat the case's input."""
-    messages, opening = chat(conversation), chat(given) or [{"role": "user", "content": given}]
-    repeats = 0 < len(opening) < len(messages) and messages[: len(opening)] == opening
-    return json.dumps(messages[len(opening) :], ensure_ascii=False) if repeats else conversation
+def between(conversation: str, given: str, output: str) -> str:
+    """A transcript without the messages at its ends that only repeat the input and the output."""
+    if not (messages := chat(conversation)):
+        return conversation
+    opening = chat(given) or [{"role": "user", "content": given}]
+    start = len(opening) if messages[: len(opening)] == opening else 0
+    rest = messages[start : -1 if messages[-1] == {"role": "assistant", "content": output} else None]
+    return json.dumps(rest, ensure_ascii=False) if rest else ""
 
 
 def transcript(messages: list[dict[str, Any]], whole: bool, longest: int | None) -> Text:

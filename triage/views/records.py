@@ -8,6 +8,7 @@ from rich.text import Text
 from triage.text import count, listed, one_line
 from triage.views.boards import effect_lines
 from triage.views.layout import ACCENT, BAD, GOOD, QUIET, WARN, Cell, Lines, cell, grid, moment, paragraph
+from triage.views.names import short_names
 from triage.workspace.basis import Receipt
 from triage.workspace.holdout import HoldoutStatus
 from triage.workspace.importing import ImportReport
@@ -21,6 +22,7 @@ from triage.workspace.settings import RunInfo
 from triage.workspace.trail import LogLine
 
 SHORT_ID = 8
+WIDE_LOG = 100  # columns from which a row of the log has its id and year
 
 
 def receipt_lines(receipt: Receipt, width: int) -> Lines:
@@ -79,10 +81,11 @@ def imported_line(report: ImportReport) -> Text:
     )
 
 
-def run_rows(runs: Sequence[RunInfo], width: int) -> Lines:
+def run_rows(runs: Sequence[RunInfo], width: int, name_width: int = 400) -> Lines:
+    names = short_names([run.run for run in runs], name_width)
     rows: list[list[Cell]] = [
         [
-            run.run,
+            names[run.run],
             cell(run.status, "" if run.status == "active" else QUIET),
             "" if run.cases is None else f"{run.cases:,}",
             cell(moment(run.imported), QUIET),
@@ -104,7 +107,8 @@ def log_row(line: LogLine, brief: bool = False) -> Text:
 
 
 def entry_details(line: LogLine, width: int) -> Lines:
-    texts = [line.summary[:600], line.reason[:600] and f"Why: {line.reason[:600]}"]
+    cut_short = log_row(line, width < WIDE_LOG).cell_len > width
+    texts = [line.summary[:600], line.reason and f"Why: {line.reason[:600]}"] if cut_short else []
     for side in ("before", "after"):
         if places := line.event.get(side):
             texts.append(f"Ranking {side}: {', '.join(place['run'] for place in places[:12])}")
@@ -112,15 +116,15 @@ def entry_details(line: LogLine, width: int) -> Lines:
     return [shown for text in texts if text for shown in paragraph(text, width, QUIET, "  ")][:12]
 
 
-def issue_row(issue: Issue) -> Text:
+def issue_row(issue: Issue, brief: bool = False) -> Text:
+    """`brief` leaves out what a screen shows beneath it."""
+    kind = "" if issue.evidence.lower().startswith(issue.kind.replace("-", " ")) else issue.kind
+    facts = () if brief else filter(None, (kind, issue.evidence, issue.author))
     return Text.assemble(
         (f"{issue.id[:SHORT_ID]}  ", QUIET),
         (f"{issue.status:<11}  ", BAD if issue.status == "disputed" else WARN if issue.status in WAITING else QUIET),
-        one_line(listed(issue.cases, 3) if issue.status == "open" else issue.resolution, 400),
-        (
-            " · ".join(["", *(one_line(text, 400) for text in (issue.kind, issue.evidence, issue.author) if text)]),
-            QUIET,
-        ),
+        one_line(listed(issue.cases, 3) if issue.status in ("open", "quarantined") else issue.resolution, 400),
+        (" · ".join(["", *(one_line(fact, 400) for fact in facts)]), QUIET),
     )
 
 
@@ -151,15 +155,16 @@ def exposure_rows(status: HoldoutStatus, width: int) -> Lines:
     return grid(rows, "><<><", width)
 
 
-def replenished_lines(done: Replenished, width: int) -> Lines:
-    lines = [
-        line
-        for one in done.turned_away
-        for line in paragraph(f"Turned away {listed(one.cases, 3)}: {one.why}.", width, WARN)
-    ]
+def replenished_sentence(done: Replenished) -> str:
     verb = "Added" if done.id or not done.groups else "Would add"
     added = f"{verb} {count(done.groups, 'group')} ({count(len(done.cases), 'case')}) to the holdout"
-    return lines + paragraph(f"{added}. {done.spare:,} more would suit, and {done.owed:,} still owed.", width)
+    rest = {"turned away": len(done.turned_away), "suitable and not needed": done.spare, "still owed": done.owed}
+    return "; ".join([added, *(f"{number:,} {words}" for words, number in rest.items() if number)]) + "."
+
+
+def replenished_lines(done: Replenished, width: int) -> Lines:
+    refusals = (paragraph(f"Turned away {listed(one.cases, 2)}: {one.why}.", width, WARN) for one in done.turned_away)
+    return [*paragraph(replenished_sentence(done), width), *(line for lines in refusals for line in lines)]
 
 
 def leaks_lines(found: Leaks, width: int) -> Lines:
@@ -201,7 +206,7 @@ def tag_table(tags: Tags, width: int) -> Lines:
     ]
     header = ["tag", "cases", *(str(number) if numbered else run for number, run in enumerate(tags.runs, 1))]
     legend = (
-        paragraph("  ".join(f"{number} {run}" for number, run in enumerate(tags.runs, 1)), width, QUIET)
+        paragraph("  ".join(f"{number}:{run}" for number, run in enumerate(tags.runs, 1)), width, QUIET)
         if numbered
         else []
     )

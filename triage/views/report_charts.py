@@ -3,7 +3,7 @@
 from html import escape
 
 from triage.text import one_line
-from triage.views.layout import short_names
+from triage.views.names import short_names
 from triage.views.report_blocks import Moves, Span, Split, Whisker
 
 WIDTH, HEIGHT, MARGIN = 220, 18, 6  # of a chart in a table's row

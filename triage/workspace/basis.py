@@ -54,6 +54,11 @@ class Basis(Struct, frozen=True, kw_only=True):
     def signed(self, gap: float | None) -> str:
         return ("+" if gap > 0 else MINUS) + self.size(gap) if gap else self.figure(gap)
 
+    def step(self, change: float) -> str:
+        """A change between two scores that are written to two decimals, so that the figures add up."""
+        size = self.figure(abs(change), 2)
+        return "~0" if not size.strip("0.") else ("+" if change > 0 else MINUS) + size
+
     def amount(self, gap: float) -> str:
         """A gap's size with its unit, for a sentence."""
         return f"{self.size(gap)} points" if self.rate else f"{self.size(gap)} ({self.metric})"

@@ -32,6 +32,7 @@ class Conflict(Struct, frozen=True, kw_only=True):
     cause: Cause
     causes: list[Cause]
     sentence: str
+    brief: str = ""  # where the sentence names further runs: the same, with their number
     evidence: str
     next_step: str
     base_gap: float | None

@@ -184,7 +184,7 @@ class Holding(Aiming):
             if not (ids := tuple(case for case, fixed in zip(crossing.cases, done, strict=True) if not fixed)):
                 return Receipt("", "Nothing changed: these cases are fixtures already, or for training.")
             entry = self._record(events.Promote(ids, crossing.sealed_groups), reason)
-        return Receipt(entry.id, f"promoted {listed(ids, 6)}; `triage export --fixtures` writes their tests")
+        return Receipt(entry.id, f"promoted {listed(ids, 6)} to fixtures")
 
     def holdout(self) -> HoldoutStatus:
         snapshot, state = self._snapshot(), self._state()

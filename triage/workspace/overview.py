@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from triage.log import events
+from triage.log.cases import VERDICTS
 from triage.text import count
 from triage.workspace.aim import Aiming, Scope, lenses_of
 from triage.workspace.issues import waiting_count
@@ -28,6 +29,10 @@ class Overview(Struct, frozen=True):
     measures: list[str]
     fields: list[str]
     revisions: list[str]
+
+
+def _is_verdict(event: events.Event) -> bool:
+    return isinstance(event, events.Decide) and event.changes[0].action in (*VERDICTS, "field", "link")
 
 
 class Overviewing(Aiming):
@@ -54,9 +59,7 @@ class Overviewing(Aiming):
         snapshot, (history, state) = self._snapshot(), self._read()
         corpus, main = snapshot.corpus, snapshot.corpus.main_metric
         since = history.position[state.releases[-1][0].id] if state.releases else 0
-        decisions = sum(
-            isinstance(entry.event, events.Decide) and entry.id not in state.undone for entry in history.entries[since:]
-        )
+        decisions = sum(_is_verdict(entry.event) and entry.id not in state.undone for entry in history.entries[since:])
         parts = [
             *(release.alias for _, release in state.releases[-1:]),
             *[count(decisions, "decision")] * bool(decisions),

@@ -170,9 +170,7 @@ def _stale(ask: Ask) -> Pick:
     snapshot = ask.aim.snapshot
     lines, rows = np.divmod(ask.aim.stale, snapshot.size)
     asked = np.isin(lines, ask.lines)
-    return Pick(
-        np.unique(rows[asked]), lambda row: f"stale for {ask.names(lines[asked & (rows == row)])}", keeps_reviewed=True
-    )
+    return Pick(np.unique(rows[asked]), lambda row: "a result marked ? needs a verdict", keeps_reviewed=True)
 
 
 def _marked(ids: Callable[[State], list[str]], reason: str) -> Callable[[Ask], Pick]:
@@ -208,7 +206,7 @@ def _leaks(ask: Ask) -> Pick:
     partners: dict[int, int] = {}
     for leak in find_leaks(ask.aim.snapshot):
         for place, row in enumerate(leak.rows):
-            reasons.setdefault(row, leak.note)
+            reasons.setdefault(row, leak.note + ("; promoting it ends the leak" if leak.kind == "crossing" else ""))
             if leak.kind != "crossing":
                 partners.setdefault(row, leak.rows[place - 1])
     rows = np.fromiter(reasons, np.int32)

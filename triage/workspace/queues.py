@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from triage.analysis.attribution import contributions
 from triage.analysis.estimates import estimate_runs
 from triage.analysis.sample import Sample, ratio
+from triage.analysis.suspects import Signal
 from triage.errors import TriageError, UnknownNameError
 from triage.model import View
 from triage.store.database import Array
@@ -248,7 +249,11 @@ def _suggestions(queue: Queue, rows: Array, cases: list[Case]) -> list[str]:
     suspects, snapshot = queue._pick.suspects, queue._aim.snapshot
     if suspects is None:
         return [""] * len(cases)
-    backers = [snapshot.names[line] if line >= 0 else "" for line in suspects.backer[rows].tolist()]
+    # One run that disagrees with a label is no reason to take its word, unless it is sure or only the format differs.
+    backed = (suspects.agreeing[rows] > 1) | np.isin(suspects.signal[rows], (Signal.FORMAT, Signal.CONFIDENT))
+    backers = [
+        snapshot.names[line] if line >= 0 else "" for line in np.where(backed, suspects.backer[rows], -1).tolist()
+    ]
     outputs = [
         next((one.output or "" for one in case.results if one.run == run), "")
         for case, run in zip(cases, backers, strict=True)

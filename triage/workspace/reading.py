@@ -65,6 +65,7 @@ class Case(Struct, frozen=True, kw_only=True):
     group: str | None
     group_size: int
     members: list[str]  # some of the others in its group
+    sealed_members: list[str]
     parents: list[str]
     status: list[str]  # quarantined, disputed, corrected, exposed, fixture, redacted, removed
     tags: list[str]
@@ -96,7 +97,7 @@ def read_cases(aim: Aim, state: State, rows: Array, lines: Sequence[int]) -> lis
         row, case_id, sealed = record["row"], record["case_id"], record["sealed"]
         acts = [act for act in state.acts.get(case_id, ()) if not sealed or act.change.unread]
         references = list(dict.fromkeys(record["reference"] or ()))
-        size, ids = members.get(int(snapshot.groups[row]), (1, []))
+        size, ids = members.get(int(snapshot.groups[row]), (1, {}))
         return Case(
             case_id=case_id,
             role="holdout" if sealed else ROLES[snapshot.boundary.role[row]],
@@ -110,6 +111,7 @@ def read_cases(aim: Aim, state: State, rows: Array, lines: Sequence[int]) -> lis
             group=record["group"],
             group_size=size,
             members=[other for other in ids if other != case_id],
+            sealed_members=[other for other, hidden in ids.items() if hidden and other != case_id],
             parents=record["parents"] or [],
             status=_status(aim, row, case_id),
             tags=[] if sealed else list(dict.fromkeys(tags[case_id])),
@@ -143,8 +145,8 @@ def _prefixed(record: dict[str, Any], prefix: str) -> dict[str, Any]:
     }
 
 
-def _members(aim: Aim, rows: Array) -> dict[int, tuple[int, list[str]]]:
-    """For the groups of `rows`: the size, and the first few ids."""
+def _members(aim: Aim, rows: Array) -> dict[int, tuple[int, dict[str, bool]]]:
+    """For the groups of `rows`: the size, and the first few ids, each with whether it is sealed."""
     if aim.groups is None:
         return {}
     order, starts = aim.snapshot.by_group
@@ -152,7 +154,11 @@ def _members(aim: Aim, rows: Array) -> dict[int, tuple[int, list[str]]]:
     ids = iter(
         aim.snapshot.cases.ids_of(np.concatenate([rows[:0], *(span[:MEMBERS_LISTED] for span in spans.values())]))
     )
-    return {group: (len(span), [next(ids) for _ in span[:MEMBERS_LISTED]]) for group, span in spans.items()}
+    sealed = aim.snapshot.content.sealed
+    return {
+        group: (len(span), {next(ids): bool(sealed[row]) for row in span[:MEMBERS_LISTED]})
+        for group, span in spans.items()
+    }
 
 
 def _adjusted(aim: Aim, rows: Array) -> dict[int, dict[str, float]]:

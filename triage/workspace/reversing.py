@@ -97,7 +97,9 @@ class Reversals:
         inside[slice_rows(aim.sample, self.facets, finding.where)] = True
         conflict = self._on_slice(finding.where, first, slice_causes(aim, inside, first.leader, first.challenger))
         pairs = list(map(self._pair, finding.reversals))
-        conflict = changed(conflict, reversals=pairs, sentence=conflict.sentence + _the_others(pairs, finding.sinks))
+        brief = f"{conflict.sentence} {count(len(pairs), 'pair')} turn there."
+        sentence = conflict.sentence + _the_others(pairs, finding.sinks)
+        conflict = changed(conflict, reversals=pairs, sentence=sentence, brief=brief if len(pairs) > 1 else "")
         return _with_deciding_cases(conflict, aim, aim.sample.within(inside), first) if explain else conflict
 
     def _elsewhere(self, other: Alternative, reversal: Reversal, explain: bool) -> Conflict:

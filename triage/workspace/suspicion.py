@@ -20,7 +20,7 @@ _REASONS = {
     Signal.AGREEMENT: "{agreeing} runs agree on another answer",
     Signal.CONFIDENT: "a run is sure of another answer",
     Signal.STRONG_FAIL: "strong runs fail where weaker ones pass",
-    Signal.FAILING: "runs fail it",
+    Signal.FAILING: "it fails, with no telling pattern",
     Signal.FORMAT: "an output differs from the reference only in format",
     Signal.CLASH: "a duplicate has another reference",
     Signal.SLICE: "your verdicts found faults in its slice",

@@ -12,7 +12,8 @@ from triage.text import count, one_line
 from triage.tui.screens.page import Page
 from triage.tui.screens.tables import scope_of
 from triage.tui.widgets.lines import Clicked, Item, Virtual
-from triage.views.layout import BAD, QUIET, Lines, cell, fitted, heading, short_names
+from triage.views.layout import BAD, QUIET, Lines, cell, fitted, heading
+from triage.views.names import short_names
 
 if TYPE_CHECKING:
     from triage.tui.app import TriageApp

@@ -13,7 +13,7 @@ from triage.tui.screens.page import Page
 from triage.tui.widgets.lines import Item, Items, Virtual, plain
 from triage.views.analyses import check_lines, diff_lines
 from triage.views.layout import QUIET, Lines, fitted, heading, paragraph
-from triage.views.records import entry_details, log_row
+from triage.views.records import WIDE_LOG, entry_details, log_row
 from triage.workspace.basis import Receipt
 from triage.workspace.trail import LogLine
 
@@ -54,7 +54,7 @@ class HistoryPage(Page):
             if not (entry := self.pager.get(index)):
                 return Item([Text("…", QUIET)], value=False)
             opens = (lambda: self.review(view_of_cases(entry.cases))) if entry.cases else None
-            line = fitted(log_row(entry, brief=width < 100), width)
+            line = fitted(log_row(entry, brief=width < WIDE_LOG), width)
             return Item([line], opens, entry, lambda: [line, *entry_details(entry, width)])
 
         return (
@@ -76,8 +76,9 @@ class HistoryPage(Page):
 
     async def do_diff(self) -> None:
         revisions = await self.read(self.ws.revisions)
-        before = await self.choose("From", revisions, revisions[-2])
-        after = await self.choose("To", (name for name in revisions if name != before), "draft")
+        unchanged = len(revisions) > 2 and (await self.read(self.ws.overview)).draft == f"draft ({revisions[-2]})"
+        before = await self.choose("From", revisions, revisions[-2 - unchanged])
+        after = await self.choose("To", (name for name in revisions if name != before), revisions[-1 - unchanged])
         diff = await self.read(self.ws.diff, before, after)
         await self.show_text(f"Diff {before} → {after}", lambda width: diff_lines(diff, width))
 

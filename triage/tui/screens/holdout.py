@@ -9,8 +9,8 @@ from triage.text import count, listed
 from triage.tui.screens.page import Page
 from triage.tui.widgets.lines import Item, plain
 from triage.views.boards import pair_rows, pair_titles
-from triage.views.layout import QUIET, Lines, heading
-from triage.views.records import exposure_rows, holdout_lines, replenished_lines
+from triage.views.layout import QUIET, WARN, Lines, heading, paragraph
+from triage.views.records import exposure_rows, holdout_lines, replenished_lines, replenished_sentence
 from triage.workspace.basis import Receipt
 from triage.workspace.holdout import HoldoutStatus
 from triage.workspace.rankings import Ranking
@@ -55,6 +55,8 @@ class HoldoutPage(Page):
             pairs = zip(pair_rows(*self.boards, width), self.boards[0].runs, strict=True)
             items.append(Item([pair_titles(*self.boards, width)]))
             items += [Item([line], self.opener(View("holdout", (run.run,)))) for line, run in pairs]
+            remarks = dict.fromkeys(remark for run in self.boards[0].runs for remark in run.remarks)
+            items += plain(paragraph(f"! {'; '.join(remarks)}", width, WARN)) if remarks else []
         rows = exposure_rows(self.status, width)
         exposures = [Item([line], self.opener(View("all", where="status=exposed"))) for line in reversed(rows)]
         return [
@@ -75,10 +77,10 @@ class HoldoutPage(Page):
             "Replenish?",
             optional=True,
             placeholder="a reason, if you like",
-            note=lambda width: replenished_lines(plan, width)[::-1],
+            note=lambda width: replenished_lines(plan, width),
         )
         done = await self.write(self.ws.replenish, path, reason)
-        await self.record(lambda: Receipt(done.id, replenished_lines(done, 400)[-1].plain), undoable=False)
+        await self.record(lambda: Receipt(done.id, replenished_sentence(done)), undoable=False)
 
     async def do_leaks(self) -> None:
         from triage.workspace.leaks import CAVEAT
@@ -98,4 +100,7 @@ class HoldoutPage(Page):
         done = await self.write(
             self.ws.export_fixtures, await self.ask_path("Write the fixtures and their tests to", "fixtures")
         )
-        self.ui.say(f"Wrote {count(done.cases, 'fixture')} to {listed(done.files)}")
+        self.ui.say(
+            f"Wrote {count(done.cases, 'fixture')} to {listed(done.files)}. "
+            "Run them with TRIAGE_FUNCTION=module:function pytest."
+        )

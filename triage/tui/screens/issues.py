@@ -71,7 +71,11 @@ class IssuesPage(Page):
 
             def opened() -> Lines:
                 evidence = paragraph(issue.evidence[:2_000], width, indent="  ")[:8]
-                return [line, *evidence, *paragraph(" · ".join(filter(None, facts)), width, QUIET, "  ")]
+                return [
+                    fitted(issue_row(issue, brief=True), width),
+                    *evidence,
+                    *paragraph(" · ".join(filter(None, facts)), width, QUIET, "  "),
+                ]
 
             return Item([line], lambda: self.review(view_of_cases(issue.cases)), issue, opened)
 
@@ -86,7 +90,12 @@ class IssuesPage(Page):
     async def do_accept(self) -> None:
         issue = self._waiting()
         preview = receipt_preview(await self.read(self.ws.accept, issue.id, dry_run=True))
-        reason = await self.ask("Accept?", optional=True, placeholder="a reason, if you like", note=preview)
+        reason = await self.ask(
+            "Accept?" if issue.status != "open" else "Close it as a real fault? No score changes.",
+            optional=True,
+            placeholder="a reason, if you like",
+            note=preview if issue.status != "open" else None,
+        )
         await self.record(lambda: self.ws.accept(issue.id, reason))
 
     async def do_reject(self) -> None:

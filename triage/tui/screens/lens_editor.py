@@ -18,6 +18,7 @@ from triage.views.analyses import mix_lines
 from triage.views.boards import pair_rows, pair_titles
 from triage.views.layout import QUIET, WARN, Cell, Lines, cell, grid, heading
 from triage.workspace.basis import Receipt
+from triage.workspace.filters import equality
 from triage.workspace.lenses import LensReport
 
 if TYPE_CHECKING:
@@ -26,19 +27,19 @@ if TYPE_CHECKING:
 SAMPLE = "sample"
 # Each part of the form: its label, and an example.
 PARTS = {
-    "metric": ("Metric", "e.g. p95:latency, macro_f1, recall:CLASS"),
+    "metric": ("Metric", "e.g. p95:{measure}, macro_f1, recall:CLASS"),
     "direction": ("Better is", "higher or lower"),
-    "weights": ("Weights", "e.g. risk=high:10; lang=de:2"),
+    "weights": ("Weights", "e.g. {slice}:10"),
     "weight_field": ("Weights from", "a field of numbers"),
     "per_group": ("Equal groups", "each group weighs the same"),
-    "costs": ("Costs", "e.g. fraud->ok:20; *->fraud:2"),
-    "where": ("Only cases", "e.g. source=mobile"),
-    "mix": ("Target mix", "e.g. source=mobile:70%; source=web:30%"),
+    "costs": ("Costs", "e.g. {label}->*:20; *->{label}:2"),
+    "where": ("Only cases", "e.g. {slice}"),
+    "mix": ("Target mix", "e.g. {slice}:70%"),
     SAMPLE: ("Mix from file", "a sample of production rows"),
-    "limits": ("Limits", "e.g. p95:latency<=800; failures<=0 risk=critical"),
+    "limits": ("Limits", "e.g. p95:{measure}<=800; failures<=0 {slice}"),
     "missing_fails": ("Missing fails", "missing results count as failures"),
 }
-FORM_HEIGHT = 6  # on a small terminal
+FORM_HEIGHT = 4  # at least, where the preview wants the room
 
 
 class LensEditor(Page):
@@ -56,15 +57,25 @@ class LensEditor(Page):
         yield from (self.top, self.rows, self.preview)
 
     def on_resize(self) -> None:
-        self.rows.styles.height = len(PARTS) if self.size.height > 30 else FORM_HEIGHT if self.size.height > 16 else 1
+        spare = self.size.height - len(self.preview.items) - 2
+        self.rows.styles.height = min(len(PARTS), max(spare, FORM_HEIGHT if self.size.height > 16 else 1))
 
     async def load(self) -> None:
+        self._words = await self.read(self._own_words)
         self.before = await self.read(self.ws.rank, lens=self.lens.name if self._replacing else "")
         self.report = await self.read(self.ws.preview_lens, self.lens)
 
     def redraw(self) -> None:
         super().redraw()
         self.preview.redraw()
+        self.on_resize()
+
+    def hints(self) -> list[tuple[str, str]]:
+        special = {"fill_in": self.report.ranking.lacking}
+        overflows = len(self.preview.items) > self.preview.size.height
+        return [hint for hint in super().hints() if special.get(hint[0], True)] + [
+            ("preview_down", "scroll")
+        ] * overflows
 
     def heading(self, width: int) -> Lines:
         return [
@@ -72,6 +83,16 @@ class LensEditor(Page):
                 f"Lens {self.lens.name}", "not saved yet" if not self._replacing or self.lens != self._start else ""
             )
         ]
+
+    def _example(self, part: str) -> str:
+        return PARTS[part][1].format_map(self._words)
+
+    def _own_words(self) -> dict[str, str]:
+        """For examples that work in this workspace."""
+        overview = self.ws.overview()
+        slices = (equality(field, labels[0]) for field in overview.fields if (labels := self.ws.labels(field)))
+        words = {"measure": overview.measures, "label": self.ws.labels(), "slice": slices}
+        return {name: next(iter(found), name.upper()) for name, found in words.items()}
 
     def _text(self, part: str) -> str:
         value = getattr(self.lens, part, "")
@@ -81,8 +102,8 @@ class LensEditor(Page):
 
     def items(self, width: int) -> list[Item]:
         rows: list[list[Cell]] = [
-            [label, cell(self._text(part), "bold") if self._text(part) else cell(f"–  ({example})", QUIET)]
-            for part, (label, example) in PARTS.items()
+            [label, cell(self._text(part), "bold") if self._text(part) else cell(f"–  ({self._example(part)})", QUIET)]
+            for part, (label, _) in PARTS.items()
         ]
         return [
             Item([line], partial(self._change, part)) for line, part in zip(grid(rows, "<<", width), PARTS, strict=True)
@@ -147,8 +168,9 @@ class LensEditor(Page):
         }
         return {
             "options": offers.get(part, ()),
+            "eager": part in offers,
             "text": self._text(part),
-            "placeholder": PARTS[part][1],
+            "placeholder": self._example(part),
             "optional": part != SAMPLE,
             "complete": completes.get(part),
             "preview": live,
@@ -172,11 +194,10 @@ class LensEditor(Page):
         await self._save(default=True)
 
     async def do_back(self) -> None:
-        if (
-            self.lens == self._start
-            or await self.choose("This lens is not saved.", ["keep editing", "throw it away"]) != "keep editing"
-        ):
-            await super().do_back()
+        choices = ["save it", "keep editing", "throw it away"]
+        choice = choices[-1] if self.lens == self._start else await self.choose("This lens is not saved.", choices)
+        if choice != "keep editing":
+            await (self._save(default=False) if choice == "save it" else super().do_back())
 
     async def do_fill_in(self) -> None:
         if not (lacking := self.report.ranking.lacking):

@@ -108,9 +108,8 @@ class Page(Vertical):
         return await self.ask(title, options, free=False, first=first, placeholder="type to narrow", **details)
 
     async def reason(self, title: str, quick: Sequence[str] = (), **details: Any) -> str:
-        return await self.ask(
-            title, quick, placeholder="pick a reason or type your own" if quick else "say why", **details
-        )
+        placeholder = "pick a reason or type your own" if quick else "say why"
+        return await self.ask(title, quick, placeholder=placeholder, eager=bool(quick), **details)
 
     async def ask_path(self, title: str, text: str = "") -> str:
         return str(Path(await self.ask(title, text=text, complete=path_completions)).expanduser())
@@ -243,4 +242,8 @@ class TextPage(Page):
         return [("down", "scroll")]
 
     async def do_help(self) -> None:
+        await self.do_back()
+
+    async def do_quit(self) -> None:
+        """As in a pager, it leaves only the text."""
         await self.do_back()

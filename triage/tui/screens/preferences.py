@@ -8,7 +8,7 @@ from rich.text import Text
 
 from triage.tui.screens.page import Page
 from triage.tui.widgets.lines import Item, plain
-from triage.views.analyses import agreement, preferences_lines
+from triage.views.analyses import agreement, wishes_lines
 from triage.views.layout import QUIET, cell, heading, paragraph
 from triage.workspace.basis import Receipt
 from triage.workspace.preferences import Proposal
@@ -28,24 +28,14 @@ class PreferencesPage(Page):
         self.found = await self.read(self.ws.preferences)
 
     def items(self, width: int) -> list[Item]:
-        from msgspec.structs import replace
-
         found = self.found
         if not found.preferences:
             return self.advice(
                 "There are no preferences yet. In Rankings, {prefer} records which run people would rather have.", width
             )
-        items = plain([*preferences_lines(replace(found, proposals=[]), width), Text()])
+        items = plain([*wishes_lines(found, width), Text()])
         if not found.proposals:
-            violated = any(wish.violated for wish in found.preferences)
-            return items + plain(
-                paragraph(
-                    "No small change would agree. The cases may lack what people are judging."
-                    if violated
-                    else "The default lens agrees with every preference.",
-                    width,
-                )
-            )
+            return items
         items.append(Item([heading("Proposals")]))
         for proposal in found.proposals:
             evidence = paragraph(

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from triage.tui.app import TriageApp
 
 LONGEST = 60_000  # characters that zoom shows; more would be slow to wrap, and the editor has them
+STEADY = 2  # suspects after the one on show that keep their places
 
 
 class QueuePage(Page):
@@ -30,6 +31,7 @@ class QueuePage(Page):
         self.look = Look(longest=LONGEST)
         self.gap: float | None = None
         self.remark = ""
+        self.furthest = 0  # that the cursor has been
         self.marks: dict[str, str] = {}  # each case's version when it was marked
         self.decided: set[str] = set()
 
@@ -63,6 +65,7 @@ class QueuePage(Page):
             queue.basis.caption,
         )
         self.look, self.decided = replace(self.look, basis=queue.basis, apart=queue.view.runs), set()
+        self.furthest = 0
         self.rows.go(place or 0)
         self.redraw()
         # Finding how each run was scored reads every result. Now, the first correction need not wait for it.
@@ -94,15 +97,15 @@ class QueuePage(Page):
         return next(stale, 0) if self.look.focus is None else min(self.look.focus, len(answers) - 1)
 
     async def move_on(self) -> None:
-        """To the next case without a verdict. Suspects are ordered again first: each verdict teaches something."""
+        """To the next case without a verdict."""
         index = self.rows.cursor + 1
-        if self.queue and self.view.queue == "suspects" and not self.view.sort:
-            self.queue = await self.read(self.ws.reordered, self.queue, index)
-            self.pager.fetch, self.pager.size = partial(self.ws.page, self.queue), len(self.queue)
-            self.pager.expire(forget=True)
-            await self.pager.fresh(min(index, self.size_of_queue - 1))
         while (case := self.pager.get(index)) and case.case_id in self.decided:
             index += 1
-        self.rows.redraw()
         if index < self.size_of_queue:
             self.rows.go(index)
+        if self.queue and self.view.queue == "suspects" and not self.view.sort:
+            # Each verdict teaches something. Cases that the user may have looked at stay where they are.
+            self.queue = await self.read(self.ws.reordered, self.queue, max(self.furthest, index + STEADY) + 1)
+            self.pager.fetch, self.pager.size = partial(self.ws.page, self.queue), len(self.queue)
+            self.pager.expire(moved=True)
+            await self.pager.fresh(self.rows.cursor)

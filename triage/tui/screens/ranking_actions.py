@@ -80,6 +80,7 @@ class RankingActions(Page):
             "Rank by",
             options,
             first=self.shown.metric,
+            eager=True,
             check=lambda text: self.ws.rank(**self.scope | Scope(metric=text)),
         )
         await self.see(Scope(metric=metric))

@@ -1,17 +1,19 @@
 """The first screen: the leaderboard, a second one beside it, and the conflicts."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 from textual.app import ComposeResult
 
-from triage.errors import TriageError
+from triage.errors import TriageError, UnknownNameError
 from triage.text import count, one_line
-from triage.tui.screens.ranking_actions import RankingActions, lacking_view
-from triage.tui.widgets.lines import Clicked, Item, Note, Rows, plain
-from triage.views.analyses import cause_label, noise_sentence
-from triage.views.boards import pair_rows, pair_titles, slice_rows
-from triage.views.layout import QUIET, WARN, Lines, fitted, heading, paragraph, with_plain_names
+from triage.tui.screens.findings import conflict_items, slice_items
+from triage.tui.screens.ranking_actions import RankingActions
+from triage.tui.widgets.lines import Clicked, Item, Note, Rows
+from triage.views.boards import pair_rows, pair_titles
+from triage.views.layout import QUIET, Lines, fitted, heading
+from triage.views.names import in_sentence
 from triage.workspace.aim import Scope
 from triage.workspace.conflicts import Conflict, Conflicts
 from triage.workspace.rankings import RunSlices
@@ -19,7 +21,6 @@ from triage.workspace.rankings import RunSlices
 if TYPE_CHECKING:
     from triage.tui.app import TriageApp
 
-NARROW = 130
 LOWER_HEIGHT = 7  # lines that the runs leave for the list below
 EMPTY = (
     "There are no results here yet.\n\n"
@@ -29,20 +30,6 @@ EMPTY = (
 
 def first_page(ui: "TriageApp") -> "RankingsPage":
     return RankingsPage(ui)
-
-
-def conflict_item(page: "RankingActions", conflict: Conflict, width: int, roomy: bool = False) -> Item:
-    label = cause_label(conflict)
-    names = [run.run for run in page.shown.runs] if width < NARROW else []
-    sentence = Text(one_line(with_plain_names(conflict.sentence, names), 2_000), "" if conflict.supported else QUIET)
-
-    def opened() -> Lines:
-        first, *rest = paragraph(sentence, width - label.cell_len - 2)
-        explained = paragraph(with_plain_names(f"{conflict.evidence} {conflict.next_step}", names), width, QUIET, "  ")
-        return [Text.assemble(fitted(first, width - label.cell_len), label), *rest, *explained]
-
-    line = Text.assemble(fitted(sentence, width - label.cell_len - 2), "  ", label)
-    return Item(opened() if roomy else [line], page.opener(conflict.view), conflict, opened)
 
 
 class RankingsPage(RankingActions):
@@ -57,11 +44,13 @@ class RankingsPage(RankingActions):
         self.lower.active = False
         self._untouched = True  # the cursor goes to the first conflict when that is found
         self._loaded = self._searching = False
+        self._outdated = False  # the second board is from before the latest change
 
     def compose(self) -> ComposeResult:
         yield from (self.top, self.rows, self.middle, self.lower)
 
     async def load(self) -> None:
+        before = self.ranking
         if await self.read(self.ws.is_empty):
             self.ranking = self.other = self.found = None
         else:
@@ -73,7 +62,7 @@ class RankingsPage(RankingActions):
                 # Its lens, run or field has been undone or removed.
                 self.scope, self.pinned = Scope(), None
                 self.ranking = await self.read(self.ws.rank)
-            self._searching = True
+            self._searching, self._outdated = True, self._outdated or self.ranking != before
             self.ui.jobs.later((self, "search"), self._search)
         self._loaded = True
 
@@ -81,6 +70,8 @@ class RankingsPage(RankingActions):
         scope, ranking = self.scope, self.ranking
         found: Conflicts | RunSlices | None
         try:
+            if self.other:
+                await self._load_beside()
             if not ranking or not ranking.runs or await self.read(self.ws.on_holdout, **scope):
                 found = None
             elif len(ranking.runs) == 1:
@@ -105,7 +96,7 @@ class RankingsPage(RankingActions):
             self.pinned is not None
             or not item
             or not isinstance(conflict := item.value, Conflict)
-            or conflict.kind == "preference"
+            or conflict.kind in ("preference", "coverage")
         ):
             return self.pinned
         changes = {
@@ -116,13 +107,17 @@ class RankingsPage(RankingActions):
         return self.scope | changes.get(conflict.kind, Scope(lens=conflict.lens, metric=""))
 
     async def _load_beside(self) -> None:
-        beside = self._beside()
-        self.other = await self.read(self.ws.rank, **beside) if beside else None
-        self.redraw()
+        beside, ranking, other = self._beside(), self.ranking, None
+        with suppress(UnknownNameError):  # its lens or field has gone
+            other = await self.read(self.ws.rank, **beside) if beside else None
+        if beside == self._beside() and ranking is self.ranking:
+            self.other, self._outdated = other, False
+            self.redraw()
 
     def moved(self) -> None:
         self._untouched = False
         self.rows.redraw()
+        self.middle.show()
         if self.lower.active:
             self.ui.jobs.later((self, "beside"), self._load_beside)
 
@@ -138,7 +133,7 @@ class RankingsPage(RankingActions):
         self.redraw()
 
     def heading(self, width: int) -> Lines:
-        return [pair_titles(self.ranking, self.other, width - 1)] if self.ranking else [Text()]
+        return [pair_titles(self.ranking, self.other, width - 1, self._outdated)] if self.ranking else [Text()]
 
     def items(self, width: int) -> list[Item]:
         if not self.ranking or not self.ranking.runs:
@@ -160,67 +155,33 @@ class RankingsPage(RankingActions):
     def _lower_heading(self, width: int) -> Lines:
         if not self.ranking or not self.ranking.runs:
             return []
-        run = self.ranking.runs[min(self.rows.cursor, len(self.ranking.runs) - 1)]
-        detail = "searching…" if self._searching else ""
-        if self.rows.active and not detail:
-            detail = " · ".join(
-                [run.run, self.ranking.interval(run.low, run.high), count(run.cases, "case"), *run.remarks]
-            )
         title = heading("Failures and worst slices" if len(self.ranking.runs) == 1 else "Conflicts")
-        return [
-            Text.assemble(
-                title,
-                fitted(Text(one_line(detail, width - title.cell_len - 2), QUIET), width - title.cell_len, right=True),
-            )
-        ]
+        room = width - title.cell_len
+        detail = in_sentence(self._detail(), [run.run for run in self.ranking.runs], width // 4)
+        return [Text.assemble(title, fitted(Text(one_line(detail, room - 2), QUIET), room, right=True))]
+
+    def _detail(self) -> str:
+        """What the boards have no room for: the run under the cursor, or a conflict's runs that are out of view."""
+        if self._searching:
+            return "searching…"
+        pair, beside = self.pair_in_focus, self.other.runs if self.other else []
+        if self.lower.active:
+            there = [f"{run.run} {self.other.figure(run.score)}" for run in beside if run.run in pair and self.other]
+            return f"there: {', '.join(there)}" if there and len(beside) > self.rows.size.height else ""
+        run = next(run for run in self.shown.runs if run.run == pair[0])
+        remarks = dict.fromkeys(
+            [*run.remarks, *(remark for one in beside if one.run == run.run for remark in one.remarks)]
+        )
+        return " · ".join([run.run, *remarks, self.shown.interval(run.low, run.high), count(run.cases, "case")])
 
     def _lower_items(self, width: int) -> list[Item]:
-        found, items = self.found, list[Item]()
-        if isinstance(found, RunSlices):
-            items.append(
-                Item(
-                    [Text(count(found.failures, "failure"), "bold")],
-                    self.opener(self.view("failures", found.run)),
-                )
-            )
-            lines = slice_rows(found, min(width, 110))
-            items += [
-                Item([line], self.opener(self.view("failures", found.run, where=one.where)))
-                for line, one in zip(lines, found.slices, strict=True)
-            ]
-        elif found:
-            roomy = len(found.conflicts) * 4 < self.lower.size.height
-            items += [conflict_item(self, conflict, width, roomy) for conflict in found.conflicts]
-            if not found.conflicts:
-                searched = f"None holds up in {count(found.comparisons, 'comparison')}."
-                items += self.advice(searched + " {open} on a run opens its failures.", width)
-            if found.noise:
-                items.append(Item([Text(noise_sentence(found), QUIET)], lambda: self._open_noise(found)))
-        elif self.ranking and self.ranking.runs and not self._searching:
-            items += plain(paragraph("Holdout cases take no part in the search for conflicts.", width, QUIET))
-        return items + self._chores()
-
-    def _chores(self) -> list[Item]:
-        if not self.ranking:
+        if not self.ranking or not self.ranking.runs:
             return []
-        stale = sum(run.stale for run in self.ranking.runs)
-        chores = [(f"{count(stale, 'stale result')} left out: give verdicts", self.view("stale"))] * bool(stale)
-        for field, number in self.ranking.lacking.items():
-            chores.append(
-                (f"{count(number, 'case')} without {field}, which this lens reads: fill it in", lacking_view(field))
-            )
-        items = [Item([Text(one_line(words), WARN)], self.opener(view)) for words, view in chores]
-        if len(self.ranking.runs) > 1 and isinstance(self.found, Conflicts):
-            items.append(Item([Text("Look for wrong labels", QUIET)], self.opener(self.view("suspects"))))
-        return items
-
-    async def _open_noise(self, found: Conflicts) -> None:
-        from triage.tui.screens.tables import ListPage
-
-        title = heading(noise_sentence(found), f"the strongest {len(found.within_noise):,}")
-        await self.push(
-            ListPage(self.ui, [title], lambda width: [conflict_item(self, one, width) for one in found.within_noise])
-        )
+        if isinstance(self.found, RunSlices):
+            return slice_items(self, self.found, width)
+        if self.found:
+            return conflict_items(self, self.found, width, self.lower.size.height)
+        return [] if self._searching else self.advice("Holdout cases take no part in the search for conflicts.", width)
 
     @property
     def cursor_rows(self) -> Rows:

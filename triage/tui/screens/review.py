@@ -16,10 +16,11 @@ from triage.tui import images
 from triage.tui.screens.page import Page
 from triage.tui.screens.verdicts import Verdicts
 from triage.tui.widgets.bars import split_line
-from triage.tui.widgets.lines import Clicked, Draw, Item, Rows, Virtual, plain
+from triage.tui.widgets.lines import Clicked, Draw, Item, Note, Rows, Virtual, plain
 from triage.tui.widgets.prompt import Option
-from triage.views.case import answers_of, case_lines, case_row, case_text
-from triage.views.layout import ACCENT, QUIET, WARN, Lines, cell, fitted, paragraph, short_names
+from triage.views.case import answers_of, case_gist, case_lines, case_row, case_text
+from triage.views.layout import ACCENT, QUIET, WARN, Lines, cell, fitted, paragraph
+from triage.views.names import short_names
 from triage.workspace.filters import both, equality, quoted
 from triage.workspace.organising import Place
 from triage.workspace.picks import QUEUES
@@ -71,7 +72,8 @@ class ReviewPage(Verdicts):
         self.origin = origin
         self.rows.id = "queue"
         self.text = Rows(self._case_items)
-        self.pane = Vertical(self.text)
+        self.gist = Note(self._gist, "gist")
+        self.pane = Vertical(self.text, self.gist)
         self._raw = self._image_files = False
         self._image = ""
 
@@ -81,22 +83,25 @@ class ReviewPage(Verdicts):
 
     def on_resize(self) -> None:
         self.rows.display = self.ui.size.width >= WIDE and not self.look.whole and bool(self.size_of_queue)
+        self.gist.show()
 
     def moved(self) -> None:
         self.look, self.text.top = replace(self.look, focus=None), 0
+        self.furthest = max(self.furthest, self.rows.cursor)
         self.pager.look_at(self.rows.cursor)
         self._redraw_case()
 
     def redraw(self) -> None:
-        self.on_resize()
         super().redraw()
         self._redraw_case()
+        self.on_resize()
 
     def _redraw_case(self) -> None:
         if case := self.pager.get(self.rows.cursor):
             self.ui.place = Place(self.view, case.case_id)
         self.top.show()
         self.text.redraw()
+        self.gist.show()
         if images.AVAILABLE:
             self.ui.jobs.later((self, "image"), self._show_image)
 
@@ -105,20 +110,15 @@ class ReviewPage(Verdicts):
         if queue is None:
             return [Text()]
         right = [f"{self.rows.cursor + 1:,} of {len(queue):,}"] * bool(len(queue))
+        if view.queue == "suspects":  # its long tail comes and goes as it learns
+            right = [f"case {self.rows.cursor + 1:,}"] * bool(len(queue))
         right += [f"{done:,} done"] if (done := queue.reviewed + len(self.decided)) else []
         if queue.gap is not None and not self.look.blind:
             right.append(
                 f"gap {queue.basis.signed(queue.gap)}" + f" → {queue.basis.signed(self.gap)}" * (self.gap != queue.gap)
             )
         status = Text.assemble((f"{len(self.marks):,} marked · " * bool(self.marks), ACCENT), " · ".join(right))
-        runs = (
-            ""
-            if self.look.blind
-            else " vs ".join(
-                short_names(view.runs, max(12, (width - status.cell_len - 20) // max(len(view.runs), 1))).values()
-            )
-        )
-        crumbs = Text.assemble(("Review › ", QUIET), (f"{runs} › " * bool(runs)), (view.queue, "bold"))
+        crumbs = Text.assemble(("Review › ", QUIET), self._runs_crumb(width - status.cell_len), (view.queue, "bold"))
         modes = [
             name
             for name, on in {
@@ -135,6 +135,19 @@ class ReviewPage(Verdicts):
         )
         rule = Text.assemble(basis, (" " + "─" * (width - basis.cell_len - 1), QUIET))
         return [split_line(crumbs, status, width), fitted(rule if basis.cell_len < width else basis, width)]
+
+    def _runs_crumb(self, width: int) -> str:
+        runs = self.view.runs
+        room = (width - len(self.view.queue) - 10) // max(len(runs), 1) - 4
+        if (
+            self.look.blind
+            or not runs
+            or room < min(10, max(map(len, runs)))
+            or not (case := self.pager.get(self.rows.cursor))
+        ):
+            return ""
+        names = short_names([result.run for result in case.results], room)
+        return " vs ".join(names.get(run, run) for run in runs) + " › "
 
     def items(self, width: int) -> Virtual:
         def item(index: int) -> Item:
@@ -155,13 +168,19 @@ class ReviewPage(Verdicts):
             case_lines(case, width, replace(self.look, focus=self.focus_in(case), height=self.ui.size.height - CHROME))
         )
 
+    def _gist(self, width: int) -> Lines:
+        """Where the case does not fit, what a verdict rests on stays in view."""
+        case = self.pager.get(self.rows.cursor)
+        fits = len(self.text.items) <= self.size.height - self.top.size.height
+        return [] if fits or not case or self._raw else [case_gist(case, width, self.look)]
+
     def _nothing_here(self) -> str:
         if self.queue is None:
             return "\nThere is nothing to review yet. Import results from Rankings ({rankings})."
         if self.queue.reviewed:
             why = "Every case here has a verdict; {show_reviewed} shows them."
         else:
-            why = f"This queue is empty. It is for: {QUEUES[self.view.queue][1]}."
+            why = f"This queue ({QUEUES[self.view.queue][1]}) is empty."
         return "\n" + why + " {filter} changes the filter." * bool(self.view.where) + "\n\n{queue} opens another queue."
 
     async def _show_image(self) -> None:
@@ -187,13 +206,17 @@ class ReviewPage(Verdicts):
         special = {
             "accept_likely": case.suggestion,
             "reveal": case.sealed,
-            "promote": case.role == "holdout",
+            "promote": case.role == "holdout" or case.sealed_members,
             "passes": stale,
             "fails": stale,
         }
         special |= {"link": case.partner, "restore": "quarantined" in case.status, "issue": True, "filter": True}
         overflows = len(self.text.items) > self.text.size.height > 0
         own = [(action, words) for action, words in super().hints() if special.get(action, not case.sealed)]
+        own = [
+            (action, f"take {one_line(case.suggestion, 10)}" if action == "accept_likely" else words)
+            for action, words in own
+        ]
         own.sort(key=lambda hint: hint[0] not in special or hint[0] in ("issue", "filter"))
         return [("down", "next"), *[("scroll_down", "scroll")] * overflows, *own, ("queue", "queues")]
 

@@ -11,6 +11,7 @@ from triage.tui.screens.page import Page
 from triage.tui.widgets.lines import Item, plain
 from triage.views.boards import slice_rows
 from triage.views.layout import QUIET, Lines, cell, heading, paragraph
+from triage.views.names import LONG_NAME
 from triage.views.records import run_rows, tag_table
 from triage.workspace.aim import Scope
 from triage.workspace.filters import both, equality
@@ -102,7 +103,7 @@ class RunsPage(Page):
         return [heading("Runs")]
 
     def items(self, width: int) -> list[Item]:
-        header, *lines = run_rows(self.found, width)
+        header, *lines = run_rows(self.found, width, max(LONG_NAME, width - 50))
         return [Item([header]), *(Item([line], value=run.run) for line, run in zip(lines, self.found, strict=True))]
 
     async def do_rename_run(self) -> None:

@@ -273,7 +273,9 @@ class Verdicts(QueuePage):
 
     async def do_promote(self) -> None:
         ids, reason = await self._cross("Promote", ["must not regress"])
-        await self.record(lambda: self.ws.promote(ids, reason))
+        receipt = await self.record(lambda: self.ws.promote(ids, reason))
+        advice = self.ui.keys.told("; {holdout} then {export_fixtures} exports the fixtures")
+        self.acknowledge(replace(receipt, summary=receipt.summary + advice))
         await self._refresh()
 
     async def do_redact(self) -> None:

@@ -11,11 +11,12 @@ from textual.binding import Binding
 from textual.containers import Container, Vertical
 from textual.widgets import Input
 
-from triage.errors import CancelledError, explained
+from triage.errors import CancelledError, TriageError, explained
 from triage.text import one_line
 from triage.tui.jobs import Jobs
 from triage.tui.widgets.lines import Clicked, Draw, Item, Note, Rows
 from triage.views.layout import ACCENT, BAD, QUIET, Lines, cell, grid, paragraph
+from triage.views.names import short_names
 
 _EDITING = {key: binding.action for binding in Binding.make_bindings(Input.BINDINGS) for key in binding.key.split(",")}
 MOST_OPTIONS = 300
@@ -34,6 +35,7 @@ class Question:
     text: str = ""
     first: str = ""  # the option to start on
     placeholder: str = ""
+    eager: bool = False  # typing the start of an option picks it
     optional: bool = False  # an empty answer will do
     note: Draw | None = None  # what the answer will do, whatever it is
     complete: Callable[[str], list[str]] | None = None  # the next three run on a worker
@@ -57,7 +59,17 @@ class Prompt(Vertical):
     def _items(self, width: int) -> list[Item]:
         if not self._options and not self._question.free:
             return [Item([cell("Nothing matches.", QUIET)])]
-        lines = grid([[option.value, cell(option.hint, QUIET)] for option in self._options], "<<", width)
+        # Only names are shortened by their words. An answer that could be typed is shown as it would be recorded.
+        names = (
+            {}
+            if self._question.free
+            else short_names(
+                [option.value for option in self._question.options[:MOST_OPTIONS]], max(width * 2 // 3, width - 12)
+            )
+        )
+        lines = grid(
+            [[names.get(option.value, option.value), cell(option.hint, QUIET)] for option in self._options], "<<", width
+        )
         return [Item([line], value=option.value) for line, option in zip(lines, self._options, strict=True)]
 
     @property
@@ -119,6 +131,8 @@ class Prompt(Vertical):
 
     async def _submit(self, answer: str) -> str | None:
         question = self._question
+        if not (answer or question.optional):
+            self._show_preview(_complaint(TriageError("This needs an answer. Type one, or leave with esc.")))
         if not (answer or question.optional) or not (question.free or self._list.current):
             return None
         try:
@@ -143,7 +157,15 @@ class Prompt(Vertical):
                 not option.value.lower().startswith(text.lower()),
             )
         )
-        self._offer(matching, active=not question.free or not (text or question.optional))
+        picks = (
+            question.eager
+            and bool(matching)
+            and matching[0].value.lower().startswith(text.strip().lower())
+            and len(text) > 1
+        )
+        if picks and matching[0].value != text.strip():
+            matching.append(Option(text.strip(), "as typed"))
+        self._offer(matching, active=picks or not question.free or not (text or question.optional))
         if question.complete:
             self._jobs.later((self, "options"), self._complete)
 
@@ -151,8 +173,10 @@ class Prompt(Vertical):
         self._options, self._list.active, self._list.top = options[:MOST_OPTIONS], active, 0
         values = [option.value for option in self._options]
         # As high as it will ever need to be, so that the page above stays still while one types.
-        most = 5 if self._question.complete else len(self._question.options)
-        self._list.styles.height = min(most, max(6, self.app.size.height // 3))
+        most = 5 if self._question.complete else len(self._question.options) + self._question.eager
+        self._list.styles.height = min(
+            most, max(6, self.app.size.height // 2 - 6 if self._question.preview else self.app.size.height // 3)
+        )
         self._list.redraw()
         self._list.go(
             values.index(self._question.first) if self._question.first in values and not self._input.value else 0

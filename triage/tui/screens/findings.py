@@ -1,0 +1,89 @@
+"""The list under the rankings: conflicts or a lone run's worst slices, then what else wants doing."""
+
+from rich.text import Text
+
+from triage.text import count, one_line
+from triage.tui.screens.ranking_actions import RankingActions, lacking_view
+from triage.tui.screens.tables import ListPage
+from triage.tui.widgets.lines import Item
+from triage.views.analyses import cause_label, noise_sentence, with_details
+from triage.views.boards import slice_rows
+from triage.views.layout import QUIET, WARN, Lines, cell, fitted, heading, paragraph
+from triage.views.names import in_sentence
+from triage.workspace.conflicts import Conflict, Conflicts
+from triage.workspace.rankings import RunSlices
+
+LINES_EACH = 4  # with this much room for each conflict, all show their evidence
+_IN_BRIEF = ("slice", "lens", "metric", "revision")
+
+
+def _conflict_item(page: RankingActions, conflict: Conflict, width: int, detail: str | None = None) -> Item:
+    """`detail` is shown even while the cursor is elsewhere."""
+    label, names, style = (
+        cause_label(conflict),
+        [run.run for run in page.shown.runs],
+        "" if conflict.supported else QUIET,
+    )
+    room, sentence = width - label.cell_len - 2, (detail is None and conflict.brief) or conflict.sentence
+
+    def said(words: str) -> str:
+        return one_line(in_sentence(words, names, width // 4), 2_000)
+
+    def whole(evidence: str) -> Lines:
+        first, *rest = paragraph(Text(said(sentence), style), room)
+        explained = paragraph(said(evidence), width, QUIET, "  ") if evidence else []
+        return [Text.assemble(fitted(first, room), "  ", label), *rest, *explained]
+
+    def opened() -> Lines:
+        return whole(f"{conflict.evidence} {conflict.next_step}")
+
+    line = Text(said(sentence), style)
+    if line.cell_len > room and conflict.kind in _IN_BRIEF:
+        line = Text(said(f"{conflict.runs[0]} > {conflict.runs[1]}; reversed on {conflict.lens}"), style)
+    lines = [Text.assemble(fitted(line, room), "  ", label)] if detail is None else whole(detail)
+    return Item(lines, page.opener(conflict.view), conflict, opened)
+
+
+def conflict_items(page: RankingActions, found: Conflicts, width: int, height: int) -> list[Item]:
+    async def open_noise() -> None:
+        title = heading(noise_sentence(found), f"the strongest {len(found.within_noise):,}")
+        await page.push(
+            ListPage(page.ui, [title], lambda width: [_conflict_item(page, one, width) for one in found.within_noise])
+        )
+
+    roomy = len(found.conflicts) * LINES_EACH < height
+    items = [
+        _conflict_item(page, conflict, width, detail if roomy else None)
+        for conflict, detail in with_details(found.conflicts)
+    ]
+    if not found.conflicts:
+        items += page.advice(
+            "No slice, metric or lens reverses this order beyond noise. {open} on a run opens its failures.", width
+        )
+    if found.noise:
+        items.append(Item([Text(noise_sentence(found), QUIET)], open_noise))
+    if not found.complete:
+        items += page.advice("Some slices were left out to bound the work. {narrow} narrows the search.", width)
+    items += _chores(page)
+    return items + [Item([Text("Look for wrong labels", QUIET)], page.opener(page.view("suspects")))] * (
+        len(page.shown.runs) > 1
+    )
+
+
+def slice_items(page: RankingActions, found: RunSlices, width: int) -> list[Item]:
+    if not found.failures:
+        return [Item([Text("No failures. Read every case", "bold")], page.opener(page.view("all"))), *_chores(page)]
+    failures = Item([Text(count(found.failures, "failure"), "bold")], page.opener(page.view("failures", found.run)))
+    pairs = zip(slice_rows(found, min(width, 110)), found.slices, strict=True)
+    slices = [Item([line], page.opener(page.view("failures", found.run, where=one.where))) for line, one in pairs]
+    return [failures, *slices, *_chores(page)]
+
+
+def _chores(page: RankingActions) -> list[Item]:
+    stale = sum(run.stale for run in page.shown.runs)
+    chores = [(f"{count(stale, 'stale result')} left out: give verdicts", page.view("stale"))] * bool(stale)
+    for field, number in page.shown.lacking.items():
+        chores.append(
+            (f"{count(number, 'case')} without {field}, which this lens reads: fill it in", lacking_view(field))
+        )
+    return [Item([cell(words, WARN)], page.opener(view)) for words, view in chores]
