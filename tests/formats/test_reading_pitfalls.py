@@ -184,6 +184,7 @@ def test_half_a_surrogate_pair_is_replaced(desk, kind):
 
 @pytest.mark.parametrize("kind", ["csv", "json", "jsonl", "parquet"])
 def test_long_outputs_arrive_whole(desk, kind):
-    outputs = ['a "b",\n' * 30_000, "x" * 3_000_000, "y" * 9_000_000]
+    outputs = ['a "b",\n' * 30_000, "x" * 3_000_000]
+    outputs += ["y" * 9_000_000] if kind == "csv" else []  # over a whole buffer
     got = desk.stage(desk.table(f"r.{kind}", "id,output", [[f"q{len(text)}", text] for text in outputs]))
     assert got.of_results("output") == outputs

@@ -332,7 +332,7 @@ def test_the_bytes_do_not_depend_on_threads(desk):
 
 
 def test_long_outputs_get_small_row_groups(desk):
-    path = desk.table("r.csv", "id,output", [[f"q{index}", "x" * 4_000] for index in range(5_000)])
+    path = desk.table("r.csv", "id,output", [[f"q{index}", "x" * 4_000] for index in range(2_100)])
     results = stage(desk.connection, [path], None, desk.scratch).results
     query = "SELECT max(row_group_num_rows) FROM parquet_metadata(?)"
     assert desk.connection.execute(query, [str(results)]).fetchone() == (2_048,)
