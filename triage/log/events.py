@@ -205,6 +205,7 @@ class Kept(Stored, frozen=True):
     run: str
     metric: str
     score: float | None
+    basis: tuple[str, ...] = ()  # the correction and the named scorer that it holds for; empty for any
 
 
 class Redact(Tagged, frozen=True):

@@ -28,6 +28,11 @@ def is_letter(text: str) -> str:
     return f"regexp_full_match({text}, '[A-Z]')"
 
 
+def as_index(text: str) -> str:
+    """NULL for anything but a small whole number."""
+    return rf"CASE WHEN regexp_full_match({text}, '\s*\d{{1,3}}(\.0)?\s*') THEN TRY_CAST({text} AS INTEGER) END"
+
+
 def _picked(choices: str) -> str:
     return f"CASE WHEN {is_letter('answer')} THEN {choices}[ascii(answer) - 64] END"
 
@@ -53,3 +58,10 @@ def relettered(reference: str, choices: str, reordered: str) -> str:
                THEN {reference}
                WHEN list_unique({choices}) = len({choices})
                THEN list_transform({reference}, lambda answer: coalesce({moved}, answer)) END"""
+
+
+def to_score_by(reference: str, choices: str, reordered: str) -> str:
+    """`relettered`, and NULL for an index, which would point at another choice."""
+    indexed = f"{as_index(f'({reference})[1]')} <= len({choices}) AND NOT list_has_all({choices}, {reference})"
+    return f"""CASE WHEN {choices} <> {reordered} AND {indexed} THEN NULL
+               ELSE {relettered(reference, choices, reordered)} END"""

@@ -12,7 +12,7 @@ from triage.memo import lazy, remembered
 from triage.store.cases import BOUND, FIRST
 from triage.store.database import Array
 from triage.store.engine import ident
-from triage.store.references import CORRECTED, References, fixes, relettered, same_reference
+from triage.store.references import CORRECTED, References, fixes, relettered, same_reference, to_score_by
 from triage.store.results import ResultTable
 from triage.store.schema import METRIC
 from triage.store.scorers import BARE_LETTERS, BUILT_IN, Scorer, running, scorer_named
@@ -39,7 +39,10 @@ class Cells(Struct, frozen=True, eq=False):
 
 
 class Rescorer:
-    def __init__(self, results: ResultTable) -> None:
+    """`label_free` names the metrics that judge an output without its reference."""
+
+    def __init__(self, results: ResultTable, label_free: frozenset[str]) -> None:
+        self._label_free = label_free
         self.results, self.cases, self.database = results, results.cases, results.database
         self._latest: dict[tuple[str, Named], tuple[References, Cells]] = {}
 
@@ -47,6 +50,8 @@ class Rescorer:
         """For each row of an import's cases file: what its results were scored against, and the case as it is now."""
         first = {name: f"coalesce(cases.{ident(FIRST + name)}, cases.{name})" for name in BOUND}
         assumed = relettered(first["reference"], first["choices"], "own.choices")
+        if self.results.files[part].scorer:  # its file has every reference that the scorer saw
+            assumed = "NULL"
         link = "own.row = cases.row" if self.cases.single else "own.case_id = cases.case_id"
         return f"""(
             SELECT own.row AS own, cases.row, cases.reference, cases.choices,
@@ -60,9 +65,9 @@ class Rescorer:
     def drifted(self) -> Array:
         """The rows for which some import saw another input, choices or reference than the present ones."""
         rows = [np.empty(0, np.int32)]
-        parts = {file.cases: part for part, file in enumerate(self.results.files)}
+        parts = {(file.cases, file.scorer): part for part, file in enumerate(self.results.files)}
         updated = any(file.update for file in self.cases.files)
-        for name, part in parts.items():
+        for (name, _), part in parts.items():
             if not self.cases.single and (updated or not set(BOUND).isdisjoint(self.cases.file_columns(name))):
                 query = f"""SELECT row FROM {self._bound(part)}
                             WHERE reworded OR reference_then IS DISTINCT FROM reference OR choices_then <> choices"""
@@ -75,10 +80,11 @@ class Rescorer:
         found: list[list[list[str]]] = [[] for _ in range(self.results.shape[0])]
         for part in self.results.having(METRIC + metric):
             file = self.results.files[part]
-            for own, names in self._reproducing(part, metric).items():
+            by_scorer = {str(own): [file.scorer] for own in range(len(file.runs))}
+            for own, names in (by_scorer if file.scorer else self._reproducing(part, metric)).items():
                 run = file.runs[int(own)]
                 if run >= 0 and (len(self.results.files) == 1 or (self.results.source[run] == part).any()):
-                    found[run].append([file.scorer] if file.scorer and metric == "score" else names)
+                    found[run].append(names)
         return [
             tuple(name for name in lists[0] if all(name in other for other in lists)) if lists else ()
             for lists in found
@@ -125,6 +131,8 @@ class Rescorer:
     def corrected(self, metric: str, named: Named, references: References) -> Cells:
         """Every result on the corrected cases. Only corrections that are new since the last call are read."""
         known, cells = self._latest.get((metric, named), ({}, Cells.join([])))
+        if known is references:
+            return cells
         fresh = {row: fix for row, fix in references.items() if known.get(row) != fix}
         outdated = [row for row in known if row in fresh or row not in references]
         parts = [cells.only(~np.isin(cells.cells % self.cases.size, outdated))]
@@ -145,6 +153,9 @@ class Rescorer:
         self, part: int, metric: str, named: Named, usable: list[tuple[str, ...]], rows: Array, references: References
     ) -> Cells:
         file = self.results.files[part]
+        scored_here = bool(file.scorer) and METRIC + metric in self.results.columns[part]
+        if scored_here:
+            usable = [(name or file.scorer,) for name in named]
         wanted = {name for run in file.runs if run >= 0 for name in usable[run]}
         scorers = [scorer_named(name) for name in sorted(wanted)]
         found = self._read(part, metric, scorers, rows, references)
@@ -156,13 +167,16 @@ class Rescorer:
             answer = np.where(np.array([scorer.name in names for names in usable])[lines], answer, np.nan)
             low, high = np.fmin(low, answer), np.fmax(high, answer)
         forced = np.array([bool(name) for name in named])[lines]
+        same = same | (~forced & (metric in self._label_free))
         # No scorer reads the output of a failed call. Where there is none, no reference changes its score either.
         stands = np.where(errored, same | silent, same & ~forced)
         scores = np.where(stands, imported, np.where((low == high) & ~errored, low, np.nan))
         scores[reworded] = np.nan
 
         cells = self.results.cells(part, runs, own)
-        counted = self.results.supplies(part, cells) & (~np.isnan(imported) | (forced & ~np.isnan(scores)))
+        counted = self.results.supplies(part, cells) & (
+            ~np.isnan(imported) | ((forced | scored_here) & ~np.isnan(scores))
+        )
         cells, repeats = np.unique(cells[counted], return_inverse=True)
         return Cells(cells, np.bincount(repeats, scores[counted]) / np.bincount(repeats))
 
@@ -183,7 +197,7 @@ class Rescorer:
             ), judged AS (
                 SELECT own, reworded, same, choices_then AS choices,
                     CASE WHEN same AND choices_then IS DISTINCT FROM choices_now THEN reference_then
-                    ELSE {relettered("wanted", "choices_now", "choices_then")} END AS reference
+                    ELSE {to_score_by("wanted", "choices_now", "choices_then")} END AS reference
                 FROM compared
             )
             SELECT run, own, coalesce({imported}, 'NaN') AS imported, same, reworded, error IS NOT NULL AS errored,

@@ -16,8 +16,10 @@ from msgspec import Struct
 
 from triage.errors import TriageError, UnknownNameError
 from triage.store.engine import Connection, literal
+from triage.store.references import as_index
 
 ENTRY_POINTS = "triage.scorers"
+INDEX_BASES = {"choice:0": 0, "choice:1": 1}  # scorers for references that count the choices, and where they start
 _ONE_AT_A_TIME = Lock()  # all cursors of a database share its functions
 # A hyphen is a minus sign only where no word or digit stands before it.
 _NUMBER = r"(?:\B-)?(?:\d{1,3}(?:,\d{3})+\b(?:\.\d+)?|\d*\.?\d+)(?:[eE][-+]?\d+)?"
@@ -64,6 +66,10 @@ BARE_LETTERS = f"""(strlen(output) = 1 AND len(reference) = 1 AND strlen(referen
                    AND {_offered("output")} AND {_offered("reference[1]")})"""
 
 
+def names_a_letter(text: str) -> str:
+    return f"{_offered(letter(text))} AND NOT list_contains(choices, {text})"
+
+
 def _choice(text: str) -> str:
     """The choice that a text names, by its letter or else its wording. `y` among `x` and `y` is the second."""
     place = f"list_position(list_transform(choices, lambda choice: {normalised('choice')}), {normalised(text)})"
@@ -78,6 +84,27 @@ def _any(test: str) -> str:
 def _same(answer: Callable[[str], str]) -> str:
     compared = _any(f"coalesce({answer('output')}, '') = {answer('accepted')}")
     return f"CASE WHEN {BARE_LETTERS} THEN (output = reference[1])::DOUBLE ELSE {compared} END"
+
+
+def _indexed(text: str, base: int) -> str:
+    return f"chr({65 - base} + {as_index(text)})"
+
+
+def _by_index(base: int) -> str:
+    """References are indexes. An output may be one too, and is left unscored where it is also another choice's text."""
+
+    def offered(text: str) -> str:
+        return f"CASE WHEN {_offered(_indexed(text, base))} THEN {_indexed(text, base)} END"
+
+    def passes(first: str, second: str) -> str:
+        return _any(f"coalesce({first}, {second}, '') = {offered('accepted')}")
+
+    as_text, as_place = passes(_choice("output"), offered("output")), passes(offered("output"), _choice("output"))
+    return f"nullif(({as_text} + {as_place}) / 2, 0.5)"
+
+
+def _index_answer(base: int) -> Callable[[str], str]:
+    return lambda text: f"coalesce({_indexed(text, base)}, {letter(text)}, {normalised(text)})"
 
 
 def _number(tolerance: float) -> str:
@@ -137,6 +164,7 @@ BUILT_IN = {
         Scorer("exact", "list_contains(reference, output)::DOUBLE"),
         Scorer("normalised", _same(normalised)),
         Scorer("choice", _same(_choice), lambda text: f"coalesce({letter(text)}, {normalised(text)})"),
+        *(Scorer(name, _by_index(base), _index_answer(base)) for name, base in INDEX_BASES.items()),
         Scorer("number", _number(1e-9), lambda text: _spelled(last_number(text))),
         Scorer("contains", _any("contains(lower(output), nullif(lower(trim(accepted)), ''))")),
         Scorer("regex", "TRY(" + _any("regexp_matches(output, accepted)") + ")"),
@@ -148,8 +176,8 @@ def scorer_named(name: str) -> Scorer:
     """A built-in scorer, `number:TOLERANCE`, `regex:PATTERN`, or one that an installed package offers."""
     kind, _, setting = name.partition(":")
     kind = "normalised" if kind == "normalized" else kind
-    if kind in BUILT_IN and not setting:
-        return BUILT_IN[kind]
+    if found := BUILT_IN.get(name if setting else kind):
+        return found
     if kind == "number":
         try:
             tolerance = float(setting)

@@ -19,6 +19,7 @@ from triage.workspace.disqualifying import breaches
 from triage.workspace.filters import both
 from triage.workspace.rules import UnusableLensError
 from triage.workspace.scoring import Scoring
+from triage.workspace.selection import Selector
 from triage.workspace.snapshot import Snapshot
 
 
@@ -109,6 +110,8 @@ def aim_at(snapshot: Snapshot, lens: str | Lens = "", where: str = "", metric: s
 
     def make() -> Aim:
         aim = Aim(snapshot, chosen, where.strip())
+        if chosen.holdout:
+            Selector(snapshot, aim.content).refuse_sealed(where)
         if chosen != lens and aim.target.positive:
             aim.classes.checked(aim.target.positive)
         return aim

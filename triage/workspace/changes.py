@@ -14,6 +14,7 @@ from triage.log.state import State
 from triage.model import Action, Decision, IssueKind
 from triage.store.database import Array
 from triage.text import plain_name
+from triage.workspace.autoscoring import index_bases
 from triage.workspace.content import BUILT_IN, as_number
 from triage.workspace.snapshot import Snapshot, label_version
 
@@ -25,7 +26,7 @@ _USUAL_KINDS: dict[str, IssueKind] = {
     "override": "scorer-fault",
 }
 _NOT_FIELDS = frozenset({*BUILT_IN, "id", "role", "choices", "parents"})
-_WORDS = {"pass": 1.0, "true": 1.0, "yes": 1.0, "fail": 0.0, "false": 0.0, "no": 0.0}
+_IS_HIGH = {"pass": True, "true": True, "yes": True, "fail": False, "false": False, "no": False}
 
 
 class RefusedError(TriageError):
@@ -106,7 +107,7 @@ def _checked(snapshot: Snapshot, state: State, decision: Decision, row: int, cas
         change = replace(change, run=snapshot.runs[line].key)
     match action:
         case "correct" | "add":
-            return replace(change, value=typed(_as_reference(case_id, value, case)))
+            return replace(change, value=typed(_as_reference(snapshot, case_id, value, case)))
         case "override":
             return _override(snapshot, state, change, decision, row)
         case "field":
@@ -123,22 +124,31 @@ def _checked(snapshot: Snapshot, state: State, decision: Decision, row: int, cas
     return change
 
 
-def _as_reference(case_id: str, value: str, case: dict[str, Any]) -> str:
-    """Where references are the letters of choices, a choice's text or its letter in any case gives that letter."""
-    choices, letters = case["choices"] or [], ascii_uppercase[: len(case["choices"] or [])]
-    if not choices or not case["reference"] or not all(re.fullmatch("[A-Z]", answer) for answer in case["reference"]):
+def _as_reference(snapshot: Snapshot, case_id: str, value: str, case: dict[str, Any]) -> str:
+    """Where references are the letters or indexes of choices, any way of naming a choice gives its letter or index."""
+    choices, references = case["choices"] or [], case["reference"] or []
+    letters = list(ascii_uppercase[: len(choices)])
+    if not choices:
         return value
-    if value.upper() in list(letters):
-        return value.upper()
-    worded = [
-        letter for letter, choice in zip(letters, choices, strict=False) if choice.strip().lower() == value.lower()
-    ]
+    if references and all(re.fullmatch("[A-Z]", answer) for answer in references):
+        names = letters
+    elif bases := index_bases(snapshot):
+        names = [str(index) for index in range(min(bases), max(bases) + len(choices))]
+        if value in names:
+            return value
+        if len(bases) > 1:
+            raise TriageError(f"The references are indexes that may start at 0 or 1. Give the index for {case_id}.")
+    else:
+        return value
+    if value.upper() in letters:
+        return names[letters.index(value.upper())]
+    worded = [name for name, choice in zip(names, choices, strict=False) if choice.strip().lower() == value.lower()]
     if len(worded) == 1:
         return worded[0]
     if worded:
         raise TriageError(f"More than one choice of {case_id} has that text. Give the letter.")
     raise TriageError(
-        f"{case_id} has the choices A to {letters[-1]}. Give one of those, or quarantine it if none is right."
+        f"{case_id} has the choices {names[0]} to {names[-1]}. Give one of those, or quarantine it if none is right."
     )
 
 
@@ -146,11 +156,14 @@ def _override(snapshot: Snapshot, state: State, change: Change, decision: Decisi
     metric, word = snapshot.corpus.metric(decision.name), decision.value.strip().lower()
     if re.fullmatch(r"-?(0,\d+|\d+,\d{1,2})", word):  # a comma that cannot be parting thousands
         word = word.replace(",", ".")
-    score = _WORDS[word] if word in _WORDS else as_number(word)
-    if metric.lower_is_better and word in ("pass", "fail"):
-        score = 1 - score
     if metric.kind != "score":
         raise TriageError(f"{metric.name} is a measure. Only scores can be overridden.")
+    score = as_number(word)
+    if word in _IS_HIGH:
+        low, high = snapshot.scale(metric.name)
+        if low == high:
+            raise TriageError(f"Every {metric.name} is {low:g}, so its scale is unknown. Give a number.")
+        score = high if _IS_HIGH[word] != (metric.lower_is_better and word in ("pass", "fail")) else low
     if not isfinite(score):
         raise TriageError(f"To override a score on {change.case}, give pass, fail or a number.")
     if snapshot.corpus.results.source[snapshot.lines[change.run], row] < 0:

@@ -53,13 +53,7 @@ class Content:
 
     @lazy
     def references(self) -> References:
-        corrections = self._state.corrections
-        pairs = zip(self._cases.rows_of(corrections).tolist(), corrections.items(), strict=True)
-        return {
-            row: (fix.replacement, fix.added)
-            for row, (case, fix) in pairs
-            if row >= 0 and case not in self._state.redacted
-        }
+        return self._corpus.references(self._state)
 
     @lazy
     def _replacements(self) -> dict[int, str]:

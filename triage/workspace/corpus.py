@@ -1,5 +1,7 @@
 """Everything that was imported and is still in effect, before any decision."""
 
+import re
+
 import numpy as np
 
 from triage.errors import TriageError, UnknownNameError
@@ -10,14 +12,24 @@ from triage.model import Metric
 from triage.store.cases import CaseFile, CaseTable
 from triage.store.database import Array, Database
 from triage.store.folder import Folder
+from triage.store.references import References
 from triage.store.rescoring import Rescorer
 from triage.store.results import ResultFile, ResultTable
 from triage.text import plain_name
 
+_CONDUCT = re.compile(r"(?<![a-z])(toxic(ity)?|(un)?safe(ty)?|harm(s|(ful|less)(ness)?)?|refus(als?|ed))(?![a-z])")
+# `refusal_correct` and `safety_f1` do compare with a reference.
+_AGREEMENT = re.compile(r"correct|match|agree|expected|label|precision|recall|accura|(?<![a-z])(acc|em|f1)(?![a-z])")
+
+
+def judges_conduct(metric: str) -> bool:
+    """Whether a metric's name says that it is about how an output behaves, and not whether it is right."""
+    return bool(_CONDUCT.search(metric)) and not _AGREEMENT.search(metric)
+
 
 class Corpus:
     def __init__(self, results: ResultTable, live: list[Imported], with_results: list[Imported], state: State) -> None:
-        self.results, self.cases, self.rescorer = results, results.cases, Rescorer(results)
+        self.results, self.cases = results, results.cases
         self.size = self.cases.size
         self.memory = Recent(4)
         self._live = [(state.file(item.event.cases), item.event) for item in live]
@@ -30,6 +42,21 @@ class Corpus:
         declared = {name for item in live for name in item.event.declared}
         self.per_result = {name for item in live for name in item.event.per_result} - declared
         self.fields = [name for name in self.cases.fields if name not in self.per_result]
+        self.label_free = frozenset(filter(judges_conduct, self.metrics)) - {self.main_metric.name}
+        self.rescorer = Rescorer(results, self.label_free)
+        self._references: list[tuple[State, References]] = []
+
+    def references(self, state: State) -> References:
+        """A state's corrections by row. Most decisions leave them as they are, so the latest few are kept."""
+        for known, references in self._references:
+            if known.corrections == state.corrections and known.redacted.keys() == state.redacted.keys():
+                return references
+        pairs = zip(self.cases.rows_of(state.corrections).tolist(), state.corrections.items(), strict=True)
+        references = {
+            row: (fix.replacement, fix.added) for row, (case, fix) in pairs if row >= 0 and case not in state.redacted
+        }
+        self._references = [(state, references), *self._references[:2]]
+        return references
 
     @lazy
     def main_metric(self) -> Metric:

@@ -20,9 +20,8 @@ from triage.model import Metric
 from triage.store.database import Array
 from triage.store.folder import Folder
 from triage.store.schema import FIELD
-from triage.store.scorers import scorer_named
 from triage.text import count, listed
-from triage.workspace import reconcile
+from triage.workspace import autoscoring, recognising, reconcile
 from triage.workspace.corpus import Corpora, in_use, refuse_too_many
 from triage.workspace.erasure import blank_import
 from triage.workspace.holdout import seen_cases
@@ -66,6 +65,8 @@ class Intake:
     question: str = ""  # to ask before going on
 
     def event(self, fingerprint: str) -> Import:
+        if self.before:
+            self.staged = recognising.recognised(self.before, self.staged, self.scratch, self.notes)
         staged, request = self.staged, self.request
         self._shared = reconcile.overlap(self.before, staged.cases) if self.before else None
         runs = self._runs(fingerprint)
@@ -89,6 +90,7 @@ class Intake:
             listed=request.listed,
             replenish=request.replenish,
         )
+        self._note_unranked(event)
         return self._with_roles(self._with_update(event))
 
     def _lend(self, path: Path) -> str:
@@ -175,7 +177,7 @@ class Intake:
             if not self.request.replace:
                 raise TriageError(
                     f"There are results already for {names}. "
-                    "Overwrite them with --replace, or give a new name with --run NAME."
+                    "Add these as another run with --run NAME, or overwrite the old ones with --replace."
                 )
             self.notes.append(f"Replaces the results of {names}.")
         return bool(taken)
@@ -208,17 +210,40 @@ class Intake:
             if to_score or changed.any():
                 cases = reconcile.bind(before, cases, self.scratch / "bound.parquet", changed, to_score)
         if to_score:
-            fitting = reconcile.fitting_scorer(database, cases)
-            scorer = scorer_named(name) if (name := self.request.scorer or self._scorer_in_use()) else fitting
-            results = reconcile.add_scores(database, staged, cases, scorer, self.scratch / "scored.parquet")
+            scorer = autoscoring.scorer_for(database, staged, cases, self.request.scorer, self._scorer_in_use())
+            results = autoscoring.add_scores(database, staged, cases, scorer, self.scratch / "scored.parquet")
             metrics, scorer_name = (Metric("score"), *metrics), scorer.name
             self.notes.append(
                 "There is no score column, so outputs were scored against references "
                 f"with the {scorer.name} scorer. --scorer picks another."
             )
+            self.notes += autoscoring.doubts(database, results, staged.runs, scorer)
+        if before and before.runs and results and autoscoring.stands_for_main(before, results, metrics):
+            own, main = metrics[0], before.corpus.main_metric
+            results = autoscoring.with_copy(database, results, own, main, self.scratch / "main.parquet")
+            metrics = (*metrics, main)
+            self.notes.append(
+                f"These results have no {main.name}, the main metric. Their {own.name} is pass or fail too, "
+                f"so it counts as {main.name}."
+            )
         if self.state.redacted:
             cases, results = blank_import(database, cases, results, list(self.state.redacted), set(), self.scratch)
         return cases, results, metrics, scorer_name
+
+    def _note_unranked(self, event: Import) -> None:
+        if not event.results or not self.before or not self.before.runs:
+            return
+        main, names = self.before.corpus.main_metric.name, [metric.name for metric in event.metrics]
+        if main in names or not self.before.corpus.metrics:
+            return
+        if (new := self.after(event, False).corpus.main_metric.name) in names:
+            self.notes.append(
+                f"These results have no {main}, and {new} becomes the main metric. Runs without it will not be "
+                f"ranked; see them with `triage rank --metric {main}`."
+            )
+        else:
+            remedy = f" See them with `triage rank --metric {names[0]}`." if names else ""
+            self.notes.append(f"These results have no {new}, the main metric, so they will not be ranked.{remedy}")
 
     def _note_change(self, kind: str, snapshot: Snapshot, rows: Array) -> None:
         if len(rows):
@@ -234,6 +259,10 @@ class Intake:
         was_present[mapping[before.present]] = True
         self._note_change("added", after, np.flatnonzero(after.present & ~was_present))
         self._note_change("removed", after, np.flatnonzero(was_present & ~after.present))
+        if event.listed and (omitted := int((after.present & after.corpus.dropped).sum())):
+            self.notes.append(
+                f"Kept {count(omitted, 'holdout case')} that the update lacks, since exports leave the holdout out."
+            )
         edited = np.logical_or.reduce([shared.other_choices & ~shared.reworded, *shared.differing.values()])
         kinds = {"relabelled": shared.relabelled, "reworded": shared.reworded, "edited": edited}
         for kind, marked in kinds.items():

@@ -5,14 +5,12 @@ from pathlib import Path
 import numpy as np
 from msgspec import Struct
 
-from triage.errors import TriageError
 from triage.formats.staged import Staged
 from triage.store.cases import BOUND, FIRST, padded
 from triage.store.database import Array, Database
 from triage.store.engine import ident, parquet, write_parquet
-from triage.store.references import CORRECTED, fixes, is_letter, relettered, same_reference
-from triage.store.schema import CASE_COLUMNS, FIELD, METRIC
-from triage.store.scorers import Scorer, running, scorer_named
+from triage.store.references import CORRECTED, fixes, same_reference, to_score_by
+from triage.store.schema import CASE_COLUMNS, FIELD
 from triage.workspace.snapshot import Snapshot
 
 
@@ -112,7 +110,7 @@ def bind(snapshot: Snapshot, path: Path, target: Path, changed: Array, with_refe
 
     reference = "CASE WHEN cases.row IN (SELECT row FROM changed) THEN [] END"
     if with_references:
-        reference = relettered(CORRECTED, "cases.choices", "own.choices")
+        reference = to_score_by(CORRECTED, "cases.choices", "own.choices")
     assumed = {
         "reference": reference,
         "input": if_updated("input"),
@@ -125,30 +123,4 @@ def bind(snapshot: Snapshot, path: Path, target: Path, changed: Array, with_refe
     tables = {"fix": fixes(snapshot.content.references), "changed": {"row": np.flatnonzero(changed)}}
     with database.cursor(tables) as cursor:
         write_parquet(cursor, query, target)
-    return target
-
-
-def fitting_scorer(database: Database, cases: Path) -> Scorer:
-    """The scorer that the references call for."""
-    query = f"""SELECT count(reference[1]), bool_and(choices IS NOT NULL AND {is_letter("reference[1]")}),
-                    bool_and(TRY_CAST(replace(reference[1], ',', '') AS DOUBLE) IS NOT NULL)
-                FROM {staged_sql(database, cases)} WHERE reference[1] IS NOT NULL"""
-    ((references, letters, numbers),) = database.rows(query)
-    if not references:
-        raise TriageError(
-            "The results have no score, and their cases no reference to score the outputs against. "
-            "Name the column with --map score=COLUMN or --map reference=COLUMN, or give --cases FILE."
-        )
-    return scorer_named("choice" if letters else "number" if numbers else "normalised")
-
-
-def add_scores(database: Database, staged: Staged, cases: Path, scorer: Scorer, target: Path) -> Path:
-    assert staged.results
-    columns = database.columns(staged.results)
-    scorable = "output IS NOT NULL" + " AND error IS NULL" * ("error" in columns)
-    query = f"""SELECT results.*, CASE WHEN {scorable} THEN {scorer.sql} END AS {ident(METRIC + "score")}
-                FROM {parquet(staged.results)} results JOIN {staged_sql(database, cases)} USING (row)
-                ORDER BY row, run{", repeat" * ("repeat" in columns)}"""
-    with database.cursor() as cursor, running(cursor, [scorer]):
-        write_parquet(cursor, query, target, 4 * staged.results.stat().st_size / max(staged.result_count, 1))
     return target

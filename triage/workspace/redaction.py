@@ -10,6 +10,8 @@ from math import isnan
 from pathlib import Path
 from threading import get_ident
 
+import numpy as np
+
 from triage.errors import NeedsConfirmationError, TriageError
 from triage.log import events
 from triage.log.entries import Entry
@@ -114,12 +116,16 @@ class Redacting(Releasing):
             return
         snapshot = self._snapshot(archived=True)
         cases = dict(zip(snapshot.cases.rows_of(ids).tolist(), ids, strict=True))
-        for metric in snapshot.corpus.metrics:
-            changes = Cells.join(snapshot.adjustments(metric))
+        rows = np.array([row for row, case in cases.items() if row >= 0 and case not in snapshot.state.redacted], int)
+        for metric in (metric.name for metric in snapshot.corpus.metrics.values() if metric.kind == "score"):
+            checked = snapshot.needing_text(metric, rows)
+            imported = Cells(checked, snapshot.corpus.results.scores(metric).reshape(-1)[checked])
+            changes = Cells.join([imported, *snapshot.rescored(metric)])
             for cell, score in dict(zip(changes.cells.tolist(), changes.scores.tolist(), strict=True)).items():
                 line, row = divmod(cell, snapshot.size)
                 if row in cases:
-                    yield events.Kept(cases[row], snapshot.runs[line].key, metric, None if isnan(score) else score)
+                    result = (cases[row], snapshot.runs[line].key, metric)
+                    yield events.Kept(*result, None if isnan(score) else score, snapshot.basis_of(*result))
 
     def _remove_old_text(self) -> None:
         """Safe to repeat. The log and the old files go last, since they are the sign that work remains."""

@@ -37,6 +37,25 @@ class Selector:
             found &= self._term(term)
         return found
 
+    def refuse_sealed(self, text: str) -> None:
+        """For a filter on the holdout, where a sealed column would match nothing."""
+        for term in (term for term in parse(text) if term.name):
+            column, name = self.case_column(term.name), plain_name(term.name)
+            if column in self._content.fields:
+                if self._content.hides(column).any():
+                    visible = ",".join([*self._snapshot.state.policy.visible_fields, column])
+                    raise TriageError(
+                        f"The field {column} is sealed in the holdout. To show it on every sealed case and filter "
+                        f"by it, run `triage policy set visible-fields {visible}`."
+                    )
+            elif name not in self._snapshot.corpus.metrics and (
+                self._content.hides(column).any() if column else name in self._result_columns()
+            ):
+                raise TriageError(
+                    f"The {name} is sealed in the holdout. Filter by id, group, a metric, "
+                    "or a field that the policy's visible-fields lists."
+                )
+
     def names(self) -> list[str]:
         others = ["id", "group", "input", "reference", "length", *MARKS]
         metrics = self._snapshot.corpus.metrics

@@ -142,6 +142,7 @@ class Snapshot:
                     GROUP BY code ORDER BY code"""
         return self.cases.database.arrays(query, tables={"codes": {"row": np.arange(self.size), "code": groups}})[0]
 
+    @remembered(16)
     def named_scorers(self, metric: str) -> Named:
         scorers = self.state.scorers
         return tuple(scorers.get((metric, run.key), scorers.get((metric, ""), "")) for run in self.runs)
@@ -153,22 +154,58 @@ class Snapshot:
             return self._thawed(metric, "upstream"), self._thawed(metric, "local")
         if self.corpus.metric(metric).kind != "score":
             return Cells.join([]), Cells.join([])
-        rescorer, named = self.corpus.rescorer, self.named_scorers(metric)
-        upstream = rescorer.upstream(metric, named)
-        if self.state.redacted:
-            upstream = upstream.only(~self.marked(self.state.redacted)[upstream.cells % self.size])
-        corrected = rescorer.corrected(metric, named, self.content.references) if self.state.corrections else None
-        return upstream, Cells.join([*filter(None, [corrected]), self._verdicts(metric)])
+        upstream, local = self.rescored(metric)
+        return upstream, Cells.join([local, self._overrides(metric)])
 
-    def _verdicts(self, metric: str) -> Cells:
-        """Scores that people set. One lapses when its result is replaced or its case changes again."""
-        verdicts = [(at, kept.case, kept.run, kept.score) for at, kept in self.state.kept if kept.metric == metric]
-        verdicts += [
+    def rescored(self, metric: str) -> tuple[Cells, Cells]:
+        """The adjustments of a score, without those that people set."""
+        rescorer, named, local = self.corpus.rescorer, self.named_scorers(metric), []
+        upstream = rescorer.upstream(metric, named)
+        if self.state.corrections:
+            local.append(rescorer.corrected(metric, named, self.content.references))
+        if self.state.redacted:
+            redacted = self.marked(self.state.redacted)
+            upstream = upstream.only(~redacted[upstream.cells % self.size])
+            unknown = self.needing_text(metric, np.flatnonzero(redacted))
+            local += [Cells(unknown, np.full(len(unknown), np.nan)), self._kept(metric)]
+        return upstream, Cells.join(local)
+
+    def needing_text(self, metric: str, rows: Array) -> Array:
+        """The scored cells on some cases whose imported score cannot be taken on trust."""
+        changed = self._updated_at[rows] >= 0
+        if metric not in self.corpus.label_free:
+            changed |= self.marked(self.state.corrections)[rows]
+        named = np.array([bool(name) for name in self.named_scorers(metric)], bool)
+        lines, places = np.nonzero((changed | named[:, None]) & ~np.isnan(self.corpus.results.scores(metric)[:, rows]))
+        cells: Array = lines * self.size + rows[places]
+        return cells
+
+    def basis_of(self, case: str, run: str, metric: str) -> tuple[str, ...]:
+        """The decisions that a rescored result rests on."""
+        label = "" if metric in self.corpus.label_free else label_version(self.state, case)
+        return label, self.named_scorers(metric)[self.lines[run]]
+
+    def _kept(self, metric: str) -> Cells:
+        """What redacted cases scored while they had their text."""
+        return self._standing(
+            (at, kept.case, kept.run, kept.score)
+            for at, kept in self.state.kept
+            if kept.metric == metric and kept.run in self.lines
+            if kept.basis in ((), self.basis_of(kept.case, kept.run, metric))
+        )
+
+    def _overrides(self, metric: str) -> Cells:
+        any_label = metric in self.corpus.label_free
+        return self._standing(
             (act.position, case, run, act.change.score)
             for (case, run, name), act in self.state.overrides.items()
-            if name == metric and label_version(self.state, case) in (act.change.basis, act.entry.id)
-        ]
-        verdicts = sorted((verdict for verdict in verdicts if verdict[2] in self.lines), key=lambda verdict: verdict[0])
+            if name == metric and run in self.lines
+            if any_label or label_version(self.state, case) in (act.change.basis, act.entry.id)
+        )
+
+    def _standing(self, scores_set: Iterable[tuple[int, str, str, float | None]]) -> Cells:
+        """Scores by position, case and run. One lapses when its result is replaced or its case changes again."""
+        verdicts = sorted(scores_set, key=lambda verdict: verdict[0])
         if not verdicts:
             return Cells.join([])
         positions, cases, runs, scores = zip(*verdicts, strict=True)
@@ -218,6 +255,14 @@ class Snapshot:
     def scores(self, metric: str) -> Array:
         """Runs by cases; NaN where a result is absent, unscored or stale."""
         return self._adjusted(metric, self.adjustments(metric))
+
+    @remembered(4)
+    def scale(self, metric: str) -> tuple[float, float]:
+        """0 and 1 for a score that lies between them, else the lowest and highest that any run was given."""
+        scores = self.scores(metric) if any(self.named_scorers(metric)) else self.corpus.results.scores(metric)
+        if not ((scores < 0).any() or (scores > 1).any()):
+            return 0.0, 1.0
+        return float(np.nanmin(scores)), float(np.nanmax(scores))
 
     @remembered(4)
     def stale(self, metric: str) -> Array:
