@@ -6,7 +6,7 @@ import numpy as np
 
 from triage.errors import TriageError, UnknownNameError
 from triage.limits import CELLS
-from triage.log.state import Imported, State
+from triage.log.state import Correction, Imported, State
 from triage.memo import Recent, lazy, remembered
 from triage.model import Metric
 from triage.store.cases import CaseFile, CaseTable
@@ -44,18 +44,25 @@ class Corpus:
         self.fields = [name for name in self.cases.fields if name not in self.per_result]
         self.label_free = frozenset(filter(judges_conduct, self.metrics)) - {self.main_metric.name}
         self.rescorer = Rescorer(results, self.label_free)
-        self._references: list[tuple[State, References]] = []
+        self._references: tuple[dict[str, Correction], References] = ({}, {})
 
     def references(self, state: State) -> References:
-        """A state's corrections by row. Most decisions leave them as they are, so the latest few are kept."""
-        for known, references in self._references:
-            if known.corrections == state.corrections and known.redacted.keys() == state.redacted.keys():
-                return references
-        pairs = zip(self.cases.rows_of(state.corrections).tolist(), state.corrections.items(), strict=True)
-        references = {
-            row: (fix.replacement, fix.added) for row, (case, fix) in pairs if row >= 0 and case not in state.redacted
-        }
-        self._references = [(state, references), *self._references[:2]]
+        """A state's corrections by row. Only those that differ from the last call's are looked up."""
+        if not (corrections := state.corrections):
+            return {}
+        if state.redacted:
+            corrections = {case: fix for case, fix in corrections.items() if case not in state.redacted}
+        known, references = self._references
+        if known == corrections:
+            return references
+        fresh = [case for case, fix in corrections.items() if known.get(case) is not fix]
+        references = dict(references)
+        for row in self.cases.rows_of(known.keys() - corrections.keys()).tolist():
+            references.pop(row, None)
+        for row, case in zip(self.cases.rows_of(fresh).tolist(), fresh, strict=True):
+            if row >= 0:
+                references[row] = (corrections[case].replacement, corrections[case].added)
+        self._references = (corrections, references)
         return references
 
     @lazy
