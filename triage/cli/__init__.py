@@ -1,5 +1,7 @@
 """The command line, one module a topic. Heavy imports happen inside the commands, so that help starts at once."""
 
+import atexit
+import gc
 import os
 import sys
 from copy import copy
@@ -13,6 +15,9 @@ __all__ = ["app", "data", "decisions", "holdout", "lenses", "looking", "main", "
 
 
 def main() -> None:
+    # Imports and the log make many objects that last. Collecting among them, now and at exit, only costs time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     completing = "_TRIAGE_COMPLETE" in os.environ
     (app if completing else _only(set(sys.argv[1:])))(prog_name="triage")
 
