@@ -17,9 +17,10 @@ from triage import Workspace
 from triage.tui.app import TriageApp
 
 SCORES = r"run\d+ +\d+\.\d+ +\d+\.\d+ to"
-CASE = r"│ c(\d{7}) · "
+CASE = r" c(\d{7}) · "
 REPEAT_SECONDS = 1 / 30  # of a held key
 PAUSE_SECONDS = 0.15  # between separate presses
+PATIENCE_SECONDS = 60  # for any new frame
 
 
 class Watched(TriageApp):
@@ -45,7 +46,7 @@ class Watched(TriageApp):
 
     async def until(self, wanted):
         """The time and text of the next frame that passes the test."""
-        while not isinstance(frame := await self.frames.get(), Exception):
+        while not isinstance(frame := await asyncio.wait_for(self.frames.get(), PATIENCE_SECONDS), Exception):
             if wanted(frame[1]):
                 return frame
         raise frame

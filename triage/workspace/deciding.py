@@ -40,7 +40,7 @@ class Deciding(Aiming):
         *,
         propose: bool = False,
         seen: Mapping[str, str] | None = None,
-        with_effect: bool = False,
+        with_effect: bool | None = None,
         dry_run: bool = False,
     ) -> Receipt:
         """Record decisions as one entry, all or none.
@@ -57,7 +57,7 @@ class Deciding(Aiming):
             if any(not change.reason and change.action in (*MOVES_NUMBERS, "issue") for change in changes):
                 need_reason(reason, "This decision")
             proposed = propose or (state.policy.second_author and bool(moving))
-            moved = self._effect_of(moving) if moving and (with_effect or dry_run) else None
+            moved = self._effect_of(moving) if moving and (dry_run if with_effect is None else with_effect) else None
             entry_id = "" if dry_run else self._record(Decide(tuple(changes), proposed), reason.strip()).id
         summary = "would have " * dry_run + describe_changes(changes, state, proposed)
         if len(changes) == 1 and changes[0].action in ("correct", "add") and changes[0].case in state.quarantined:

@@ -148,9 +148,12 @@ class Verdicts(QueuePage):
         def effect(text: str) -> Draw:
             return self._effect(case, Decision(action, "", text))
 
+        def check(text: str) -> None:
+            self.ws.decide(self._spread(case, [Decision(action, "", text)]), "check", with_effect=False, dry_run=True)
+
         title = title.replace("{}", self._subject(case))
         value = await self.ask(
-            title, await self._answers(case), placeholder="pick an answer or type one", preview=effect, check=effect
+            title, await self._answers(case), placeholder="pick an answer or type one", preview=effect, check=check
         )
         await self._with_reason(case, f"{title} {value}", action, quick, value)
 

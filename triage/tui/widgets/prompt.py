@@ -1,5 +1,6 @@
 """The one dialog: a question, a line to type in, options, and a preview. It takes room and covers nothing."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from triage.views.names import short_names
 
 _EDITING = {key: binding.action for binding in Binding.make_bindings(Input.BINDINGS) for key in binding.key.split(",")}
 MOST_OPTIONS = 300
+HESITATION = 0.03  # seconds without an answer before a preview is worked out
 
 
 class Option(NamedTuple):
@@ -194,6 +196,7 @@ class Prompt(Vertical):
             self._jobs.later((self, "preview"), self._look_ahead)
 
     async def _look_ahead(self) -> None:
+        await asyncio.sleep(HESITATION)
         question, answer = self._question, self._answer
         if question.preview and (answer or question.optional):
             try:
