@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from triage import Workspace
-from triage.workspace.picks import QUEUES
+from triage.workspace.review.picks import QUEUES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

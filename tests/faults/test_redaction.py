@@ -4,7 +4,7 @@ from tests.faults.support import accuracy, case, cases_file, files_holding, resu
 from triage import Workspace
 from triage.errors import NeedsConfirmationError, TriageError
 from triage.model import Decision, Lens
-from triage.workspace.quoting import quoting
+from triage.workspace.redaction.quoting import quoting
 
 
 def test_the_text_is_found_nowhere_and_every_number_stays(ws, cli):

@@ -5,7 +5,7 @@ import pytest
 
 from triage.errors import TriageError
 from triage.model import Decision, Lens, View
-from triage.workspace.filters import Term, both, equality, parse
+from triage.workspace.revisions.filters import Term, both, equality, parse
 
 PIECES = [
     *"\"=!<>~, .%_\\'\0\n\x1c\u2028é;",

@@ -13,8 +13,8 @@ from triage import Workspace
 from triage.cli import app
 from triage.errors import TriageError
 from triage.model import Decision, Lens, View
-from triage.workspace.organising import Place
-from triage.workspace.preferences import Proposal
+from triage.workspace.aiming.preferences import Proposal
+from triage.workspace.review.organising import Place
 
 MARKER = "kumquat7731"
 NEARLY = MARKER[:-1]  # close enough to draw a suggestion, and may be echoed

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
     from triage.model import Progress, ReadOptions
     from triage.workspace import Workspace
-    from triage.workspace.aim import Scope
+    from triage.workspace.aiming.aim import Scope
 
 Record = TypeVar("Record")
 PANELS = ("Start", "Look", "Aim", "Decide", "Release", "Holdout", "Data")

@@ -30,7 +30,7 @@ class Filing(Call):
 
     def decide(self, action: "Action", cases: list[str], value: str = "", **details: Any) -> None:
         from triage.model import Decision
-        from triage.workspace.changes import issue_kind
+        from triage.workspace.decisions.changes import issue_kind
 
         decisions = [
             Decision(action, case, value, kind=issue_kind(self.kind), **details) for case in dict.fromkeys(cases)

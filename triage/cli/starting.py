@@ -27,7 +27,7 @@ from triage.cli.base import (
 from triage.errors import TriageError
 
 if TYPE_CHECKING:
-    from triage.workspace.importing import ImportReport
+    from triage.workspace.imports.importing import ImportReport
 
 Files = Annotated[
     list[Path] | None,

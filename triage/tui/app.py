@@ -24,8 +24,8 @@ from triage.tui.widgets.lines import Asked, Clicked, Note
 from triage.tui.widgets.prompt import Prompt, Question
 from triage.views.layout import ACCENT, BAD, Lines, paragraph
 from triage.workspace import Workspace
-from triage.workspace.organising import Place
 from triage.workspace.overview import Overview
+from triage.workspace.review.organising import Place
 
 POLL_SECONDS = 0.5
 PATIENCE_SECONDS = 0.3  # before work is announced

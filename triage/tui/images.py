@@ -11,7 +11,7 @@ from typing import Any
 from textual.widget import Widget
 
 from triage.views.prose import IMAGE
-from triage.workspace.reading import Case
+from triage.workspace.review.reading import Case
 
 AVAILABLE = find_spec("textual_image") is not None
 LARGEST = (1600, 1600)

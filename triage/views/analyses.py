@@ -7,13 +7,13 @@ from rich.text import Text
 from triage.text import count, listed, one_line
 from triage.views.boards import interval_bar, ranking_lines, span_of
 from triage.views.layout import ACCENT, BAD, GOOD, QUIET, WARN, Cell, Lines, cell, grid, heading, paragraph
+from triage.workspace.aiming.comparing import Against, Comparison
+from triage.workspace.aiming.lenses import LensReport
+from triage.workspace.aiming.preferences import Preferences, Proposal
 from triage.workspace.basis import chance
-from triage.workspace.comparing import Against, Comparison
-from triage.workspace.conflicts import Conflict, Conflicts
-from triage.workspace.diffs import Diff
-from triage.workspace.gate import Check
-from triage.workspace.lenses import LensReport
-from triage.workspace.preferences import Preferences, Proposal
+from triage.workspace.conflicts.search import Conflict, Conflicts
+from triage.workspace.releases.diffs import Diff
+from triage.workspace.releases.gate import Check
 from triage.workspace.wording import describe_lens
 
 PARTS = ("labels", "scorer", "quarantined", "added", "other")

@@ -9,8 +9,8 @@ from triage.text import count
 from triage.views import slopes
 from triage.views.layout import ACCENT, QUIET, WARN, Cell, Lines, cell, fitted, grid, heading, paragraph
 from triage.views.names import LONG_NAME, short_names
+from triage.workspace.aiming.rankings import Confusion, Ranking, RunSlices
 from triage.workspace.basis import Effect
-from triage.workspace.rankings import Confusion, Ranking, RunSlices
 
 NARROWEST_BAR, WIDEST_BAR = 7, 28
 WIDEST_BOARD = 84

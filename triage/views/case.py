@@ -29,8 +29,8 @@ from triage.views.names import middle_cut, plain_names, short_names
 from triage.views.prose import between, chat, mark_differences, readable
 from triage.views.records import fault_rate_sentence
 from triage.workspace.basis import Basis
-from triage.workspace.queues import Listing
-from triage.workspace.reading import Case, Result
+from triage.workspace.review.queues import Listing
+from triage.workspace.review.reading import Case, Result
 
 SHORT = 60  # characters of an output that shares a line with its runs
 SIDE_BY_SIDE = 84  # columns

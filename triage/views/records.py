@@ -10,16 +10,16 @@ from triage.views.boards import effect_lines
 from triage.views.layout import ACCENT, BAD, GOOD, QUIET, WARN, Cell, Lines, cell, grid, moment, paragraph
 from triage.views.names import short_names
 from triage.workspace.basis import Receipt
-from triage.workspace.holdout import HoldoutStatus
-from triage.workspace.importing import ImportReport
-from triage.workspace.issues import WAITING, Issue
-from triage.workspace.leaks import Leaks
-from triage.workspace.organising import Tags
-from triage.workspace.querying import Answer
-from triage.workspace.queues import FaultRate
-from triage.workspace.replenishing import Replenished
-from triage.workspace.settings import RunInfo
-from triage.workspace.trail import LogLine
+from triage.workspace.decisions.issues import WAITING, Issue
+from triage.workspace.decisions.settings import RunInfo
+from triage.workspace.decisions.trail import LogLine
+from triage.workspace.holdout.holding import HoldoutStatus
+from triage.workspace.holdout.leaks import Leaks
+from triage.workspace.holdout.replenishing import Replenished
+from triage.workspace.imports.importing import ImportReport
+from triage.workspace.outputs.querying import Answer
+from triage.workspace.review.organising import Tags
+from triage.workspace.review.queues import FaultRate
 
 SHORT_ID = 8
 WIDE_LOG = 100  # columns from which a row of the log has its id and year

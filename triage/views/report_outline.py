@@ -6,11 +6,11 @@ from triage.text import count
 from triage.views.analyses import diff_parts, diff_table, noise_words, population_sentence, with_details
 from triage.views.boards import span_of
 from triage.views.report_blocks import Block, Caption, Heading, Item, Items, Moves, Split, Table, Whisker
+from triage.workspace.aiming.rankings import Ranking
 from triage.workspace.basis import Basis
-from triage.workspace.diffs import Diff
-from triage.workspace.holdout import HoldoutStatus
-from triage.workspace.rankings import Ranking
-from triage.workspace.reporting import Report
+from triage.workspace.holdout.holding import HoldoutStatus
+from triage.workspace.releases.diffs import Diff
+from triage.workspace.releases.reporting import Report
 
 Scores = dict[str, float | None]
 MOST_LISTED = 40  # a pull request's description holds 65,536 characters

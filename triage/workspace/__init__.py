@@ -1,16 +1,16 @@
 """The use cases, one module a topic. `Workspace` is the only door for front ends."""
 
-from triage.workspace.exporting import Exporting
-from triage.workspace.gate import Gate
-from triage.workspace.leaks import Leaking
-from triage.workspace.organising import Organising
+from triage.workspace.aiming.preferences import Preferring
+from triage.workspace.decisions.settings import Settings
+from triage.workspace.holdout.leaks import Leaking
+from triage.workspace.holdout.replenishing import Replenishing
+from triage.workspace.outputs.exporting import Exporting
+from triage.workspace.outputs.querying import Querying
 from triage.workspace.overview import Overviewing
-from triage.workspace.preferences import Preferring
-from triage.workspace.querying import Querying
-from triage.workspace.replenishing import Replenishing
-from triage.workspace.reporting import Reporting
-from triage.workspace.settings import Settings
-from triage.workspace.verifying import Verifying
+from triage.workspace.releases.gate import Gate
+from triage.workspace.releases.reporting import Reporting
+from triage.workspace.releases.verifying import Verifying
+from triage.workspace.review.organising import Organising
 
 
 class Workspace(

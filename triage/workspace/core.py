@@ -22,8 +22,8 @@ from triage.memo import Recent, lazy
 from triage.store.folder import GIT_FILES, Folder
 from triage.text import listed
 from triage.workspace.basis import Receipt
-from triage.workspace.corpus import Corpora
-from triage.workspace.snapshot import Snapshot
+from triage.workspace.revisions.corpus import Corpora
+from triage.workspace.revisions.snapshot import Snapshot
 from triage.workspace.wording import describe
 
 FOLDER = ".triage"

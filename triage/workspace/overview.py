@@ -8,8 +8,8 @@ from msgspec import Struct
 from triage.log import events
 from triage.log.cases import VERDICTS
 from triage.text import count
-from triage.workspace.aim import Aiming, Scope, lenses_of
-from triage.workspace.issues import waiting_count
+from triage.workspace.aiming.aim import Aiming, Scope, lenses_of
+from triage.workspace.decisions.issues import waiting_count
 
 MOST_LABELS = 200
 

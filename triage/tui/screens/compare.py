@@ -11,7 +11,7 @@ from triage.tui.screens.tables import scope_of
 from triage.tui.widgets.lines import Item, plain
 from triage.views.analyses import gap_rows, outcome_rows
 from triage.views.layout import QUIET, Lines, cell, grid, heading, paragraph
-from triage.workspace.filters import both
+from triage.workspace.revisions.filters import both
 
 if TYPE_CHECKING:
     from triage.tui.app import TriageApp

@@ -10,8 +10,8 @@ from triage.views.analyses import cause_label, noise_sentence, with_details
 from triage.views.boards import slice_rows
 from triage.views.layout import QUIET, WARN, Lines, cell, fitted, heading, paragraph
 from triage.views.names import in_sentence
-from triage.workspace.conflicts import Conflict, Conflicts
-from triage.workspace.rankings import RunSlices
+from triage.workspace.aiming.rankings import RunSlices
+from triage.workspace.conflicts.search import Conflict, Conflicts
 
 LINES_EACH = 4  # with this much room for each conflict, all show their evidence
 _IN_BRIEF = ("slice", "lens", "metric", "revision")

@@ -15,7 +15,7 @@ from triage.views.analyses import check_lines, diff_lines
 from triage.views.layout import QUIET, Lines, fitted, heading, paragraph
 from triage.views.records import WIDE_LOG, entry_details, log_row
 from triage.workspace.basis import Receipt
-from triage.workspace.trail import LogLine
+from triage.workspace.decisions.trail import LogLine
 
 if TYPE_CHECKING:
     from triage.tui.app import TriageApp

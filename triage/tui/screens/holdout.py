@@ -11,9 +11,9 @@ from triage.tui.widgets.lines import Item, plain
 from triage.views.boards import pair_rows, pair_titles
 from triage.views.layout import QUIET, WARN, Lines, heading, paragraph
 from triage.views.records import exposure_rows, holdout_lines, replenished_lines, replenished_sentence
+from triage.workspace.aiming.rankings import Ranking
 from triage.workspace.basis import Receipt
-from triage.workspace.holdout import HoldoutStatus
-from triage.workspace.rankings import Ranking
+from triage.workspace.holdout.holding import HoldoutStatus
 
 if TYPE_CHECKING:
     from triage.tui.app import TriageApp
@@ -83,7 +83,7 @@ class HoldoutPage(Page):
         await self.record(lambda: Receipt(done.id, replenished_sentence(done)), undoable=False)
 
     async def do_leaks(self) -> None:
-        from triage.workspace.leaks import CAVEAT
+        from triage.workspace.holdout.leaks import CAVEAT
 
         await self.review(View("leaks"))
         self.ui.say(CAVEAT)

@@ -14,8 +14,8 @@ from triage.views.boards import effect_lines
 from triage.views.layout import QUIET, Lines, fitted, heading, moment, paragraph
 from triage.views.records import issue_row
 from triage.workspace.basis import Receipt
-from triage.workspace.filters import equality
-from triage.workspace.issues import WAITING, Issue
+from triage.workspace.decisions.issues import WAITING, Issue
+from triage.workspace.revisions.filters import equality
 from triage.workspace.wording import setting
 
 if TYPE_CHECKING:

@@ -17,9 +17,9 @@ from triage.tui.widgets.lines import Draw, Item, Rows, plain
 from triage.views.analyses import mix_lines
 from triage.views.boards import pair_rows, pair_titles
 from triage.views.layout import QUIET, WARN, Cell, Lines, cell, grid, heading
+from triage.workspace.aiming.lenses import LensReport
 from triage.workspace.basis import Receipt
-from triage.workspace.filters import equality
-from triage.workspace.lenses import LensReport
+from triage.workspace.revisions.filters import equality
 
 if TYPE_CHECKING:
     from triage.tui.app import TriageApp

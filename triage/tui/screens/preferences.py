@@ -10,8 +10,8 @@ from triage.tui.screens.page import Page
 from triage.tui.widgets.lines import Item, plain
 from triage.views.analyses import agreement, wishes_lines
 from triage.views.layout import QUIET, cell, heading, paragraph
+from triage.workspace.aiming.preferences import Proposal
 from triage.workspace.basis import Receipt
-from triage.workspace.preferences import Proposal
 
 if TYPE_CHECKING:
     from triage.tui.app import TriageApp

@@ -9,8 +9,8 @@ from triage.tui.pager import Pager
 from triage.tui.screens.page import Page
 from triage.views.case import Look, answers_of
 from triage.views.records import fault_rate_sentence
-from triage.workspace.queues import Queue
-from triage.workspace.reading import Case
+from triage.workspace.review.queues import Queue
+from triage.workspace.review.reading import Case
 
 if TYPE_CHECKING:
     from triage.tui.app import TriageApp

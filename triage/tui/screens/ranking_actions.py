@@ -9,10 +9,10 @@ from triage.tui.screens.page import Page
 from triage.tui.widgets.lines import Draw
 from triage.tui.widgets.prompt import Option
 from triage.views.layout import QUIET, cell
-from triage.workspace.aim import Scope
+from triage.workspace.aiming.aim import Scope
+from triage.workspace.aiming.rankings import Ranking
 from triage.workspace.basis import Receipt
-from triage.workspace.filters import both, equality
-from triage.workspace.rankings import Ranking
+from triage.workspace.revisions.filters import both, equality
 from triage.workspace.wording import describe_lens
 
 if TYPE_CHECKING:

@@ -14,9 +14,9 @@ from triage.tui.widgets.lines import Clicked, Item, Note, Rows
 from triage.views.boards import pair_rows, pair_titles
 from triage.views.layout import QUIET, Lines, fitted, heading
 from triage.views.names import in_sentence
-from triage.workspace.aim import Scope
-from triage.workspace.conflicts import Conflict, Conflicts
-from triage.workspace.rankings import RunSlices
+from triage.workspace.aiming.aim import Scope
+from triage.workspace.aiming.rankings import RunSlices
+from triage.workspace.conflicts.search import Conflict, Conflicts
 
 if TYPE_CHECKING:
     from triage.tui.app import TriageApp

@@ -21,9 +21,9 @@ from triage.tui.widgets.prompt import Option
 from triage.views.case import answers_of, case_gist, case_lines, case_row, case_text
 from triage.views.layout import ACCENT, QUIET, WARN, Lines, cell, fitted, paragraph
 from triage.views.names import short_names
-from triage.workspace.filters import both, equality, quoted
-from triage.workspace.organising import Place
-from triage.workspace.picks import QUEUES
+from triage.workspace.review.organising import Place
+from triage.workspace.review.picks import QUEUES
+from triage.workspace.revisions.filters import both, equality, quoted
 
 if TYPE_CHECKING:
     from triage.tui.app import TriageApp

@@ -13,8 +13,8 @@ from triage.views.boards import slice_rows
 from triage.views.layout import QUIET, Lines, cell, heading, paragraph
 from triage.views.names import LONG_NAME
 from triage.views.records import run_rows, tag_table
-from triage.workspace.aim import Scope
-from triage.workspace.filters import both, equality
+from triage.workspace.aiming.aim import Scope
+from triage.workspace.revisions.filters import both, equality
 
 if TYPE_CHECKING:
     from triage.tui.app import TriageApp

@@ -17,8 +17,8 @@ from triage.tui.widgets.prompt import Option
 from triage.views.boards import effect_lines
 from triage.views.case import answers_of
 from triage.views.layout import WARN, paragraph
-from triage.workspace.filters import parse
-from triage.workspace.reading import Case
+from triage.workspace.review.reading import Case
+from triage.workspace.revisions.filters import parse
 
 if TYPE_CHECKING:
     from triage.tui.app import TriageApp

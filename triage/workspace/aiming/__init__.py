@@ -1,0 +1,1 @@
+"""Lenses, and the rankings and comparisons that they give."""

@@ -1,0 +1,182 @@
+"""Two runs side by side."""
+
+from dataclasses import asdict
+from typing import Unpack
+
+import numpy as np
+from msgspec import Struct
+
+from triage.analysis.attribution import contributions, deciding_cases
+from triage.analysis.comparison import PairGap, compare_pair
+from triage.analysis.sample import ALPHA, ROUNDING
+from triage.analysis.slices import gaps_by_slice
+from triage.errors import TriageError, UnknownNameError
+from triage.store.database import Array
+from triage.text import count, listed
+from triage.workspace.aiming.aim import Aim, Aiming, Scope, aim_at, lenses_of
+from triage.workspace.basis import Basis, chance, fields_of
+from triage.workspace.revisions.facets import facets_of, filter_for
+
+MOST_SLICES = 200
+
+
+class Contribution(Struct, frozen=True):
+    case_id: str
+    contribution: float
+
+
+class SliceGap(Struct, frozen=True):
+    where: str
+    gap: float | None
+    low: float | None
+    high: float | None
+    p: float | None  # not corrected for the number of slices
+    cases: int
+
+
+class Against(Basis, frozen=True, kw_only=True):
+    gap: float | None
+    low: float | None
+    high: float | None
+    p: float | None
+    swing: float | None  # this gap less the first; None where the two are in different units
+    contributions: list[Contribution]  # to the swing, or without one to this gap
+
+
+class Comparison(Basis, frozen=True, kw_only=True):
+    """A gap is the first run's score less the second's, on the cases that both have scored."""
+
+    runs: tuple[str, str]
+    gap: float | None
+    low: float | None
+    high: float | None
+    p: float | None
+    shared: int
+    wins: int
+    losses: int
+    both: int
+    neither: int
+    pass_or_fail: bool = True  # else scores are graded, and `both` counts ties
+    detectable: float | None
+    winner: str | None  # None while undecided
+    sentence: str
+    deciding: int  # the fewest cases whose removal erases the lead
+    exact: bool  # whether contributions are exact, as they are for means
+    contributions: list[Contribution]
+    slices: list[SliceGap]
+    against: Against | None = None
+
+
+class Comparing(Aiming):
+    def compare(
+        self, a: str, b: str, against: str = "", limit: int | None = None, **scope: Unpack[Scope]
+    ) -> Comparison:
+        """`against` names a second lens or a revision. `limit` bounds the lists of contributions."""
+        aim = self._aim(a, b, **scope)
+        first, second = lines = two_lines(aim, a, b)
+        names = aim.snapshot.names[first], aim.snapshot.names[second]
+        gap, parts = compare_pair(aim.sample, first, second), contributions(aim.sample, first, second)
+        out = [f" {aim.snapshot.names[line]} breaks {listed(aim.broken[line])}." for line in lines if aim.broken[line]]
+        return Comparison(
+            **fields_of(aim.basis),
+            **asdict(gap),
+            runs=names,
+            winner=winner_of(aim, names, gap),
+            sentence=verdict(aim, names, gap) + "".join(out),
+            deciding=len(deciding_cases(parts)),
+            exact=aim.sample.exact,
+            pass_or_fail=bool(aim.sample.is_rate and aim.sample.binary[list(lines)].all()),
+            contributions=heaviest(aim, parts, limit),
+            slices=_gaps_by_slice(aim, first, second) if gap.shared else [],
+            against=_against(aim, self._other_aim(aim, against, a, b), names, gap.gap, limit) if against else None,
+        )
+
+    def _other_aim(self, aim: Aim, against: str, *runs: str) -> Aim:
+        """The same cases under another lens, or the same lens on another revision."""
+        if against in (lenses := lenses_of(aim.snapshot)):
+            return aim_at(aim.snapshot, against, aim.where)
+        if against not in self.revisions() and not self._releases_called(against):
+            raise UnknownNameError("lens or revision", against, [*lenses, *self.revisions()])
+        return self._aim(*runs, revision=against, lens=aim.lens, where=aim.where)
+
+
+def _gaps_by_slice(aim: Aim, a: int, b: int) -> list[SliceGap]:
+    """The clearest slices, from the lowest gap to the highest."""
+    facets = facets_of(aim.snapshot, with_reference=True)
+    found = [(facet, item) for facet in facets for item in gaps_by_slice(aim.sample, a, b, facet)]
+    clearest = sorted(found, key=lambda pair: 1 if pair[1].p is None else pair[1].p)[:MOST_SLICES]
+    return [
+        SliceGap(filter_for(facet, item.code), item.gap, item.low, item.high, item.p, item.shared)
+        for facet, item in sorted(clearest, key=lambda pair: pair[1].gap or 0)
+    ]
+
+
+def _against(here: Aim, there: Aim, names: tuple[str, str], first_gap: float | None, limit: int | None) -> Against:
+    lines, one, other = two_lines(there, *names), here.basis, there.basis
+    found = compare_pair(there.sample, *lines)
+    same_units = one.metric == other.metric or (
+        one.rate and other.rate and one.lower_is_better == other.lower_is_better
+    )
+    if same_units and first_gap is not None and found.gap is not None:
+        ours, theirs = swing(here, there, names)
+        change, parts = found.gap - first_gap, [*heaviest(here, ours, limit), *heaviest(there, theirs, limit)]
+    else:
+        change, parts = None, heaviest(there, contributions(there.sample, *lines), limit)
+    parts = sorted(parts, key=lambda part: -abs(part.contribution))[:limit]
+    return Against(
+        **fields_of(other), gap=found.gap, low=found.low, high=found.high, p=found.p, swing=change, contributions=parts
+    )
+
+
+def two_lines(aim: Aim, a: str, b: str) -> tuple[int, int]:
+    first, second = aim.snapshot.line(a), aim.snapshot.line(b)
+    if first == second:
+        raise TriageError(f"Both names mean {aim.snapshot.names[first]}. Give two different runs.")
+    return first, second
+
+
+def agrees(aim: Aim, winner: int, loser: int) -> bool:
+    """Whether a lens puts one run above another, by however little."""
+    if bool(aim.broken[winner]) != bool(aim.broken[loser]):
+        return not aim.broken[winner]
+    return bool(contributions(aim.sample, winner, loser).sum() * aim.sample.direction > ROUNDING)
+
+
+def winner_of(aim: Aim, names: tuple[str, str], gap: PairGap) -> str | None:
+    if not gap.gap or gap.p is None or gap.p > ALPHA:
+        return None
+    return names[gap.gap * aim.sample.direction < 0]
+
+
+def verdict(aim: Aim, names: tuple[str, str], gap: PairGap) -> str:
+    basis, (a, b), cases = aim.basis, names, count(gap.shared, "case")
+    if gap.gap is None:
+        return f"{a} and {b} have no scored case in common, so they cannot be compared."
+    figures = f"{basis.signed(gap.gap)} ({basis.interval(gap.low, gap.high, signed=True)}, {chance(gap.p)})"
+    if winner := winner_of(aim, names, gap):
+        return f"{a} {'beats' if winner == a else 'loses to'} {b} {basis.phrase}: {figures} on {cases}."
+    side = "ahead of" if gap.gap * aim.sample.direction > 0 else "behind"
+    order = (
+        f"{a} is {side} {b} {basis.phrase}, within noise" if gap.gap else f"neither {a} nor {b} leads {basis.phrase}"
+    )
+    reach = f"can detect a gap of {basis.size(gap.detectable)} or more" if gap.detectable else "cannot settle it"
+    return f"Undecided: {order}. The gap is {figures}, and {cases} {reach}."
+
+
+def by_weight(parts: Array) -> Array:
+    """The rows that contribute, heaviest first."""
+    rows = np.flatnonzero(parts)
+    return rows[np.argsort(-np.abs(parts[rows]), kind="stable")]
+
+
+def heaviest(aim: Aim, parts: Array, limit: int | None) -> list[Contribution]:
+    rows = by_weight(parts)[:limit]
+    return [Contribution(*pair) for pair in zip(aim.snapshot.cases.ids_of(rows), parts[rows].tolist(), strict=True)]
+
+
+def swing(here: Aim, there: Aim, names: tuple[str, str]) -> tuple[Array, Array]:
+    """Each case's part of the gap there less the gap here: on the rows here, and on cases that only `there` has."""
+    parts = -contributions(here.sample, *two_lines(here, *names))
+    theirs, rows = contributions(there.sample, *two_lines(there, *names)), here.snapshot.rows_from(there.snapshot)
+    parts[rows[rows >= 0]] += theirs[rows >= 0]
+    return parts, np.where(rows < 0, theirs, 0)

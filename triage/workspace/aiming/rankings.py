@@ -1,0 +1,201 @@
+"""Leaderboards, a run's worst slices, and its confusion matrix."""
+
+from dataclasses import asdict
+from typing import Unpack
+
+import numpy as np
+from msgspec import Struct
+
+from triage.analysis.classification import confusion
+from triage.analysis.estimates import estimate_runs
+from triage.analysis.slices import scores_by_slice
+from triage.errors import TriageError
+from triage.model import Lens
+from triage.text import count
+from triage.workspace.aiming.aim import Aim, Aiming, Scope
+from triage.workspace.aiming.rules import parse_limit, parse_share, parse_weight
+from triage.workspace.basis import Basis, fields_of
+from triage.workspace.revisions.facets import facets_of, filter_for
+from triage.workspace.revisions.filters import parse
+from triage.workspace.revisions.selection import Selector
+
+OTHER = "(other)"
+NO_SUITE = "(none)"
+MOST_SUITES = 20
+FEWEST_IN_SLICE = 5
+
+
+class Standing(Struct, frozen=True):
+    run: str
+    score: float | None
+    low: float | None
+    high: float | None
+    cases: int
+    missing: int  # absent, unscored or stale
+    partial: bool
+    stale: int
+    rank: tuple[int, int] | None  # its best and worst place
+    disqualified: list[str]
+    picked_out: int = 0  # holdout groups that were exposed before the run came
+
+    @property
+    def place(self) -> str:
+        return "–".join(map(str, dict.fromkeys(self.rank))) if self.rank else "–"
+
+    @property
+    def remarks(self) -> list[str]:
+        counts = {"stale": self.stale, "missing": self.missing - self.stale}
+        return [
+            *(["partial"] if self.partial else []),
+            *(f"breaks {limit}" for limit in self.disqualified),
+            *(f"{number:,} {word}" for word, number in counts.items() if number),
+            *([f"{count(self.picked_out, 'group')} picked out"] if self.picked_out else []),
+        ]
+
+
+class Suite(Struct, frozen=True):
+    suite: str
+    cases: int
+    scores: dict[str, float | None]  # by run
+
+
+class Ranking(Basis, frozen=True, kw_only=True):
+    suites: list[Suite]
+    runs: list[Standing]
+    cases: int
+    lacking: dict[str, int]  # for each field that a rule of the lens reads, the cases without it
+
+
+class SliceScore(Struct, frozen=True):
+    where: str
+    score: float | None
+    low: float | None
+    high: float | None
+    cases: int
+
+
+class RunSlices(Basis, frozen=True, kw_only=True):
+    run: str
+    failures: int
+    slices: list[SliceScore]  # worst first
+
+
+class Confusion(Basis, frozen=True, kw_only=True):
+    run: str
+    references: list[str]
+    outputs: list[str]
+    counts: list[list[int]]  # by reference, then output
+
+
+class Rankings(Aiming):
+    def rank(self, **scope: Unpack[Scope]) -> Ranking:
+        """Every run, best first."""
+        return ranking_of(self._aim(**scope))
+
+    def slices(self, run: str = "", limit: int = 50, **scope: Unpack[Scope]) -> RunSlices:
+        """Where one run (by default the best) does worst."""
+        aim = self._aim(run, **scope)
+        line, facets = _line_or_best(aim, run), facets_of(aim.snapshot, with_reference=True)
+        found = scores_by_slice(aim.sample, line, facets)
+        sizeable = [item for item in found if item.estimate.cases >= FEWEST_IN_SLICE] or found
+        slices = [
+            SliceScore(filter_for(facets[item.facet], item.code), **asdict(item.estimate)) for item in sizeable[:limit]
+        ]
+        failures = int(np.count_nonzero(aim.fails(aim.raw[line]) & (aim.weights > 0)))
+        return RunSlices(**fields_of(aim.basis), run=aim.snapshot.names[line], failures=failures, slices=slices)
+
+    def confusion(self, run: str = "", **scope: Unpack[Scope]) -> Confusion:
+        """How often one run gives each output for each reference. Sealed cases are not counted."""
+        aim = self._aim(run, **scope)
+        line, classes = _line_or_best(aim, run), aim.classes
+        counted = (aim.weights > 0) & ~np.isnan(aim.raw[line]) & classes.known[line] & ~aim.snapshot.content.sealed
+        cells = confusion(classes.truth, classes.predicted[line], counted.astype(float))
+        labels = [*classes.labels, OTHER]
+        truths = sorted({cell.truth for cell in cells}, key=labels.__getitem__)
+        spelled = set(classes.truth[~aim.snapshot.content.sealed].tolist())  # by a case that is not sealed
+        found = [(cell.truth, cell.predicted if cell.predicted in spelled else -1, cell.cases) for cell in cells]
+        outputs = [*truths, *sorted({output for _, output, _ in found}.difference(truths), reverse=True)]
+        counts = np.zeros((len(labels), len(labels)), int)
+        for truth, output, cases in found:
+            counts[truth, output] += cases
+        return Confusion(
+            **fields_of(aim.basis),
+            run=aim.snapshot.names[line],
+            references=[labels[code] for code in truths],
+            outputs=[labels[code] for code in outputs],
+            counts=counts[np.ix_(truths, outputs)].tolist(),
+        )
+
+
+def _line_or_best(aim: Aim, run: str) -> int:
+    if not aim.snapshot.runs:
+        raise TriageError("There are no runs yet. Add some with `triage import FILE`.")
+    return aim.snapshot.line(run) if run else aim.order[0]
+
+
+def ranking_of(aim: Aim) -> Ranking:
+    snapshot = aim.snapshot
+    cases, lacking = int(np.count_nonzero(aim.weights)), lacking_fields(aim)
+    if not snapshot.runs:
+        return Ranking(**fields_of(aim.basis), runs=[], suites=[], cases=cases, lacking=lacking)
+    table, stale = aim.standings, np.bincount(aim.stale // snapshot.size, minlength=len(snapshot.runs))
+    eligible = np.broadcast_to(aim.eligible, aim.raw.shape)
+
+    def standing(line: int) -> Standing:
+        estimate, unseen = table.estimates[line], (aim.weights > 0) & ~eligible[line]
+        return Standing(
+            snapshot.names[line],
+            estimate.score,
+            estimate.low,
+            estimate.high,
+            estimate.cases,
+            missing=int(np.count_nonzero(eligible[line] & (np.isnan(aim.raw[line]) | ~aim.sample.scored[line]))),
+            partial=bool(aim.partial[line]),
+            stale=int(stale[line]),
+            rank=table.ranks[line],
+            disqualified=aim.broken[line],
+            picked_out=len(np.unique(snapshot.groups[unseen])),
+        )
+
+    return Ranking(
+        **fields_of(aim.basis),
+        runs=[standing(line) for line in aim.order],
+        suites=suite_scores(aim),
+        cases=cases,
+        lacking=lacking,
+    )
+
+
+def suite_scores(aim: Aim) -> list[Suite]:
+    """A regression suite and a fresh sample answer different questions, so their total alone can mislead."""
+    content = aim.snapshot.content
+    if "suite" not in content.fields or aim.lens.holdout:
+        return []
+    if len((column := content.column("suite")).labels) > MOST_SUITES:
+        return []
+    suites = []
+    for code in np.unique(column.codes[aim.weights > 0]).tolist():
+        sample = aim.sample.within(column.codes == code)
+        scores = {aim.snapshot.names[line]: estimate.score for line, estimate in enumerate(estimate_runs(sample))}
+        suites.append(
+            Suite(column.labels[code] if code >= 0 else NO_SUITE, int(np.count_nonzero(sample.weights)), scores)
+        )
+    return suites
+
+
+def filters_in(lens: Lens) -> list[str]:
+    ruled = [where for where, _ in (*map(parse_weight, lens.weights), *map(parse_share, lens.mix))]
+    return [lens.where, *ruled, *(parse_limit(rule).where for rule in lens.limits)]
+
+
+def lacking_fields(aim: Aim) -> dict[str, int]:
+    snapshot = aim.snapshot
+    names = [aim.lens.weight_field, *(term.name for where in filters_in(aim.lens) for term in parse(where))]
+    fields = {Selector(snapshot).case_column(name) for name in names if name}
+    counted = snapshot.diagnostic & ~snapshot.quarantined & ~snapshot.content.sealed
+    lacking = {
+        name: int(np.count_nonzero(counted & (snapshot.content.column(name).codes < 0)))
+        for name in snapshot.content.fields
+        if name in fields
+    }
+    return {name: number for name, number in lacking.items() if number}

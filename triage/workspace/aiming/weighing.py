@@ -1,0 +1,99 @@
+"""Which cases a lens counts, and how much each weighs."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from triage.analysis.population import Mix, equal_group_weights, mix_weights
+from triage.memo import lazy
+from triage.model import Lens
+from triage.store.database import Array
+from triage.workspace.aiming.rules import UnusableLensError, parse_share, parse_weight
+from triage.workspace.revisions.content import Content
+from triage.workspace.revisions.selection import Selector
+from triage.workspace.revisions.snapshot import Snapshot
+
+ROUNDED_OFF = 0.005  # what shares such as three times 33.3% leave over
+
+
+class Weighing:
+    """`where` narrows the lens for one call. `content` is what the lens's rules read."""
+
+    def __init__(self, snapshot: Snapshot, lens: Lens, where: str, content: Content | None = None) -> None:
+        self.snapshot, self.lens, self.where = snapshot, lens, where
+        self.content = content or _content_for(snapshot, lens)
+
+    def matching(self, rule: str) -> Array:
+        """The cases that one of the lens's own filters matches."""
+        return Selector(self.snapshot, self.content, strict=False).matches(rule)
+
+    @lazy
+    def _reach(self) -> Array:
+        """The population, before quarantine."""
+        snapshot = self.snapshot
+        if self.lens.holdout:
+            reach, asked = snapshot.boundary.held & snapshot.present, Selector(snapshot, self.content)
+        else:
+            included = Selector(snapshot, snapshot.content_then, strict=False).matches(snapshot.state.policy.inclusion)
+            reach, asked = snapshot.diagnostic & included, Selector(snapshot)
+        narrowed: Array = reach & self.matching(self.lens.where) & asked.matches(self.where)
+        return narrowed
+
+    @lazy
+    def population(self) -> Array:
+        population: Array = self._reach if self.lens.holdout else self._reach & ~self.snapshot.quarantined
+        return population
+
+    @property
+    def quarantined(self) -> int:
+        return int(np.count_nonzero(self._reach & ~self.population))
+
+    @lazy
+    def groups(self) -> Array | None:
+        groups = self.snapshot.groups
+        return None if groups.max(initial=-1) == len(groups) - 1 else groups
+
+    @property
+    def unweighted(self) -> Array:
+        """What each case counts for before any rule: one, or its part of its group."""
+        ones = self.population.astype(float)
+        return equal_group_weights(self.groups, ones) if self.lens.per_group else ones
+
+    @lazy
+    def mix(self) -> Mix | None:
+        """Its last stratum holds the cases that no rule matches, and the share that the rules leave."""
+        if not self.lens.mix:
+            return None
+        filters, shares = zip(*map(parse_share, self.lens.mix), strict=True)
+        strata = np.full(self.snapshot.size, len(filters), np.int32)
+        for stratum, where in reversed(list(enumerate(filters))):
+            strata[self.matching(where)] = stratum
+        rest, unmatched = round(1 - sum(shares), 9), (self.population & (strata == len(filters))).any()
+        least = 0 if unmatched else ROUNDED_OFF
+        return mix_weights(strata, self.unweighted, np.array([*shares, rest if rest > least else 0]))
+
+    @lazy
+    def weights(self) -> Array:
+        """The mix says how often a case occurs and the weights how much it matters, so they multiply."""
+        weights: Array = self.mix.weights.copy() if self.mix else self.unweighted
+        for where, factor in map(parse_weight, self.lens.weights):
+            weights[self.matching(where)] *= factor
+        if (field := self.lens.weight_field) in self.content.fields:
+            column = np.where(self.population, self.content.numbers(field), 1)
+            if (column < 0).any() or np.isinf(column).any():
+                raise UnusableLensError(f"The field {field} holds a negative or infinite weight. Correct it.")
+            weights *= np.nan_to_num(column, nan=1)
+        return weights
+
+    @lazy
+    def eligible(self) -> Array:
+        """The cases that each run should have: runs by cases on the holdout, else one row for all."""
+        inside: Array = (self.weights > 0)[None]
+        return inside & self.snapshot.imported_unseen if self.lens.holdout else inside
+
+
+def _content_for(snapshot: Snapshot, lens: Lens) -> Content:
+    if lens.holdout:  # reading a case must not move it into or out of a slice of the holdout
+        return snapshot.content_unread
+    stored = snapshot.state.lenses.get(lens.name)
+    own = stored is not None and replace(stored, metric=lens.metric) == lens
+    return snapshot.content_then if own else snapshot.content

@@ -1,0 +1,1 @@
+"""Where runs change places, and why."""

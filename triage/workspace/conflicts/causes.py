@@ -1,0 +1,189 @@
+"""Why two runs change places: the metric, the data, the labels or coverage."""
+
+import numpy as np
+
+from triage.analysis.attribution import break_even_weight, contributions, deciding_cases
+from triage.analysis.sample import Sample
+from triage.model import Lens
+from triage.store.database import Array
+from triage.text import count, listed
+from triage.workspace.aiming.aim import Aim
+from triage.workspace.aiming.comparing import two_lines
+from triage.workspace.aiming.rules import parse_weight
+from triage.workspace.conflicts.records import Reason
+from triage.workspace.review.suspicion import first_suspects
+from triage.workspace.revisions.snapshot import Snapshot
+
+ENOUGH = 1 / 3  # the share of a gap that some cases must carry to be called a cause of it
+CLEAR = 2  # standard errors
+CONSENSUS, FEWEST_AGREEING = 2 / 3, 3  # the runs that must give one other answer for a label to be doubted
+_UNANSWERED = {
+    "blank": ("output is blank", "outputs are blank"),
+    "errors": ("is an error", "are errors"),
+    "missing": ("is missing", "are missing"),
+}
+
+
+def gaps_in_coverage(aim: Aim, line: int) -> dict[str, Array]:
+    """The cases on which a run gave no real answer."""
+    results = aim.snapshot.corpus.results
+    errored, absent = results.errored[line], np.isnan(aim.raw[line])
+    blank = results.blank[line] & ~errored & ~aim.snapshot.content.sealed
+    return {"blank": blank, "errors": errored, "missing": absent & ~errored & ~blank}
+
+
+def _unanswered(aim: Aim, line: int) -> Array:
+    unanswered: Array = np.logical_or.reduce(list(gaps_in_coverage(aim, line).values()))
+    return unanswered
+
+
+def deciding_rows(aim: Aim, sample: Sample, a: int, b: int) -> tuple[Array, Array]:
+    """The deciding cases and every case's contribution. Among equals, those that a run left blank come first."""
+    parts = contributions(sample, a, b)
+    size, sign = len(deciding_cases(parts)), np.sign(parts.sum())
+    rows = np.flatnonzero(parts * sign > 0)
+    unanswered = _unanswered(aim, b if sign * sample.direction > 0 else a)
+    return rows[np.lexsort((~unanswered[rows], -np.abs(parts[rows])))][:size], parts
+
+
+def slice_causes(aim: Aim, inside: Array, leader: int, challenger: int) -> list[Reason]:
+    """The main cause first. The slice itself is one as far as blanks and doubted labels leave the gap unexplained."""
+    sample = aim.sample.within(inside)
+    factor, cases = break_even_weight(aim.sample, leader, challenger, inside), count(int(inside.sum()), "case")
+    turns = f"The order turns when its {cases} weigh {factor:.3g} times as much" if factor else f"It has {cases}"
+    shares = _hidden_causes(aim, sample, leader, challenger)
+    # Between two classes, runs that fail agree of necessity: the cases may just as well be hard.
+    telling = "reference" not in aim.snapshot.cases.columns or aim.snapshot.content.shape_of("reference")[0] > 2
+    shares[Reason("data", turns)] = 1 - sum(shares[one] for one in shares if telling or one.cause != "labels")
+    return _with_false_lead(_weightiest(shares), aim, leader, challenger)
+
+
+def lens_causes(base: Aim, other: Aim, leader: int, challenger: int) -> list[Reason]:
+    """What the two lenses define differently, then anything amiss in the cases that turn the order."""
+    reasons, new, old = [], other.lens, base.lens
+
+    def differs(*names: str) -> bool:
+        return any(getattr(new, name) != getattr(old, name) for name in names)
+
+    if other.basis.metric != base.basis.metric:
+        reasons.append(Reason("metric", f"It measures {other.basis.metric} instead of {base.basis.metric}"))
+    elif other.lower_is_better != base.lower_is_better:
+        reasons.append(Reason("metric", f"It takes {'lower' if other.lower_is_better else 'higher'} to be better"))
+    elif differs("costs"):
+        reasons.append(Reason("metric", "It puts other costs on mistakes"))
+    if differs("weights", "weight_field", "per_group"):
+        turns = "" if reasons or differs("where", "mix") else _turning_point(base, other, leader, challenger)
+        reasons.append(Reason("metric", turns or "It weighs the cases differently"))
+    if differs("where", "mix"):
+        reasons.append(Reason("data", f"It stands for {_population(new)} instead of {_population(old)}"))
+    hidden = _weightiest(_hidden_causes(other, other.sample, leader, challenger))
+    if differs("missing_fails") and np.isnan(other.raw[[leader, challenger]][:, other.weights > 0]).any():
+        reasons.append(Reason("coverage", "Only one of the two lenses counts missing results as failures"))
+    found = [*reasons, *hidden] or [Reason("metric", "The two lenses are defined differently")]
+    return _with_false_lead(found, base, leader, challenger)
+
+
+def revision_causes(here: Aim, there: Aim, runs: tuple[str, str], parts: Array, beyond: Array) -> list[Reason]:
+    """`parts` and `beyond` are the swing between two revisions, on the cases here and on those only there."""
+    ours, theirs = here.snapshot, there.snapshot
+    rows = ours.rows_from(theirs)
+
+    def differs(own: Array, other: Array, absent: float = 0) -> Array:
+        mapped = np.full(ours.size, absent, float)
+        mapped[rows[rows >= 0]] = other[rows >= 0]
+        different: Array = (own != mapped) & ~(np.isnan(own) & np.isnan(mapped))
+        return different
+
+    moved = differs(here.population | ours.quarantined, there.population | theirs.quarantined)
+    decided = (differs(ours.quarantined, theirs.quarantined) | _relabelled(ours, theirs)) & ~moved
+    lines = zip(two_lines(here, *runs), two_lines(there, *runs), strict=True)
+    rescored = np.logical_or.reduce([differs(here.raw[own], there.raw[other], np.nan) for own, other in lines])
+    rescored &= ~moved & ~decided
+    came = count(int(moved.sum() + np.count_nonzero(there.population[rows < 0])), "case counts", "cases count")
+    effects = {
+        Reason("data", f"{came} in only one of the two"): parts[moved].sum() + beyond.sum(),
+        Reason("labels", f"Decisions on {count(int(decided.sum()), 'case')} differ"): parts[decided].sum(),
+        _why_rescored(ours, theirs, count(int(rescored.sum()), "case")): parts[rescored].sum(),
+    }
+    way = np.sign(parts.sum() + beyond.sum())
+    pushes = {reason: float(effect * way) for reason, effect in effects.items() if effect * way > 0}
+    shares = {reason: push / sum(pushes.values()) for reason, push in pushes.items()}
+    return _weightiest(shares) or [Reason("data", "The fields or groups that weigh the cases differ")]
+
+
+def _relabelled(one: Snapshot, other: Snapshot) -> Array:
+    """The cases whose corrections or verdicts differ, on the rows of the first."""
+    a, b = one.state, other.state
+    cases = {case for case in (*a.corrections, *b.corrections) if a.corrections.get(case) != b.corrections.get(case)}
+    cases |= {key[0] for key in (*a.overrides, *b.overrides) if a.overrides.get(key) != b.overrides.get(key)}
+    return one.marked(cases)
+
+
+def _why_rescored(one: Snapshot, other: Snapshot, cases: str) -> Reason:
+    def updates(snapshot: Snapshot) -> set[str]:
+        return {item.entry.id for item in snapshot.state.imports if item.event.changed}
+
+    if one.state.scorers != other.state.scorers:
+        return Reason("metric", f"Another scorer changes the scores on {cases}")
+    if updates(one) != updates(other):
+        return Reason("labels", f"An update of the dataset changes the scores on {cases}")
+    return Reason("coverage", f"Results were added or replaced on {cases}")
+
+
+def _weightiest(shares: dict[Reason, float]) -> list[Reason]:
+    return sorted((reason for reason in shares if shares[reason] >= ENOUGH), key=lambda reason: -shares[reason])
+
+
+def _hidden_causes(aim: Aim, sample: Sample, leader: int, challenger: int) -> dict[Reason, float]:
+    """Unanswered cases and doubted labels, where they carry enough of the gap, each with its share."""
+    parts = contributions(sample, leader, challenger)
+    if not parts.sum():
+        return {}
+    unanswered = _unanswered(aim, leader)
+    suspects = {_coverage(aim, sample, leader, "there"): unanswered}
+    if sample.runs > FEWEST_AGREEING and aim.metric == aim.snapshot.corpus.main_metric:
+        snapshot, votes = aim.snapshot, first_suspects(aim.snapshot)
+        needed = max(FEWEST_AGREEING, CONSENSUS * sample.runs)
+        doubted = (votes.agreeing >= needed) & (votes.backer >= 0) & (parts != 0) & ~unanswered
+        doubted &= ~snapshot.marked(snapshot.state.corrections)
+        evidence = f"Most runs agree on another answer than the reference for {count(int(doubted.sum()), 'case')} there"
+        suspects[Reason("labels", evidence)] = doubted
+    shares = {reason: float(parts[cases].sum() / parts.sum()) for reason, cases in suspects.items()}
+    return {reason: share for reason, share in shares.items() if share >= ENOUGH}
+
+
+def _with_false_lead(reasons: list[Reason], aim: Aim, leader: int, challenger: int) -> list[Reason]:
+    """The first order is the odd one when it rests on cases that the challenger did not answer."""
+    parts = contributions(aim.sample, leader, challenger) * aim.sample.direction
+    unanswered = _unanswered(aim, challenger) & ~_unanswered(aim, leader)
+    lost, answered = parts[unanswered], parts[~unanswered & ~_unanswered(aim, leader)]
+    noise = np.sqrt(np.square(answered).sum())
+    if answered.sum() > 0 or lost.sum() <= noise:  # a few stray blanks can tip any close order
+        return reasons
+    evidence = _coverage(aim, aim.sample, challenger, "in all").evidence
+    reason = Reason("coverage", f"{evidence}; without those, {aim.snapshot.names[leader]} does not lead")
+    return [reason, *reasons] if answered.sum() < -CLEAR * noise else [*reasons, reason]
+
+
+def _coverage(aim: Aim, sample: Sample, line: int, place: str) -> Reason:
+    inside = sample.weights > 0
+    sizes = {kind: int(np.count_nonzero(cases & inside)) for kind, cases in gaps_in_coverage(aim, line).items()}
+    found = listed([count(size, *_UNANSWERED[kind]) for kind, size in sizes.items() if size])
+    return Reason("coverage", f"Of {aim.snapshot.names[line]}'s {count(int(inside.sum()), 'result')} {place}, {found}")
+
+
+def _population(lens: Lens) -> str:
+    mix = f"the mix {listed(lens.mix, 3)}" if lens.mix else ""
+    return " in ".join(filter(None, [lens.where, mix])) or "every case"
+
+
+def _turning_point(base: Aim, other: Aim, leader: int, challenger: int) -> str:
+    """Where one weight is all that differs, the value that it must have for a tie."""
+    new, old = other.lens, base.lens
+    filters = {parse_weight(rule)[0] for rule in set(new.weights) ^ set(old.weights)}
+    if len(filters) != 1 or (new.weight_field, new.per_group) != (old.weight_field, old.per_group):
+        return ""
+    (where,) = filters
+    factor = break_even_weight(base.sample, leader, challenger, base.matching(where))
+    now = np.prod([weight for rule, weight in map(parse_weight, old.weights) if rule == where])
+    return f"The order turns when {where} weighs {factor * now:.3g}" if factor else ""

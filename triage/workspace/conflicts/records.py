@@ -1,0 +1,66 @@
+"""What a search for conflicts reports."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from triage.model import View
+from triage.workspace.aiming.comparing import Contribution
+from triage.workspace.basis import Basis
+
+Kind = Literal["slice", "lens", "metric", "revision", "limit", "preference", "coverage"]
+Cause = Literal["metric", "data", "labels", "coverage", "noise"]
+NEXT_STEPS: dict[Cause, str] = {
+    "metric": "Decide which lens matches what users want, and make it the default.",
+    "data": "If production looks like these cases, give a lens its mix, or add more like them.",
+    "labels": "Read these cases and settle their references.",
+    "coverage": "Find out why the results are missing or blank, and run those cases again.",
+    "noise": "Do not act on this order alone; more cases would settle it.",
+}
+
+
+class Reason(Struct, frozen=True):
+    cause: Cause
+    evidence: str  # a sentence without its full stop
+
+
+class Conflict(Struct, frozen=True, kw_only=True):
+    runs: tuple[str, str]  # ahead on the first lens, then ahead here
+    lens: str  # the lens, slice, metric or revision under which they change places
+    kind: Kind
+    supported: bool
+    cause: Cause
+    causes: list[Cause]
+    sentence: str
+    brief: str = ""  # where the sentence names further runs: the same, with their number
+    evidence: str
+    next_step: str
+    base_gap: float | None
+    gap: float | None = None
+    low: float | None = None
+    high: float | None = None
+    p: float | None = None
+    adjusted_p: float | None = None
+    cases: int = 0
+    deciding: int = 0
+    contributions: list[Contribution] = []  # of the heaviest deciding cases; `view` has them all
+    exact: bool = True
+    reversals: list[tuple[str, str]] = []  # every pair in this finding
+    repeats: bool = False  # an earlier conflict tells the same story of one of these runs, so the sentence is enough
+    view: View
+
+
+class Conflicts(Basis, frozen=True, kw_only=True):
+    conflicts: list[Conflict]
+    comparisons: int
+    noise: int  # reversals that chance could explain
+    within_noise: list[Conflict]  # the strongest of them
+    complete: bool  # false where the search was cut short to bound the work
+    unusable: tuple[str, ...] = ()  # lenses that cannot score this revision
+
+
+def told(reasons: list[Reason], next_step: str = "") -> dict[str, Any]:
+    """A conflict's fields for its reasons, of which the first is the main one."""
+    causes = list(dict.fromkeys(reason.cause for reason in reasons))
+    evidence = " ".join(f"{reason.evidence}." for reason in reasons)
+    return {"cause": causes[0], "causes": causes, "evidence": evidence, "next_step": next_step or NEXT_STEPS[causes[0]]}

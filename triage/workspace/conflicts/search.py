@@ -1,0 +1,80 @@
+"""Where one lens orders two runs one way, and a slice, lens, revision or preference the other."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Unpack
+
+from msgspec.structs import replace
+
+from triage.errors import TriageError
+from triage.workspace.aiming.aim import Aim, Scope, aim_at, distinct_scores, if_usable, lenses_of
+from triage.workspace.aiming.comparing import Comparing
+from triage.workspace.conflicts.overruling import disqualifications, uneven_coverage, violations
+from triage.workspace.conflicts.records import Conflict, Conflicts
+from triage.workspace.conflicts.reversing import Alternative, Reversals
+
+__all__ = ["Conflict", "Conflicting", "Conflicts"]
+
+LATEST_RELEASES = 3
+
+
+class Conflicting(Comparing):
+    def conflicts(self, **scope: Unpack[Scope]) -> Conflicts:
+        """Supported conflicts, strongest first, then those that the user's own lenses and decisions make."""
+        aim, state = self._aim(**scope), self._state()
+        if aim.lens.holdout:
+            raise TriageError("Holdout cases take no part in the search for conflicts. Use `triage compare` on it.")
+        found = aim.snapshot.memory.get((aim.lens, aim.where, len(state.releases)), lambda: self._search(aim))
+        wishes = [(wish.winner, wish.loser) for wish in state.preferences.values()]
+        conflicts = [*found.conflicts, *violations(aim, wishes, found.conflicts)]
+        return replace(found, conflicts=_with_repeats_marked(sorted(conflicts, key=lambda one: not one.supported)))
+
+    def _search(self, aim: Aim) -> Conflicts:
+        lenses = {
+            name: if_usable(partial(aim_at, aim.snapshot, lens, aim.where))
+            for name, lens in lenses_of(aim.snapshot).items()
+            if lens != aim.lens and not lens.holdout
+        }
+        usable = list(filter(None, lenses.values()))
+        others = [Alternative("lens", other.lens.name, other) for other in usable]
+        found = Reversals(aim, [*others, *_other_metrics(aim, usable), *self._other_revisions(aim)]).report()
+        return replace(
+            found,
+            conflicts=[*disqualifications(aim, usable), *uneven_coverage(aim), *found.conflicts],
+            unusable=tuple(name for name, other in lenses.items() if not other),
+        )
+
+    def _other_revisions(self, aim: Aim) -> Iterator[Alternative]:
+        state, names = self._state(), [*self.revisions()[1:-1][-LATEST_RELEASES:], "draft"]
+        if not state.as_imported().scores_like(state):
+            names.insert(0, "original")
+        for name in names:
+            make = partial(self._aim, lens=aim.lens, revision=name, where=aim.where)
+            if name != aim.snapshot.revision and (other := if_usable(make)):
+                yield Alternative("revision", name, other)
+
+
+def _other_metrics(aim: Aim, lenses: list[Aim]) -> Iterator[Alternative]:
+    """The scores that no lens ranks by yet. Not measures: a cheaper, weaker run is no surprise."""
+
+    def meaning(one: Aim) -> tuple[object, ...]:
+        rules = replace(one.lens, name="", metric="", direction="")
+        return rules, one.metric, replace(one.target, metric=""), one.lower_is_better
+
+    searched = {meaning(one) for one in lenses}
+    for name in distinct_scores(aim.snapshot, aim.metric.name):
+        other = if_usable(partial(aim_at, aim.snapshot, aim.lens, aim.where, name))
+        if other and meaning(other) not in searched:
+            yield Alternative("metric", name, other)
+
+
+def _with_repeats_marked(conflicts: list[Conflict]) -> list[Conflict]:
+    marked = []
+    told: set[object] = set()
+    for conflict in conflicts:
+        causes = frozenset(conflict.causes) - {"noise"}
+        stories = {(conflict.kind, conflict.lens, causes, side) for side in enumerate(conflict.runs)}
+        repeats = conflict.kind in ("lens", "metric", "revision") and not stories.isdisjoint(told)
+        marked.append(replace(conflict, repeats=repeats))
+        told |= stories
+    return marked

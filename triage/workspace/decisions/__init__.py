@@ -1,0 +1,1 @@
+"""Deciding, and reading and undoing what was decided."""

@@ -1,0 +1,154 @@
+"""Recording decisions about cases, and seeing first what they would do."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from triage.errors import InputError, TriageError
+from triage.log.events import Change, Decide
+from triage.log.state import State
+from triage.model import Action, Decision, IssueKind, ReadOptions
+from triage.text import listed, plain_name
+from triage.workspace.aiming.aim import Aiming
+from triage.workspace.aiming.shifts import effect
+from triage.workspace.basis import Effect, Receipt
+from triage.workspace.core import need_reason
+from triage.workspace.decisions.changes import MOVES_NUMBERS, RefusedError, checked_changes
+from triage.workspace.wording import describe_changes
+
+if TYPE_CHECKING:
+    from triage.formats.tables import TableSource
+
+Cases = str | Iterable[str]
+_HEADERS = {"id": "case_id", "case": "case_id", "decision": "action", "to": "value", "why": "reason", "model": "run"}
+
+
+def case_ids(cases: Cases) -> list[str]:
+    return [cases] if isinstance(cases, str) else list(dict.fromkeys(cases))
+
+
+def version_of(state: State, case: str) -> str:
+    """Changes with each decision about a case."""
+    return " ".join(act.entry.id for act in state.acts.get(case, ()))
+
+
+class Deciding(Aiming):
+    def decide(
+        self,
+        decisions: Sequence[Decision],
+        reason: str = "",
+        *,
+        propose: bool = False,
+        seen: Mapping[str, str] | None = None,
+        with_effect: bool | None = None,
+        dry_run: bool = False,
+    ) -> Receipt:
+        """Record decisions as one entry, all or none.
+
+        `seen` gives the `version` of each case as it was read, and refuses if someone else has decided on it since.
+        """
+        with self._writing() as state:
+            for case, version in (seen or {}).items():
+                self._refuse_if_overtaken(state, case, version)
+            changes = checked_changes(self._snapshot(), state, decisions)
+            if not changes:
+                return Receipt("", "Nothing changed: it is already so.")
+            moving = [change for change in changes if change.action in MOVES_NUMBERS]
+            if any(not change.reason and change.action in (*MOVES_NUMBERS, "issue") for change in changes):
+                need_reason(reason, "This decision")
+            proposed = propose or (state.policy.second_author and bool(moving))
+            moved = self._effect_of(moving) if moving and (dry_run if with_effect is None else with_effect) else None
+            entry_id = "" if dry_run else self._record(Decide(tuple(changes), proposed), reason.strip()).id
+        summary = "would have " * dry_run + describe_changes(changes, state, proposed)
+        if len(changes) == 1 and changes[0].action in ("correct", "add") and changes[0].case in state.quarantined:
+            summary += "; it stays quarantined until it is restored"
+        return Receipt(entry_id, summary, proposed, moved)
+
+    def _refuse_if_overtaken(self, state: State, case: str, version: str) -> None:
+        known = self._written.union(version.split())
+        acts = state.acts.get(case, ())
+        newer = [act for act in acts if act.entry.id not in known and act.change.action not in ("note", "tag")]
+        if newer:
+            what = describe_changes([newer[-1].change], state)
+            raise TriageError(f"{newer[-1].entry.author} got there first: {what}. Read the case again, then decide.")
+
+    def _effect_of(self, changes: Sequence[Change]) -> Effect:
+        return effect(self._aim(), self._aim_after(Decide(tuple(changes))))
+
+    def _each(
+        self,
+        action: Action,
+        cases: Cases,
+        reason: str,
+        value: str = "",
+        kind: IssueKind | None = None,
+        propose: bool = False,
+    ) -> Receipt:
+        return self.decide(
+            [Decision(action, case, value, kind=kind) for case in case_ids(cases)], reason, propose=propose
+        )
+
+    def issue(self, cases: Cases, reason: str, kind: IssueKind | None = None) -> Receipt:
+        """File a doubt that changes no score."""
+        return self._each("issue", cases, reason, kind=kind)
+
+    def quarantine(self, cases: Cases, reason: str, kind: IssueKind | None = None, propose: bool = False) -> Receipt:
+        """Hold cases out of the scores while they are looked into."""
+        return self._each("quarantine", cases, reason, kind=kind, propose=propose)
+
+    def restore(self, cases: Cases, reason: str, propose: bool = False) -> Receipt:
+        return self._each("restore", cases, reason, propose=propose)
+
+    def correct(self, cases: Cases, to: str, reason: str, propose: bool = False) -> Receipt:
+        """Replace the reference. `decide` makes the other kinds of correction."""
+        return self._each("correct", cases, reason, to, propose=propose)
+
+    def apply(
+        self,
+        table: "TableSource | str",
+        reason: str = "",
+        *,
+        options: ReadOptions | None = None,
+        propose: bool = False,
+        dry_run: bool = False,
+    ) -> Receipt:
+        """Take the decisions in a table with the columns case_id, action, value and reason, as one entry."""
+        from triage.formats.tables import read_table
+
+        with self._folder.scratch() as scratch, self._corpora.database.cursor() as cursor:
+            read = read_table(
+                cursor, Path(table) if isinstance(table, str) else table, options or ReadOptions(), scratch
+            )
+            names = {
+                name: name if _HEADERS.get(name) in read.columns else _HEADERS.get(name, name) for name in read.columns
+            }
+            if absent := [name for name in ("case_id", "action") if name not in names.values()]:
+                raise InputError(
+                    read.name, f"It has no column {listed(absent)}.", "Use case_id, action, value and reason."
+                )
+            rows = [(line, {names[name]: text for name, text in row.items()}) for line, row in read.records()]
+        if not rows:
+            raise InputError(read.name, "It holds no decisions.", "Add a row for each below the header.")
+        decisions = [_decision(row) for _, row in rows]
+        try:
+            return self.decide(
+                decisions, reason or f"applied {read.name}", propose=propose, with_effect=True, dry_run=dry_run
+            )
+        except RefusedError as error:
+            raise InputError(read.name, str(error), "Nothing was applied.", rows[error.place][0], read.unit) from None
+
+
+def _decision(row: dict[str, str]) -> Decision:
+    action, value, name = plain_name(row["action"]), row.get("value", ""), row.get("field") or row.get("metric", "")
+    if action == "field" and not name:
+        name, _, value = value.partition("=")
+    kind = cast(IssueKind, row.get("kind", "").strip()) or None
+    return Decision(
+        cast(Action, action),
+        row["case_id"].strip(),
+        value,
+        row.get("reason", ""),
+        kind,
+        row.get("run", "").strip(),
+        name,
+    )

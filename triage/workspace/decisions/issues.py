@@ -1,0 +1,155 @@
+"""Issues: what was filed, proposed or disputed, and how each was decided."""
+
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+
+from triage.errors import TriageError
+from triage.log.entries import Entry
+from triage.log.events import Decide, Settle
+from triage.log.history import by_prefix
+from triage.log.state import Dispute, State
+from triage.workspace.aiming.shifts import effect
+from triage.workspace.basis import Receipt
+from triage.workspace.decisions.changes import MOVES_NUMBERS
+from triage.workspace.decisions.trail import Trail, cases_in, unsealed_part
+from triage.workspace.revisions.snapshot import label_version
+from triage.workspace.wording import describe_changes
+
+Status = Literal["disputed", "proposed", "open", "quarantined", "accepted", "rejected", "resolved"]
+WAITING = ("disputed", "proposed", "open")
+
+
+class Issue(Struct, frozen=True):
+    id: str
+    status: Status
+    kind: str
+    cases: list[str]
+    resolution: str  # proposed or made
+    evidence: str
+    author: str
+    time: str
+    decided_by: str = ""
+
+
+class Issues(Trail):
+    def issues(self, closed: bool = False) -> list[Issue]:
+        """Those that wait for a decision, then the quarantines, then if asked the rest; newest first within each."""
+        history, state = self._read()
+        sealed = self._sealed_among(state)
+        wanted = history.entries if closed else [history.find(entry_id) for entry_id in _unfinished(state)]
+        found = [_disputed(dispute, state) for case, dispute in state.disputes.items() if case not in sealed]
+        found += filter(None, (_filed(unsealed_part(sealed, entry), state) for entry in wanted))
+        found.sort(key=lambda issue: (issue.time, issue.id), reverse=True)
+        order = {status: place for place, status in enumerate((*WAITING, "quarantined"))}
+        return sorted(
+            (one for one in found if closed or one.status in order), key=lambda one: order.get(one.status, len(order))
+        )
+
+    def accept(self, issue_id: str, reason: str = "", *, dry_run: bool = False) -> Receipt:
+        """Apply a proposal, agree with an issue, or take the newer side of a dispute."""
+        return self._settle(issue_id, True, reason, dry_run)
+
+    def reject(self, issue_id: str, reason: str = "") -> Receipt:
+        """Turn down a proposal or an issue, or keep the older side of a dispute."""
+        return self._settle(issue_id, False, reason)
+
+    def _waiting(self, prefix: str) -> Issue:
+        waiting = {issue.id: issue for issue in self.issues() if issue.status in WAITING}
+        return waiting[by_prefix(prefix, waiting, "open issue", "triage issues")]
+
+    def _settle(self, issue_id: str, accepted: bool, reason: str, dry_run: bool = False) -> Receipt:
+        with self._writing() as state:
+            issue = self._waiting(issue_id)
+            if accepted and issue.status == "proposed":
+                if state.policy.second_author and issue.author == self.author and not dry_run:
+                    raise TriageError(
+                        f"The policy needs a second author, and {self.author} proposed this. "
+                        "Ask a teammate to accept it."
+                    )
+                self._refuse_outdated(state.proposals[issue.id], state)
+            moved = effect(self._aim(), self._aim_after(Settle(issue.id, accepted))) if issue.status != "open" else None
+            entry_id = "" if dry_run else self._record(Settle(issue.id, accepted), reason).id
+        summary = f"{'would have ' * dry_run}{'accepted' if accepted else 'rejected'}: {issue.resolution}"
+        return Receipt(entry_id, summary, effect=moved)
+
+    def _refuse_outdated(self, proposal: Entry, state: State) -> None:
+        """A proposed score is about the output and the reference that its author saw."""
+        assert isinstance(proposal.event, Decide)
+        snapshot = self._snapshot(archived=True)
+        scores = [one for one in proposal.event.changes if one.action == "override" and one.run in snapshot.lines]
+        unchanged = snapshot.unchanged_since(
+            np.array(self._read()[0].position[proposal.id]),
+            np.array([snapshot.lines[change.run] for change in scores], int),
+            snapshot.cases.rows_of(change.case for change in scores),
+        )
+        for change, same in zip(scores, unchanged, strict=True):
+            if not same or change.basis != label_version(state, change.case):
+                raise TriageError(
+                    f"The result or reference of {change.case} has changed since this score was proposed. "
+                    "Reject it, and judge the case again."
+                )
+
+
+def _unfinished(state: State) -> set[str]:
+    return set(state.proposals).union((act.entry.id for act in state.quarantined.values()), *state.filed.values())
+
+
+def waiting_count(state: State) -> int:
+    filed = set[str]().union(*state.filed.values()).difference(state.settled)
+    return len(state.disputes) + len(filed.union(state.proposals))
+
+
+def _filed(entry: Entry, state: State) -> Issue | None:
+    if not isinstance(entry.event, Decide) or entry.id in state.undone:
+        return None
+    changes = entry.event.changes
+    if not entry.event.proposed and not any(change.action in (*MOVES_NUMBERS, "issue") for change in changes):
+        return None
+    accepted, settler = state.settled.get(entry.id, (None, None))
+    status: Status = "accepted"
+    if entry.id in state.proposals:
+        status = "proposed"
+    elif accepted is False:
+        status = "rejected"
+    elif accepted is None and any(entry.id in state.filed.get(change.case, ()) for change in changes):
+        status = "open"
+    elif any(
+        change.case in state.quarantined and state.quarantined[change.case].entry.id == entry.id for change in changes
+    ):
+        status = "quarantined"
+    elif accepted is None and all(change.action in ("issue", "quarantine") for change in changes):
+        status = "resolved"
+    kinds = {change.issue or "" for change in changes}
+    evidence = entry.why or str(changes[0].reason or "")
+    kind, decider = kinds.pop() if len(kinds) == 1 else "", settler.author if settler else ""
+    return Issue(
+        entry.id,
+        status,
+        kind,
+        cases_in(entry),
+        describe_changes(changes, state),
+        evidence,
+        entry.author,
+        entry.time,
+        decider,
+    )
+
+
+def _disputed(dispute: Dispute, state: State) -> Issue:
+    sides = [f"{act.entry.author} {describe_changes([act.change], state)}" for act in dispute.acts]
+    if not sides:
+        sides = ["the local correction", "the new upstream label"]
+    older, newer = sides if len(sides) == 2 else ["left it as it was", *sides]
+    evidence = f"Two decisions disagree. Accept takes: {newer}. Reject keeps: {older}."
+    return Issue(
+        dispute.id,
+        "disputed",
+        "dispute",
+        [dispute.case],
+        f"{newer}, against {older}",
+        evidence,
+        dispute.entry.author,
+        dispute.entry.time,
+    )

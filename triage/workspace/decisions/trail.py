@@ -1,0 +1,124 @@
+"""Reading the log, and taking entries back."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from triage.errors import TriageError
+from triage.log import events
+from triage.log.entries import Entry
+from triage.log.history import History
+from triage.log.state import State
+from triage.workspace.basis import Receipt
+from triage.workspace.decisions.deciding import Deciding
+from triage.workspace.wording import Lookup, describe
+
+_PERMANENT = {
+    events.Release: "A release is permanent. Make a new one instead.",
+    events.Redact: "A redaction is permanent: the text is gone.",
+    events.Export: "An export cannot be taken back. Delete the file if it is no longer needed.",
+}
+_ONLY_BY_ID = (events.Import, events.Split, events.Undo, *_PERMANENT)
+
+
+class LogLine(Struct, frozen=True):
+    id: str
+    time: str
+    author: str
+    kind: str
+    summary: str
+    reason: str
+    undone: bool
+    cases: list[str]
+    event: dict[str, Any]
+
+
+class Trail(Deciding):
+    def log(self, case: str = "", start: int = 0, stop: int | None = None) -> list[LogLine]:
+        """Entries, oldest first; `start` and `stop` slice them."""
+        history, state = self._read()
+        entries = [entry for entry in history.entries if case in cases_in(entry)] if case else history.entries
+        sealed = self._sealed_among(state)
+
+        def lookup(entry_id: str) -> Entry | None:
+            return (entry := history.get(entry_id)) and unsealed_part(sealed, entry)
+
+        return [_line(unsealed_part(sealed, entry), lookup, state) for entry in entries[start:stop]]
+
+    def log_length(self) -> int:
+        return self._state().length
+
+    def _sealed_among(self, state: State) -> set[str]:
+        """Cases that were read in one clone and held out in another. What was typed about them is sealed too."""
+        if not state.moves or self.is_empty():
+            return set()
+        snapshot, read = self._snapshot(), list(state.ever_read)
+        rows = snapshot.cases.rows_of(read)
+        return {
+            case for case, row in zip(read, rows.tolist(), strict=True) if row >= 0 and snapshot.content.sealed[row]
+        }
+
+    def undo(self, entry_id: str = "") -> Receipt:
+        """Take back one entry; by default your own latest decision, but never an import or a split."""
+        with self._writing() as state:
+            history = self._read()[0]
+            mine = (entry for entry in self._mine(history, state) if not isinstance(entry.event, _ONLY_BY_ID))
+            target = history.find(entry_id) if entry_id else next(mine, None)
+            if not target:
+                raise TriageError(
+                    f"{self.author} has no decision to undo. To undo an import or a teammate's entry, give its id."
+                )
+            if refusal := _PERMANENT.get(type(target.event)):
+                raise TriageError(refusal)
+            if target.id in state.undone:
+                raise TriageError(f"Entry {target.id[:8]} is already undone. `triage redo` brings back the latest.")
+            return self._take_back(target)
+
+    def redo(self) -> Receipt:
+        """Take back your latest undo, unless you have decided something since."""
+        with self._writing() as state:
+            history = self._read()[0]
+            for entry in self._mine(history, state):
+                if not isinstance(entry.event, _ONLY_BY_ID):
+                    break
+                if isinstance(entry.event, events.Undo) and not isinstance(
+                    history.find(entry.event.target).event, events.Undo
+                ):
+                    return self._take_back(entry)
+            raise TriageError("There is nothing to redo.")
+
+    def _mine(self, history: History, state: State) -> Iterator[Entry]:
+        return (
+            entry for entry in reversed(history.entries) if entry.author == self.author and entry.id not in state.undone
+        )
+
+    def _take_back(self, target: Entry) -> Receipt:
+        entry = self._record(events.Undo(target.id))
+        return Receipt(entry.id, self.log(start=self._read()[0].position[entry.id])[0].summary)
+
+
+def cases_in(entry: Entry) -> list[str]:
+    if isinstance(entry.event, events.Decide):
+        return list(dict.fromkeys(change.case for change in entry.event.changes))
+    return list(entry.event.cases) if isinstance(entry.event, events.Reveal | events.Promote | events.Redact) else []
+
+
+def unsealed_part(sealed: set[str], entry: Entry) -> Entry:
+    if not sealed or not isinstance(entry.event, events.Decide) or sealed.isdisjoint(cases_in(entry)):
+        return entry
+    changes = tuple(replace(one, value=None, reason=None) if one.case in sealed else one for one in entry.event.changes)
+    return replace(entry, event=replace(entry.event, changes=changes), reason=None)
+
+
+def _line(entry: Entry, lookup: Lookup, state: State) -> LogLine:
+    event = msgspec.to_builtins(entry.event, enc_hook=str)
+    changes = entry.event.changes if isinstance(entry.event, events.Decide) else ()
+    kind = changes[0].action if len({change.action for change in changes}) == 1 else event["kind"]
+    reason = entry.why or (str(changes[0].reason or "") if len(changes) == 1 else "")
+    summary = describe(entry, lookup, state)
+    return LogLine(
+        entry.id, entry.time, entry.author, kind, summary, reason, entry.id in state.undone, cases_in(entry), event
+    )

@@ -1,0 +1,1 @@
+"""The holdout: making, exposing, checking and refilling it."""

@@ -1,0 +1,1 @@
+"""Bringing results and cases in beside those that are there."""

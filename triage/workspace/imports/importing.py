@@ -1,0 +1,154 @@
+"""Bringing results and cases in."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace as changed
+
+from triage.errors import NeedsConfirmationError, TriageError
+from triage.log.state import State
+from triage.model import Headline, Progress, ReadOptions, no_progress
+from triage.store.folder import content_name
+from triage.text import plain_name
+from triage.workspace.aiming.aim import Aiming
+from triage.workspace.aiming.shifts import effect
+from triage.workspace.basis import Effect
+from triage.workspace.imports.intake import CaseChanges, Intake, Request
+
+if TYPE_CHECKING:
+    from triage.formats.staged import Staged
+    from triage.formats.tables import TableSource
+
+
+class ImportReport(Struct, frozen=True, kw_only=True):
+    id: str = ""  # of the entry; empty for a dry run, or a repeat of an import that is still in effect
+    workspace: str
+    repeat: bool = False
+    runs: list[str]
+    cases: int
+    results: int
+    columns: dict[str, dict[str, str]]  # for each file, what each column was taken to be
+    headlines: list[Headline]
+    notes: list[str]
+    changes: dict[str, CaseChanges] = {}  # added, removed, relabelled, reworded, edited, disputed, sealed
+    effect: Effect | None = None  # of an update
+    question: str = ""
+
+
+Confirm = Callable[[ImportReport], bool]
+
+
+class Importing(Aiming):
+    def import_(
+        self,
+        *results: "TableSource | str",
+        cases: "TableSource | str | None" = None,
+        run: str | None = None,
+        mapping: Mapping[str, str] | None = None,
+        options: ReadOptions | None = None,
+        by_content: bool = False,
+        scorer: str = "",
+        replace: bool = False,
+        update: bool = False,
+        reason: str = "",
+        yes: bool = False,
+        dry_run: bool = False,
+        confirm: Confirm | None = None,
+        progress: Progress = no_progress,
+    ) -> ImportReport:
+        """Import files, folders of harness logs or DataFrames, as one entry. A refusal leaves the workspace as it was.
+
+        Unless `yes` is given, `confirm` is asked about an update, and where only positions tie results to cases.
+        """
+        from triage.formats.stage import stage
+        from triage.formats.tables import source_name
+
+        sources, table = [as_source(source) for source in results], None if cases is None else as_source(cases)
+        with self._folder.scratch() as scratch:
+            with self._corpora.database.cursor() as cursor:
+                staged = stage(
+                    cursor,
+                    sources,
+                    table,
+                    scratch,
+                    run=run,
+                    mapping=mapping or {},
+                    options=options or ReadOptions(),
+                    by_content=by_content,
+                    progress=progress,
+                )
+            described = {} if table is None else staged.columns.get(source_name(table), {})
+            declared = tuple(plain_name(header) for header, role in described.items() if role in ("field", "suite"))
+            request = Request(table is not None, declared, replace, update, scorer)
+            return self._take_in(staged, request, scratch, reason, dry_run, (lambda _: True) if yes else confirm)
+
+    def _take_in(
+        self, staged: "Staged", request: Request, scratch: Path, reason: str, dry_run: bool, confirm: Confirm | None
+    ) -> ImportReport:
+        files = [content_name(path) for path in (staged.cases, staged.results) if path]
+        identity = repr((files, staged.runs, request.listed, request.scorer))
+        fingerprint = hashlib.sha256(identity.encode()).hexdigest()[:32]
+        while True:
+            state = self._state()
+            if _in_effect(state, fingerprint, request):
+                return self._report(staged, repeat=True)
+            with ExitStack() as lent:
+                before = None if self.is_empty() else self._snapshot(archived=True)
+                intake = Intake(
+                    staged, request, state, before, self._folder, self._corpora, scratch, lent, self._snapshot_after
+                )
+                event = intake.event(fingerprint)
+                moved = effect(self._aim(), self._aim_after(event)) if event.update and self._snapshot().runs else None
+                report = self._report(staged, intake, moved)
+                if dry_run:
+                    return report
+                if intake.question and not confirm:
+                    raise NeedsConfirmationError(f"{intake.question} Go on with --yes, or use another workspace.")
+                if (intake.question or event.update) and confirm and not confirm(report):
+                    raise TriageError("Nothing was imported.")
+                confirm = confirm and (lambda _: True)
+                self._folder.create()
+                # The work above is slow and may wait for a person, so it runs unlocked, and again if overtaken.
+                with self._writing() as now:
+                    if now.scores_like(state) and (now.ever_read == state.ever_read or not event.held):
+                        for name, path in intake.files.items():
+                            self._folder.keep(path, name)
+                        return changed(report, id=self._record(event, reason).id)
+
+    def _report(
+        self, staged: "Staged", intake: Intake | None = None, moved: Effect | None = None, repeat: bool = False
+    ) -> ImportReport:
+        return ImportReport(
+            workspace=str(self.path),
+            repeat=repeat,
+            runs=staged.runs,
+            cases=staged.case_count,
+            results=staged.result_count,
+            columns=staged.columns,
+            headlines=staged.headlines,
+            notes=[*staged.notes, *(intake.notes if intake else ())],
+            changes=intake.changes if intake else {},
+            effect=moved,
+            question=intake.question if intake else "",
+        )
+
+
+def as_source(source: "TableSource | str") -> "TableSource":
+    return Path(source).expanduser() if isinstance(source, str) else source
+
+
+def _in_effect(state: State, fingerprint: str, request: Request) -> bool:
+    for place, item in reversed(list(enumerate(state.imports))):
+        if item.event.fingerprint == fingerprint:
+            keys, later = {run.key for run in item.event.runs}, [one.event for one in state.imports[place + 1 :]]
+            removed = any(state.runs[key].status == "removed" for key in keys)
+            replaced = any(event.replace and not keys.isdisjoint(run.key for run in event.runs) for event in later)
+            settled = not request.update or (
+                (item.event.update or not place) and not any(event.update for event in later)
+            )
+            return settled and not removed and not replaced
+    return False

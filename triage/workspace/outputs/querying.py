@@ -1,0 +1,109 @@
+"""Users' own SQL, over copies of the sealed tables, in a database that can reach nothing else."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import duckdb
+import numpy as np
+from msgspec import Struct
+
+from triage.errors import TriageError
+from triage.store.database import texts
+from triage.store.engine import Connection, connect
+from triage.workspace.decisions.trail import LogLine, Trail
+from triage.workspace.outputs.tables import cases_table, repeats_table, results_table
+from triage.workspace.revisions.content import Query
+from triage.workspace.revisions.snapshot import Snapshot
+
+_DECISION_TEXTS = ("id", "time", "author", "action", "case_id", "value", "reason", "summary")
+
+
+class Answer(Struct, frozen=True):
+    revision: str
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+    truncated: bool
+
+
+class Querying(Trail):
+    def sql(self, query: str, revision: str = "draft", limit: int | None = None) -> Answer:
+        """Run one SELECT over the views cases, results, repeats and decisions."""
+        query, spill = query.encode(errors="replace").decode(), self._folder.spill.with_suffix(".sql")
+        snapshot = self._snapshot(revision)
+        rows = np.flatnonzero(snapshot.present)
+        views: dict[str, Callable[[], Query]] = {
+            "cases": lambda: cases_table(snapshot, snapshot.content, rows),
+            "results": lambda: results_table(snapshot, rows),
+            "repeats": lambda: repeats_table(snapshot, rows),
+            "decisions": lambda: self._decisions_table(snapshot),
+        }
+        with connect(spill) as database:
+            with _explained():
+                _need_one_select(database, query)
+            for name in [name for name in views if name in query.lower()] or views:
+                _copy(database, name, views[name]())
+            database.execute("SET enable_external_access = false; SET lock_configuration = true")
+            with _explained():
+                found = database.execute(query)
+                answer = found.fetchall() if limit is None else found.fetchmany(limit + 1)
+                columns = [column[0] for column in found.description]
+        return Answer(revision, columns, answer[:limit], limit is not None and len(answer) > limit)
+
+    def _decisions_table(self, snapshot: Snapshot) -> Query:
+        """The entries that a release's author had, or else all."""
+        lines, history = self.log(), self._read()[0]
+        if snapshot.revision not in ("draft", "original"):
+            release = self._release(snapshot.revision)[0]
+            before = {history.entries[place].id for place in history.ancestors(history.position[release.id])}
+            lines = [line for line in lines if line.id in before]
+        rows = [(line, words) for line in lines for words in _decisions_in(line)]
+        table = {name: texts([words[place] for _, words in rows]) for place, name in enumerate(_DECISION_TEXTS)}
+        table["proposed"] = np.array([bool(line.event.get("proposed")) for line, _ in rows])
+        table["undone"] = np.array([line.id in snapshot.state.undone for line, _ in rows])
+        columns = {name: f"nullif({name}::VARCHAR, '')" for name in _DECISION_TEXTS} | {"time": "time::TIMESTAMP"}
+        shown = ", ".join(f"{value} AS {name}" for name, value in columns.items())
+        return Query(f"SELECT {shown}, proposed, undone FROM entries", {"entries": table})
+
+
+def _decisions_in(line: LogLine) -> Iterator[tuple[str, ...]]:
+    """One row for each case that an entry decides on, and one for any other entry."""
+    for change in line.event.get("changes") or [{"case": case} for case in line.cases] or [{}]:
+        value = change.get("value") or change.get("score", change.get("name", ""))
+        action, reason = change.get("action", line.kind), change.get("reason") or line.reason
+        yield line.id, line.time, line.author, action, change.get("case", ""), str(value), reason, line.summary
+
+
+def _copy(database: Connection, name: str, view: Query) -> None:
+    for table, columns in view.tables.items():
+        database.register(table, columns)
+    try:
+        database.execute(f"CREATE TABLE {name} AS SELECT COLUMNS(lambda name: name <> 'place') FROM ({view.sql})")
+    except duckdb.OutOfMemoryException:
+        raise MemoryError from None
+    for table in view.tables:
+        database.unregister(table)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """The user's query sees nothing sealed, so its errors may be shown."""
+    try:
+        yield
+    except duckdb.PermissionException:
+        raise TriageError(
+            "SQL cannot reach files or the network. Query cases, results, repeats or decisions."
+        ) from None
+    except duckdb.CatalogException as error:
+        raise TriageError(f"{error}\nThe views are cases, results, repeats and decisions.") from None
+    except duckdb.Error as error:
+        raise TriageError(str(error)) from None
+
+
+def _need_one_select(database: Connection, query: str) -> None:
+    kinds = [statement.type for statement in database.extract_statements(query)]
+    # DuckDB runs a query with PIVOT in it as several steps.
+    pivots = kinds == [duckdb.StatementType.MULTI] and re.match(r"(?i)\s*(pivot|select|from|with)\b", query)
+    if kinds != [duckdb.StatementType.SELECT] and not pivots:
+        raise TriageError("The views are read-only. Give one SELECT.")

@@ -1,0 +1,1 @@
+"""Frozen revisions, and what is said about two of them."""

@@ -1,0 +1,1 @@
+"""Queues of cases, and what a reviewer keeps beside them."""

@@ -1,0 +1,108 @@
+"""Gathering the evidence that a label is wrong."""
+
+import numpy as np
+
+from triage.analysis.suspects import Evidence, Signal, Suspects, learn_from_verdicts, weigh_evidence
+from triage.log.state import State
+from triage.memo import Recent
+from triage.store.database import Array
+from triage.store.references import gold
+from triage.store.results import answer_code
+from triage.store.scorers import loosely, normalised
+from triage.workspace.aiming.aim import aim_at
+from triage.workspace.revisions.classes import answer_reader, codes_of
+from triage.workspace.revisions.facets import facets_of
+from triage.workspace.revisions.snapshot import Snapshot
+
+LONGEST_ANSWER = 120
+FAULTY = frozenset({"issue", "quarantine", "correct", "add"})
+_REASONS = {
+    Signal.AGREEMENT: "{agreeing} runs agree on another answer",
+    Signal.CONFIDENT: "a run is sure of another answer",
+    Signal.STRONG_FAIL: "strong runs fail where weaker ones pass",
+    Signal.FAILING: "it fails, with no telling pattern",
+    Signal.FORMAT: "an output differs from the reference only in format",
+    Signal.CLASH: "a duplicate has another reference",
+    Signal.SLICE: "your verdicts found faults in its slice",
+}
+
+
+def clashing_twins(snapshot: Snapshot) -> Array:
+    """The cases whose exact duplicates do not all have the same reference. Sealed cases tell nothing."""
+    twins = snapshot.cases.twins
+    if (twins == np.arange(snapshot.size)).all():
+        return np.zeros(snapshot.size, bool)
+    spelled = f"CASE WHEN reference IS NOT NULL THEN to_json({gold('reference', 'choices')})::VARCHAR END"
+    answers = snapshot.cases.numbers(answer_code(f"({spelled})"))
+    answers = np.where(snapshot.content.sealed | ~snapshot.present, np.nan, answers)
+    low, high = np.full(snapshot.size, np.nan), np.full(snapshot.size, np.nan)
+    np.fmin.at(low, twins, answers)
+    np.fmax.at(high, twins, answers)
+    clashing: Array = (low < high)[twins] & ~np.isnan(answers)
+    return clashing
+
+
+def first_suspects(snapshot: Snapshot) -> Suspects:
+    """What the runs alone say. Decisions do not change it, so it is kept with the imports."""
+    memory: Recent = snapshot.corpus.memory
+    return memory.get(
+        ("suspects", (snapshot.diagnostic & ~snapshot.content.sealed).tobytes()), lambda: _weigh(snapshot)
+    )
+
+
+def _weigh(snapshot: Snapshot) -> Suspects:
+    corpus, results = snapshot.corpus, snapshot.corpus.results
+    aim, imported = aim_at(snapshot, "overall", metric="score"), results.scores(corpus.main_metric.name)
+    scores = np.where(
+        snapshot.diagnostic & ~snapshot.content.sealed & ~np.isnan(imported), ~aim.fails(imported), np.nan
+    )
+    answers, format_only = None, np.zeros(snapshot.size, bool)
+    if results.having("output"):
+        codes = results.answers(answer_reader(snapshot)("output"))
+        answers = np.where((codes < 0) | results.errored, -1, codes & 0x7FFFFFFF).astype(np.int32)
+        references = snapshot.content.unsealed_classes(imported=True)
+        wanted = np.append(codes_of(snapshot, references.labels, loosely), -2)[references.codes]
+        format_only = ((results.answers(loosely("output")) == wanted) & (scores == 0)).any(axis=0)
+    sure = next((name for name in corpus.metrics if name.startswith(("confidence", "prob"))), None)
+    evidence = Evidence(
+        scores,
+        answers,
+        results.scores(sure) if sure else None,
+        format_only,
+        clashing_twins(snapshot),
+        _slices(snapshot),
+        np.zeros(snapshot.size, np.int8),
+    )
+    return weigh_evidence(evidence)
+
+
+def _slices(snapshot: Snapshot) -> list[Array]:
+    return [facet.codes for facet in facets_of(snapshot)]
+
+
+def verdict_signs(snapshot: Snapshot, state: State) -> Array:
+    """1 where someone found a fault, -1 where they found the label right, else 0."""
+    signs = np.zeros(snapshot.size, np.int8)
+    signs[
+        snapshot.marked(case for case, act in state.verdicts.items() if act.change.action in ("confirm", "restore"))
+    ] = -1
+    faulty = (case for case, act in state.verdicts.items() if act.change.action in FAULTY)
+    signs[snapshot.marked([*faulty, *state.corrections])] = 1
+    return signs
+
+
+def suspects_now(snapshot: Snapshot, state: State) -> Suspects:
+    return learn_from_verdicts(first_suspects(snapshot), _slices(snapshot), verdict_signs(snapshot, state))
+
+
+def reason_to_suspect(suspects: Suspects, row: int) -> str:
+    return _REASONS.get(Signal(int(suspects.signal[row])), "").format(agreeing=suspects.agreeing[row])
+
+
+def answers_in(snapshot: Snapshot, outputs: list[str]) -> list[str]:
+    """Outputs as they would be written as a reference; empty where one is too long to be an answer."""
+    reader = answer_reader(snapshot)
+    if reader is not normalised:
+        query = f"SELECT list_transform(?::VARCHAR[], lambda output: coalesce({reader('output')}, ''))"
+        outputs = snapshot.cases.database.rows(query, [outputs])[0][0]
+    return [output.strip() if len(output) <= LONGEST_ANSWER else "" for output in outputs]

@@ -1,0 +1,1 @@
+"""One revision's cases and scores, with the holdout sealed."""

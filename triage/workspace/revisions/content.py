@@ -1,0 +1,221 @@
+"""The only reader of the cases' text, and so the one place where the holdout is sealed."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from triage.log.state import State
+from triage.memo import lazy, remembered
+from triage.store.cases import Column
+from triage.store.database import Array, texts
+from triage.store.engine import ident
+from triage.store.references import CORRECTED, References, fixes
+from triage.store.schema import DETAIL, FIELD, METRIC
+from triage.workspace.revisions.corpus import Corpus
+
+# Columns that filters can name beside the fields.
+BUILT_IN = {
+    "case_id": "case_id",
+    "group": '"group"',
+    "input": "input",
+    "reference": "reference[1]",
+    "length": "length(input)",
+}
+ALWAYS_OPEN = ("case_id", "group")
+WHOLE_TEXT = "concat_ws(chr(10), input, array_to_string(list_sort(choices), chr(10)))"
+
+
+class Query(Struct, frozen=True):
+    sql: str
+    tables: dict[str, dict[str, Array]]
+
+
+class Content:
+    """One revision's cases. Where `sealed` is set, everything but the id, group, scores and `visible` is absent."""
+
+    def __init__(self, corpus: Corpus, state: State, sealed: Array, visible: Iterable[str]) -> None:
+        self._corpus, self._cases, self._state = corpus, corpus.cases, state
+        self.sealed = sealed
+        self.fields = list(dict.fromkeys([*corpus.fields, *(name for name, _ in state.fields)]))
+        self._visible = set(visible).intersection(self.fields)
+
+    @classmethod
+    def unsealed(cls, corpus: Corpus, state: State) -> "Content":
+        """For hashes, totals and the logged export of the holdout. Its text must never be shown."""
+        return cls(corpus, state, np.zeros(corpus.size, bool), ())
+
+    def hides(self, name: str) -> Array:
+        """Where a column is sealed. A field that shares a built-in name is sealed like any other field."""
+        is_open = name in (self._visible if name in self.fields else ALWAYS_OPEN)
+        return np.zeros_like(self.sealed) if is_open else self.sealed
+
+    @lazy
+    def references(self) -> References:
+        return self._corpus.references(self._state)
+
+    @lazy
+    def _replacements(self) -> dict[int, str]:
+        return {row: replacement for row, (replacement, _) in self.references.items() if replacement is not None}
+
+    @remembered(64)
+    def _edits(self, name: str) -> dict[int, str]:
+        if name == "reference" and name not in self.fields:
+            return self._replacements
+        edits = {case: act.text for (field, case), act in self._state.fields.items() if field == name}
+        return {
+            row: text for row, text in zip(self._cases.rows_of(edits).tolist(), edits.values(), strict=True) if row >= 0
+        }
+
+    def _stored(self, name: str) -> str:
+        if name in self.fields:
+            return ident(FIELD + name) if name in self._corpus.fields else "NULL::VARCHAR"
+        return BUILT_IN[name]
+
+    @remembered(32)
+    def column(self, name: str) -> Column:
+        column = _edited(self._cases.column(self._stored(name)), self._edits(name))
+        codes = np.where(self.hides(name), -1, column.codes)
+        used = np.bincount(codes + 1, minlength=len(column.labels) + 1)[1:] > 0
+        renumbered = np.append(np.cumsum(used) - 1, -1).astype(np.int32)
+        return Column(renumbered[codes], column.labels[used])
+
+    @remembered(16)
+    def numbers(self, name: str) -> Array:
+        numbers = np.where(self.hides(name), np.nan, self._cases.numbers(f"TRY_CAST({self._stored(name)} AS DOUBLE)"))
+        for row, text in self._edits(name).items():
+            numbers[row] = np.nan if self.hides(name)[row] else as_number(text)
+        return numbers
+
+    def shape_of(self, name: str) -> tuple[int, bool]:
+        """About how many values a field has, and whether all are numbers."""
+        return self._cases.shape_of(self._stored(name))
+
+    def equals(self, name: str, values: tuple[str, ...]) -> Array:
+        """For columns with a value of their own in most cases, which `column` would load whole."""
+        found = self._cases.matching(f"coalesce({self._stored(name)}, '') IN ?", [list(values)])
+        return found & ~self.hides(name)
+
+    def contains(self, name: str, text: str) -> Array:
+        found = self._cases.matching(f"contains(lower({self._stored(name)}::VARCHAR), lower(?))", [text])
+        for row, edit in self._edits(name).items():
+            found[row] = text.lower() in edit.lower()
+        hidden: Array = self.hides(name)
+        return found & ~hidden
+
+    def in_results(self, column: str, text: str, whole: bool) -> Array:
+        """Which results have a text in a column, as the whole of it or a part."""
+        results = self._corpus.results
+        if whole and not text:  # a file without the column has nothing in it either
+            found = (results.source >= 0) & ~results.matching(column, f"{ident(column)} <> ''", [])
+        else:
+            test = "{} = ?" if whole else "contains(lower({}), lower(?))"
+            found = results.matching(column, test.format(ident(column)), [text])
+        matches: Array = found & ~self.sealed
+        return matches
+
+    @remembered(16)
+    def search(self, text: str) -> Array:
+        """Cases with a text in their id, input, choices, accepted answers or any output."""
+        has = "contains(lower({}), lower(?))"
+        rest = "concat_ws(chr(10), input, array_to_string(choices, chr(10)))"
+        in_answers = self._cases.matching(has.format("array_to_string(reference, chr(10))"), [text])
+        for row, (replacement, added) in self.references.items():
+            corrected = any(text.lower() in answer.lower() for answer in (replacement or "", *added))
+            in_answers[row] = corrected or (replacement is None and in_answers[row])
+        found = (self._cases.matching(has.format(rest), [text]) | in_answers) & ~self.sealed
+        found |= self._cases.matching(has.format("case_id"), [text])
+        matches: Array = found | self.in_results("output", text, whole=False).any(axis=0)
+        return matches
+
+    def unsealed_classes(self, imported: bool) -> Column:
+        """Each case's first reference, sealed or not. For totals only: its labels must never be shown."""
+        column = self._cases.column(BUILT_IN["reference"])
+        return column if imported else _edited(column, self._replacements)
+
+    def unsealed_texts(self, rows: Array, with_choices: bool = True) -> list[str]:
+        """Input and choices, sealed or not. For finding duplicates only: they must never be shown."""
+        text = WHOLE_TEXT if with_choices else "coalesce(input, '')"
+        query = f"SELECT {text} FROM {self._cases.sql} WHERE row IN (SELECT row FROM picked) ORDER BY row"
+        return list(self._cases.database.arrays(query, tables={"picked": {"row": rows}})[0])
+
+    def cases(self, rows: Array) -> Query:
+        """The cases at `rows`; `place` is a row's position among them."""
+        references = self.references
+        if len(rows) < len(references):
+            references = {row: references[row] for row in rows.tolist() if row in references}
+        tables: dict[str, dict[str, Array]] = {
+            "picked": {"row": rows.astype(np.int32), "place": np.arange(len(rows)), "sealed": self.sealed[rows]},
+            "fix": fixes(references),
+        }
+        shown = {
+            "input": "input",
+            "choices": "choices",
+            "reference": CORRECTED,
+            "imported_reference": "cases.reference",
+            "parents": "parents",
+        }
+        shown |= {FIELD + name: self._stored(name) for name in self.fields}
+        joins = ""
+        for number, name in enumerate(name for name in self.fields if self._edits(name)):
+            edits, table = self._edits(name), f"edit_{number}"
+            tables[table] = {"row": np.fromiter(edits, np.int32), "text": texts(list(edits.values()))}
+            shown[FIELD + name] = f"nullif(coalesce({table}.text::VARCHAR, {self._stored(name)}), '')"
+            joins += f" LEFT JOIN {table} USING (row)"
+        visible = {FIELD + name for name in self._visible}
+        columns = ", ".join(_sealed(value, name, name in visible) for name, value in shown.items())
+        sql = f"""SELECT place, row, case_id, "group", sealed, {columns}
+                  FROM {self._cases.sql} cases JOIN picked USING (row) LEFT JOIN fix USING (row){joins}"""
+        return Query(sql, tables)
+
+    def results(self, rows: Array) -> Query:
+        """The results on the cases at `rows` as imported, one for each repeat. `run` is a line of the matrices."""
+        results, selects = self._corpus.results, ["SELECT NULL::INTEGER AS row, NULL::INTEGER AS run WHERE false"]
+        tables: dict[str, dict[str, Array]] = {}
+        wanted = np.zeros(self._cases.size, bool)
+        wanted[rows] = True
+        for part, file in enumerate(results.files):
+            mapping = self._cases.rows_of_file(file.cases)
+            own = np.flatnonzero(wanted[mapping]).astype(np.int32)
+            tables[f"own_{part}"] = {"own": own, "global": mapping[own], "sealed": self.sealed[mapping[own]]}
+            tables[f"lost_{part}"] = {"cell": results.replaced(part, wanted)}
+            shown = {name: f"results.{name}" for name in ("repeat", "output", "error")}
+            shown |= {name: f"results.{ident(name)}" for name in results.columns[part] if name.startswith(DETAIL)}
+            moved = [name for name in self._corpus.per_result if FIELD + name in self._cases.file_columns(file.cases)]
+            shown |= {DETAIL + name: f"cases.{ident(FIELD + name)}" for name in moved}
+            columns = [_sealed(value, name, False) for name, value in shown.items()]
+            columns += [f"results.{ident(name)}" for name in results.columns[part] if name.startswith(METRIC)]
+            line = f"{list(file.runs)}[results.run + 1]"
+            selects.append(
+                f"""SELECT global AS row, {line} AS run, results.error IS NOT NULL AS errored, {", ".join(columns)}
+                    FROM {results.sql(part)} results JOIN own_{part} ON own = results.row
+                    {f"JOIN {self._cases.file_sql(file.cases)} cases ON cases.row = own" if moved else ""}
+                    WHERE {line} >= 0 AND {line} * {self._cases.size} + global NOT IN (FROM lost_{part})"""
+            )
+        return Query(" UNION ALL BY NAME ".join(f"({select})" for select in selects), tables)
+
+    def read(self, query: Query, order: str, columns: str = "*") -> list[dict[str, Any]]:
+        return self._cases.database.records(f"SELECT {columns} FROM ({query.sql}) ORDER BY {order}", query.tables)
+
+
+def _edited(column: Column, edits: dict[int, str]) -> Column:
+    if not edits:
+        return column
+    places = {label: code for code, label in enumerate(column.labels)} | {"": -1}
+    added = [text for text in dict.fromkeys(edits.values()) if text not in places]
+    places.update({text: code for code, text in enumerate(added, len(column.labels))})
+    codes = column.codes.copy()
+    codes[list(edits)] = [places[text] for text in edits.values()]
+    return Column(codes, np.concatenate([column.labels, texts(added)]))
+
+
+def _sealed(value: str, name: str, visible: bool) -> str:
+    return f"{value} AS {ident(name)}" if visible else f"CASE WHEN NOT sealed THEN {value} END AS {ident(name)}"
+
+
+def as_number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return float("nan")

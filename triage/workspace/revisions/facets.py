@@ -1,0 +1,57 @@
+"""The fields that can cut the cases into slices. Sealed cases are in none."""
+
+from functools import partial
+
+import numpy as np
+
+from triage.analysis.slices import Facet, binned
+from triage.workspace.revisions.filters import equality, quoted
+from triage.workspace.revisions.snapshot import Snapshot
+
+FEW = 12  # values: numbers with more are binned
+
+
+def facets_of(snapshot: Snapshot, with_reference: bool = False) -> list[Facet]:
+    names, columns = list(snapshot.content.fields), snapshot.cases.columns
+    if "input" in columns and "length" not in snapshot.corpus.metrics:  # a filter would mean that metric
+        names.append("length")
+    if with_reference and "reference" in columns:
+        names.append("reference")
+    found = (snapshot.facets.get(name, partial(_facet, snapshot, name)) for name in dict.fromkeys(names))
+    return [facet for facet in found if facet]
+
+
+def _is_number(snapshot: Snapshot, name: str) -> bool:
+    if name not in snapshot.content.fields:
+        return name == "length"
+    distinct, numeric = snapshot.content.shape_of(name)
+    return numeric and distinct > FEW
+
+
+def is_categorical(snapshot: Snapshot, name: str) -> bool:
+    """Whether a column's values are kinds of case, rather than numbers, ids or free text."""
+    return not _is_number(snapshot, name) and snapshot.content.shape_of(name)[0] <= max(FEW, snapshot.size // 3)
+
+
+def _facet(snapshot: Snapshot, name: str) -> Facet | None:
+    content, outside = snapshot.content, ~snapshot.diagnostic | snapshot.content.sealed
+    if _is_number(snapshot, name):
+        facet = binned(name, np.where(outside, np.nan, content.numbers(name)))
+    elif is_categorical(snapshot, name):
+        column = content.column(name)
+        facet = Facet(name, np.where(outside, -1, column.codes), list(column.labels))
+    else:
+        return None
+    inside = facet.codes[~outside]
+    return facet if len(inside) and inside.min() < inside.max() else None
+
+
+def filter_for(facet: Facet, code: int) -> str:
+    if facet.edges is None:
+        return equality(facet.name, facet.labels[code])
+    ends = zip((">=", "<"), facet.bounds(code), strict=True)
+    return " ".join(
+        f"{quoted(facet.name)}{sign}{np.format_float_positional(end, trim='-')}"
+        for sign, end in ends
+        if end is not None
+    )
