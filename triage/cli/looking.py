@@ -78,7 +78,7 @@ def cases(
     """The cases in a queue, each with why it is there."""
     from msgspec.structs import replace
 
-    from triage.views.case import queue_lines
+    from triage.views.queues import queue_lines
 
     view = call.ws.view(queue, tuple(run or ()), **call.scope)
     view = replace(view, sort=sort or view.sort, reviewed=reviewed or view.reviewed, seed=seed or view.seed)
@@ -94,7 +94,8 @@ def show(
     call: Scoped, case: str, whole: Annotated[bool, Option("--whole", help="Cut and fold nothing.")] = False
 ) -> None:
     """One case, with every run's output."""
-    from triage.views.case import Look, case_lines
+    from triage.views.answers import Look
+    from triage.views.case import case_lines
 
     call.show(
         call.ws.show(case, **call.scope), lambda found, width: case_lines(found, width, Look(whole=whole, beside=False))

@@ -13,7 +13,7 @@ from textual.containers import Vertical
 
 from triage.errors import TriageError
 from triage.model import View
-from triage.text import one_line
+from triage.text import count, one_line
 from triage.tui.actions import EVERYWHERE, spelled
 from triage.tui.widgets.lines import Clicked, Draw, Item, Items, Note, Rows, plain
 from triage.tui.widgets.prompt import Option, Question
@@ -111,6 +111,22 @@ class Page(Vertical):
         placeholder = "pick a reason or type your own" if quick else "say why"
         return await self.ask(title, quick, placeholder=placeholder, eager=bool(quick), **details)
 
+    async def ask_filter(self, current: str, matching: Callable[[str], int]) -> str:
+        def counted(text: str) -> Draw:
+            cases = matching(text)
+            return lambda width: [cell(count(cases, "case"), QUIET)]
+
+        example = 'risk=high lang!=en cost>0.5 "some text"'
+        return await self.ask(
+            "Filter",
+            text=current,
+            optional=True,
+            placeholder=example,
+            complete=self.ws.completions,
+            preview=counted,
+            check=counted,
+        )
+
     async def ask_path(self, title: str, text: str = "") -> str:
         return str(Path(await self.ask(title, text=text, complete=path_completions)).expanduser())
 
@@ -178,7 +194,7 @@ class Page(Vertical):
         await self.record(self.ws.redo)
 
     async def do_queue(self) -> None:
-        from triage.tui.screens.review import choose_queue
+        from triage.tui.screens.narrowing import choose_queue
 
         await self.review(await choose_queue(self))
 

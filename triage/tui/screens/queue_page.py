@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from triage.model import View
 from triage.tui.pager import Pager
 from triage.tui.screens.page import Page
-from triage.views.case import Look, answers_of
+from triage.views.answers import Look, answers_of
 from triage.views.records import fault_rate_sentence
 from triage.workspace.review.queues import Queue
 from triage.workspace.review.reading import Case
@@ -41,8 +41,7 @@ class QueuePage(Page):
 
     async def load(self) -> None:
         if self.queue is not None:
-            self.pager.expire()
-            await self.pager.fresh(self.rows.cursor)
+            await self.refresh_case()
             self.pager.look_at(self.rows.cursor)
             await self._measure()
         elif self._wanted:
@@ -89,6 +88,13 @@ class QueuePage(Page):
         if not case:
             raise self.refusal("There is no case here. {queue} opens another queue.")
         return case
+
+    def targets(self, case: Case) -> dict[str, str]:
+        return self.marks or {case.case_id: case.version}
+
+    async def refresh_case(self) -> None:
+        self.pager.expire()
+        await self.pager.fresh(self.rows.cursor)
 
     def focus_in(self, case: Case) -> int:
         """The answer in focus: the one chosen, or else the first that is stale."""

@@ -4,11 +4,8 @@ from typing import TYPE_CHECKING
 
 from triage.errors import NeedsConfirmationError
 from triage.model import HOLDOUT, OVERALL, Lens, View
-from triage.text import count
 from triage.tui.screens.page import Page
-from triage.tui.widgets.lines import Draw
 from triage.tui.widgets.prompt import Option
-from triage.views.layout import QUIET, cell
 from triage.workspace.aiming.aim import Scope
 from triage.workspace.aiming.rankings import Ranking
 from triage.workspace.basis import Receipt
@@ -95,19 +92,7 @@ class RankingActions(Page):
         )
 
     async def do_narrow(self) -> None:
-        def matching(text: str) -> Draw:
-            cases = self.ws.count(**self.scope | Scope(where=text))
-            return lambda width: [cell(count(cases, "case"), QUIET)]
-
-        where = await self.ask(
-            "Filter",
-            text=self.shown.where,
-            optional=True,
-            placeholder='risk=high lang!=en cost>0.5 "some text"',
-            complete=self.ws.completions,
-            preview=matching,
-            check=matching,
-        )
+        where = await self.ask_filter(self.shown.where, lambda text: self.ws.count(**self.scope | Scope(where=text)))
         await self.see(Scope(where=where))
 
     async def do_beside(self) -> None:

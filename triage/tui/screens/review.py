@@ -1,36 +1,35 @@
 """Stepping through a queue: the list, the case, and the ways to read it."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
-from msgspec.structs import replace as changed
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
 from triage.errors import TriageError
 from triage.model import View
-from triage.text import count, one_line
+from triage.text import one_line
 from triage.tui import images
-from triage.tui.screens.page import Page
+from triage.tui.screens.lasting import Lasting
+from triage.tui.screens.narrowing import Narrowing
 from triage.tui.screens.verdicts import Verdicts
 from triage.tui.widgets.bars import split_line
-from triage.tui.widgets.lines import Clicked, Draw, Item, Note, Rows, Virtual, plain
-from triage.tui.widgets.prompt import Option
-from triage.views.case import answers_of, case_gist, case_lines, case_row, case_text
-from triage.views.layout import ACCENT, QUIET, WARN, Lines, cell, fitted, paragraph
+from triage.tui.widgets.lines import Clicked, Item, Note, Rows, Virtual, plain
+from triage.views.answers import answers_of
+from triage.views.case import case_gist, case_lines, case_text
+from triage.views.layout import ACCENT, QUIET, WARN, Lines, fitted, paragraph
 from triage.views.names import short_names
+from triage.views.queues import case_row
 from triage.workspace.review.organising import Place
 from triage.workspace.review.picks import QUEUES
-from triage.workspace.revisions.filters import both, equality, quoted
 
 if TYPE_CHECKING:
     from triage.tui.app import TriageApp
 
 CHROME = 6  # lines above and below the case
 WIDE = 120  # columns from which the queue stands beside the case
-PAIRED = ("deciding", "regressions", "both", "neither")
 
 
 def first_page(ui: "TriageApp") -> "ReviewPage":
@@ -50,21 +49,7 @@ async def open_queue(ui: "TriageApp", view: View, case_id: str) -> None:
         await stale.remove()
 
 
-async def choose_queue(page: Page) -> View:
-    queues, overview = await page.read(page.ws.queues), await page.read(page.ws.overview)
-    name = await page.choose(
-        "Queue", (Option(*pair) for pair in queues.items() if pair[0] not in ("swing", "confusion"))
-    )
-    runs: tuple[str, ...] = ()
-    if name in PAIRED:
-        first = await page.choose("The baseline" if name == "regressions" else "First run", overview.runs)
-        runs = first, await page.choose("The other run", (run for run in overview.runs if run != first))
-    elif name == "failures" and len(overview.runs) > 1:
-        runs = tuple({await page.choose("Failures of", ["any run", *overview.runs])}.intersection(overview.runs))
-    return await page.read(page.ws.view, name, runs)
-
-
-class ReviewPage(Verdicts):
+class ReviewPage(Verdicts, Lasting, Narrowing):
     SCOPE = "Review"
 
     def __init__(self, ui: "TriageApp", view: View | None, case_id: str, origin: str) -> None:
@@ -233,8 +218,8 @@ class ReviewPage(Verdicts):
         else:
             await self.ui.go(self.origin)
 
-    def _relook(self, **changes: object) -> None:
-        self.look = replace(self.look, **changes)  # type: ignore[arg-type]
+    def _relook(self, **changes: Any) -> None:
+        self.look = replace(self.look, **changes)
         self.redraw()
 
     async def do_zoom(self) -> None:
@@ -290,52 +275,3 @@ class ReviewPage(Verdicts):
             raise TriageError("Showing images takes the `images` extra: pip install '.[images]' in the checkout.")
         self._image_files, self._image = True, ""
         self.redraw()
-
-    async def do_filter(self) -> None:
-        def matching(text: str) -> Draw:
-            cases = len(self.ws.queue(changed(self.view, where=text)))
-            return lambda width: [cell(count(cases, "case"), QUIET)]
-
-        where = await self.ask(
-            "Filter",
-            text=self.view.where,
-            optional=True,
-            placeholder='risk=high lang!=en cost>0.5 "some text"',
-            complete=self.ws.completions,
-            preview=matching,
-            check=matching,
-        )
-        await self.open_view(changed(self.view, where=where))
-
-    async def do_search(self) -> None:
-        text = await self.ask("Search inputs, references and outputs")
-        await self.open_view(changed(self.view, where=both(self.view.where, quoted(text))))
-
-    async def do_sort(self) -> None:
-        overview = await self.read(self.ws.overview)
-        names = [*overview.fields, *overview.scores, *overview.measures, "length", "id"]
-        options = [
-            Option(f"{sign}{name}", words) for name in names for sign, words in (("", "rising"), ("-", "falling"))
-        ]
-        sort = await self.choose("Sort by", [Option("none", "the queue's own order"), *options], self.view.sort)
-        await self.open_view(changed(self.view, sort="" if sort == "none" else sort))
-
-    async def do_jump(self) -> None:
-        case_id = await self.ask("Jump to the case", check=self.ws.show)
-        if self.queue and (place := await self.read(self.ws.place_of, self.queue, case_id)) is not None:
-            self.rows.go(place)
-        else:
-            await self.open_view(View("all", where=equality("id", case_id)))
-            self.ui.say(f"{case_id} is not in that queue, so it is shown alone.")
-
-    async def do_show_reviewed(self) -> None:
-        await self.open_view(changed(self.view, reviewed=not self.view.reviewed))
-
-    async def do_save_view(self) -> None:
-        name = await self.ask("Save this view as")
-        await self.record(lambda: self.ws.save_view(name, self.view))
-
-    async def do_export_queue(self) -> None:
-        path = await self.ask_path("Export these cases to (.csv, .jsonl or .parquet)", f"{self.view.queue}.csv")
-        done = await self.write(self.ws.export, path, queue=self.view)
-        self.ui.say(f"Wrote {count(done.cases, 'case')} to {done.files[0]}")

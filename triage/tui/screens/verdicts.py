@@ -6,17 +6,17 @@ from string import ascii_uppercase
 from typing import TYPE_CHECKING, get_args
 
 from msgspec.structs import replace
-from rich.text import Text
 
 from triage.errors import TriageError
 from triage.model import Action, Decision, IssueKind, View
-from triage.text import count, listed
+from triage.text import count
 from triage.tui.screens.queue_page import QueuePage
 from triage.tui.widgets.lines import Draw
 from triage.tui.widgets.prompt import Option
+from triage.views.answers import answers_of
 from triage.views.boards import effect_lines
-from triage.views.case import answers_of
-from triage.views.layout import WARN, paragraph
+from triage.views.layout import paragraph
+from triage.workspace.decisions.changes import MOVES_NUMBERS
 from triage.workspace.review.reading import Case
 from triage.workspace.revisions.filters import parse
 
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 KINDS: dict[str, IssueKind] = {kind.replace("-", " "): kind for kind in get_args(IssueKind)}
 STAYS = frozenset({"note", "tag", "untag", "override", "link"})  # after these, there is more to do on the same case
-PROPOSABLE = frozenset({"quarantine", "restore", "correct", "add", "override", "field"})
 PREVIEW_LINES = 5
 SHORT_ANSWER = 120
 
@@ -45,14 +44,11 @@ class Verdicts(QueuePage):
             )
         return case
 
-    def _targets(self, case: Case) -> dict[str, str]:
-        return self.marks or {case.case_id: case.version}
-
     def _subject(self, case: Case) -> str:
         return count(len(self.marks), "marked case") if self.marks else case.case_id
 
     def _spread(self, case: Case, templates: Sequence[Decision]) -> list[Decision]:
-        return [replace(template, case_id=case_id) for case_id in self._targets(case) for template in templates]
+        return [replace(template, case_id=case_id) for case_id in self.targets(case) for template in templates]
 
     def _effect(self, case: Case, *templates: Decision) -> Draw:
         receipt = self.ws.decide(self._spread(case, templates), "preview", dry_run=True)
@@ -62,12 +58,12 @@ class Verdicts(QueuePage):
         return lambda width: effect_lines(receipt.effect, width, most) or paragraph(receipt.summary, width)
 
     async def _decide(self, case: Case, templates: Sequence[Decision], reason: str = "") -> None:
-        action, targets = templates[0].action, self._targets(case)
+        action, targets = templates[0].action, self.targets(case)
         receipt = await self.write(
             self.ws.decide,
             self._spread(case, templates),
             reason,
-            propose=self.proposing and action in PROPOSABLE,
+            propose=self.proposing and action in MOVES_NUMBERS,
             seen=targets,
         )
         self.acknowledge(
@@ -81,8 +77,7 @@ class Verdicts(QueuePage):
             if case.case_id in targets:
                 await self.move_on()
         if self.pager.get(self.rows.cursor) is case or action in STAYS or len(targets) > 1:
-            self.pager.expire()
-            await self.pager.fresh(self.rows.cursor)
+            await self.refresh_case()
         self.ui.jobs.later("watch", self.ui.catch_up)
 
     async def _with_reason(
@@ -245,55 +240,6 @@ class Verdicts(QueuePage):
         )
         self.redraw()
 
-    async def _cross(self, verb: str, quick: Sequence[str]) -> tuple[list[str], str]:
-        ids = list(self._targets(await self.case()))
-        moves = await self.read(self.ws.preview_promotion, ids)
-        if verb == "Reveal" and not moves.sealed_groups:
-            raise TriageError("This case is not sealed.")
-        budget = "" if moves.budget_left is None else f"; the budget has {moves.budget_left:,} left"
-        lasting = Text(
-            f"This exposes {count(moves.sealed_groups, 'sealed group')} for good{budget}." * bool(moves.sealed_groups),
-            WARN,
-        )
-        fate = "be shown" if verb == "Reveal" else "become diagnostic fixtures"
-        what = f"{count(len(moves.cases), 'case')} will {fate}: {listed(moves.cases, 8)}."
-        reason = await self.reason(
-            f"{verb} {listed(ids, 2)}",
-            quick,
-            note=lambda width: [*paragraph(what, width), *paragraph(lasting, width)],
-        )
-        self.marks = {}
-        return ids, reason
-
-    async def _refresh(self) -> None:
-        self.pager.expire()
-        await self.pager.fresh(self.rows.cursor)
-
-    async def do_reveal(self) -> None:
-        ids, reason = await self._cross("Reveal", [])
-        await self.record(lambda: self.ws.reveal(ids, reason), undoable=False)
-        await self._refresh()
-
-    async def do_promote(self) -> None:
-        ids, reason = await self._cross("Promote", ["must not regress"])
-        receipt = await self.record(lambda: self.ws.promote(ids, reason))
-        advice = self.ui.keys.told("; {holdout} then {export_fixtures} exports the fixtures")
-        self.acknowledge(replace(receipt, summary=receipt.summary + advice))
-        await self._refresh()
-
-    async def do_redact(self) -> None:
-        ids = list(self._targets(await self.case()))
-        reason = await self.reason(f"Why must the text of {listed(ids, 2)} go?")
-        if (
-            await self.choose(
-                f"Erase the text of {count(len(ids), 'case')}? This cannot be undone.", ["keep it", "erase it"]
-            )
-            == "erase it"
-        ):
-            self.marks = {}
-            await self.record(lambda: self.ws.redact(ids, reason, yes=True), undoable=False)
-            await self.open_view(self.view, ids[0])
-
     async def do_undo(self) -> None:
         """And go back to the case, to decide again."""
         receipt = await self.record(self.ws.undo, undoable=False)
@@ -304,4 +250,4 @@ class Verdicts(QueuePage):
                 await self.open_view(self.view, cases[0])
             else:
                 self.rows.go(place)
-                await self._refresh()
+                await self.refresh_case()

@@ -1,0 +1,210 @@
+"""What the runs said on one case. Runs that said the same share a line."""
+
+import random
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from triage.text import count, one_line
+from triage.views.layout import (
+    ACCENT,
+    BAD,
+    GOOD,
+    QUIET,
+    WARN,
+    Lines,
+    fitted,
+    paragraph,
+)
+from triage.views.names import plain_names, short_names
+from triage.views.prose import between, mark_differences, readable
+from triage.workspace.basis import Basis
+from triage.workspace.review.reading import Case, Result
+
+SHORT = 60  # characters of an output that shares a line with its runs
+SIDE_BY_SIDE = 84  # columns
+LABEL = 11
+WIDEST_NAME = 32
+ALIKE = 0.6  # the share of their words that two outputs have in common
+
+
+@dataclass(frozen=True)
+class Look:
+    basis: Basis | None = None
+    apart: tuple[str, ...] = ()  # runs that get lines of their own
+    focus: int | None = None  # among the answers
+    whole: bool = False
+    differences: bool | None = None  # by default, where two outputs are alike enough for them to stand out
+    height: int | None = None  # a longer input is folded in the middle
+    blind: bool = False
+    beside: bool = True  # long outputs stand side by side where there is room
+    longest: int | None = None  # characters of a text, even when whole
+
+    def read(self, text: str) -> Text:
+        return readable(text, self.whole, self.longest)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The runs that gave one output and got one score."""
+
+    results: list[Result]
+
+    @property
+    def first(self) -> Result:
+        return self.results[0]
+
+    @property
+    def runs(self) -> list[str]:
+        return [result.run for result in self.results]
+
+
+def answers_of(case: Case, look: Look) -> list[Answer]:
+    alike: dict[object, list[Result]] = {}
+    for result in case.results:
+        own = result.run if (result.run in look.apart and not look.blind) or result.repeats else None
+        alike.setdefault((own, result.output, result.state, result.score, result.error), []).append(result)
+    answers = [Answer(results) for results in alike.values()]
+    if look.blind:
+        random.Random(case.case_id).shuffle(answers)
+    return answers
+
+
+def mark_of(result: Result) -> Text:
+    if result.passed is None:
+        return Text("?" if result.state == "stale" else "–", WARN if result.state == "stale" else QUIET)
+    if result.score == 0.5:
+        return Text("½", WARN)
+    return Text("✓", GOOD) if result.passed else Text("✗", BAD)
+
+
+def labelled(label: Text, body: Text, width: int, label_width: int = LABEL) -> Lines:
+    lines = paragraph(body, width - label_width)
+    return [Text.assemble(fitted(label if not number else "", label_width), line) for number, line in enumerate(lines)]
+
+
+def who(case: Case, answer: Answer, number: int, look: Look, width: int) -> str:
+    if look.blind:
+        return f"answer {number + 1}"
+    everyone = [result.run for result in case.results]
+    if len(answer.runs) == 1:
+        return short_names(everyone, min(width, WIDEST_NAME))[answer.runs[0]]
+    together = ", ".join(map(plain_names(everyone, WIDEST_NAME).__getitem__, answer.runs))
+    return together if cell_len(together) <= width else count(len(answer.runs), "run")
+
+
+def _output(result: Result, look: Look) -> Text:
+    if result.output and result.output.strip():
+        return look.read(result.output)
+    if result.state == "absent":
+        return Text("(no result)", QUIET)
+    return Text("(error)" if result.errored else "" if result.output is None else "(blank)", WARN)
+
+
+def _numbers(case: Case, answer: Answer, look: Look) -> Text:
+    graded = any(other.score not in (None, 0, 1) for other in case.results)
+    result = answer.first
+    words: list[str] = [result.state] if result.state in ("stale", "unscored") else []
+    if result.score is not None and graded:
+        words.append(f"score {result.score:.3g}")
+    if len(answer.results) == 1 and not look.blind:
+        words += [
+            f"{one_line(name)} {value:{',.0f' if abs(value) >= 1000 else '.3g'}}"
+            for name, value in result.metrics.items()
+        ]
+    return Text(" · ".join(words), WARN if result.state == "stale" else QUIET)
+
+
+def answer_lines(case: Case, width: int, look: Look) -> Lines:
+    answers = answers_of(case, look)
+    outputs = [_output(answer.first, look) for answer in answers]
+    focus = look.focus if len(answers) > 1 else None
+    pointers = [Text("▸" if number == focus else " ", f"bold {ACCENT}") for number in range(len(answers))]
+    if all(output.cell_len <= SHORT and "\n" not in output.plain for output in outputs):
+        return _compact(case, answers, outputs, pointers, width, look)
+    pair = [focus or 0, 1 if not focus else 0] if len(answers) > 1 else []
+    beside = look.beside and bool(pair) and width >= SIDE_BY_SIDE and not look.whole
+    if pair and look.differences is not False:
+        mark_differences(outputs[pair[0]], outputs[pair[1]], 0 if look.differences else ALIKE)
+    room = (width - 3) // 2 if beside else width
+    blocks = []
+    for number, (answer, output) in enumerate(zip(answers, outputs, strict=True)):
+        title = Text.assemble(
+            pointers[number],
+            mark_of(answer.first),
+            " ",
+            (who(case, answer, number, look, room - 4), "bold"),
+            "  ",
+            _numbers(case, answer, look),
+        )
+        blocks.append(
+            [
+                Text(),
+                *paragraph(title, room),
+                *paragraph(output, room, indent="   "),
+                *_details(case, answer, room, look, True),
+            ]
+        )
+    if not beside:
+        marks = (
+            Text.assemble(mark_of(answer.first), who(case, answer, number, look, 30))
+            for number, answer in enumerate(answers)
+        )
+        summary = labelled(Text("Runs", QUIET), Text("  ").join(marks), width) if pair else []
+        return [*summary, *(line for block in blocks for line in block)]
+    pairs = zip_longest(blocks[::2], blocks[1::2], fillvalue=[Text()])
+    return [
+        Text.assemble(fitted(left, room + 3), right)
+        for one, other in pairs
+        for left, right in zip_longest(one, other, fillvalue=Text())
+    ]
+
+
+def _compact(case: Case, answers: list[Answer], outputs: Lines, pointers: Lines, width: int, look: Look) -> Lines:
+    """Short outputs, one a line, in the column of the reference."""
+    output_width = max((output.cell_len for output in outputs), default=0)
+    lines = []
+    for number, (answer, output) in enumerate(zip(answers, outputs, strict=True)):
+        start = Text.assemble(
+            " " * (LABEL - 3),
+            pointers[number],
+            mark_of(answer.first),
+            " ",
+            fitted(output, output_width),
+            "  " * bool(output_width),
+        )
+        room = max(12, width - start.cell_len)
+        names = who(case, answer, number, look, room)
+        if len(answer.runs) > 1 and names.endswith(" runs") and not look.blind:
+            names = f"{names}: {who(case, answer, number, look, 100_000)}"
+        rest = Text.assemble((names, "" if len(answer.runs) == 1 else QUIET), "  ", _numbers(case, answer, look))
+        lines += (
+            labelled(start, rest, width, start.cell_len) if look.whole else [fitted(Text.assemble(start, rest), width)]
+        )
+        lines += _details(case, answer, width, look, look.whole or number == (look.focus or 0), " " * LABEL)
+    return lines
+
+
+def _details(case: Case, answer: Answer, width: int, look: Look, opened: bool, indent: str = "   ") -> Lines:
+    result, lines = answer.first, []
+    for number, repeat in enumerate(result.repeats if opened else (), 1):
+        score = "–" if repeat.score is None else f"{repeat.score:.3g}"
+        text = Text.assemble(
+            (f"repeat {number}, score {score}: ", QUIET),
+            one_line(repeat.error or repeat.output or "", 100_000 if look.whole else 200),
+        )
+        lines += paragraph(text, width, indent=indent)
+    details = {"error": result.error or "", **(result.details if opened else {})}
+    if "transcript" in details:
+        details["transcript"] = between(details["transcript"], case.input or "", result.output or "")
+    for name, value in details.items():
+        if value and value != result.output and not (look.blind and name not in ("error", "explanation", "transcript")):
+            joint = "\n" if name == "transcript" else " "
+            lines += paragraph(
+                Text.assemble((f"{one_line(name)}:{joint}", BAD if name == "error" else QUIET), look.read(value)),
+                width,
+                indent=indent,
+            )
+    return lines

@@ -1,0 +1,64 @@
+"""Cases in a list."""
+
+import re
+
+from rich.text import Text
+
+from triage.text import count, one_line
+from triage.views.layout import (
+    ACCENT,
+    QUIET,
+    WARN,
+    Cell,
+    Lines,
+    cell,
+    fitted,
+    grid,
+    heading,
+)
+from triage.views.names import middle_cut
+from triage.views.prose import chat
+from triage.views.records import fault_rate_sentence
+from triage.workspace.review.queues import Listing
+from triage.workspace.review.reading import Case
+
+VERDICT_SIGNS = {"confirm": "✓", "restore": "✓", "quarantine": "x", "issue": "!", "defer": "…"}
+VERDICT_SIGNS |= dict.fromkeys(("correct", "add", "override"), "c")
+
+
+def case_row(case: Case, width: int, marked: bool) -> Text:
+    """A case in a list: its mark or verdict, its id, and how its input starts."""
+    sign = Text("●", ACCENT) if marked else Text(VERDICT_SIGNS.get(case.verdict, " "), WARN)
+    start = "(sealed)" if case.sealed else re.sub(r"\s+", " ", readable_start(case.input or ""))
+    name = middle_cut(one_line(case.case_id), max(12, width * 2 // 3))
+    return fitted(
+        Text.assemble(sign, " ", (name, QUIET if case.verdict else ""), "  ", (one_line(start, width), QUIET)), width
+    )
+
+
+def queue_lines(listing: Listing, width: int) -> Lines:
+    rows: list[list[Cell]] = [
+        [
+            case.case_id,
+            listing.signed(case.contribution) if case.contribution else "",
+            cell(case.why + f" → {case.suggestion}" * bool(case.suggestion), ACCENT),
+            cell("(sealed)" if case.input is None and listing.queue == "holdout" else case.input or "", QUIET),
+        ]
+        for case in listing.cases
+    ]
+    total = f"{len(rows):,} of {count(listing.total, 'case')}" + f", and {listing.reviewed:,} reviewed" * bool(
+        listing.reviewed
+    )
+    rate = [Text(fault_rate_sentence(listing.fault_rate))] if listing.fault_rate else []
+    return [
+        heading(" ".join([listing.queue, *listing.runs]), listing.caption),
+        *grid(rows, "<><<", width),
+        Text(total, QUIET),
+        *rate,
+    ]
+
+
+def readable_start(text: str) -> str:
+    """Of a chat, the last thing that the user said."""
+    said = [message.get("content") for message in chat(text) if message["role"] == "user"]
+    return (str(said[-1]) if said else text)[:400]
