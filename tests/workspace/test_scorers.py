@@ -99,3 +99,21 @@ def test_a_faulty_scorer_is_named_without_the_text_it_read(ws, package, name, me
         ws.set_scorer(name, "try")
     assert "abx" not in str(refusal.value)
     assert len(ws.log()) == 1
+
+
+@pytest.mark.parametrize(
+    ("scorer", "reference", "output", "score"),
+    [
+        ("number", "1200", "7 é " * 2_000 + "so 1,200.", 1),
+        ("choice", "B", "Maybe the answer is A. " * 500 + "Answer: B", 1),
+        ("choice", "B", "Answer: B\n" + "because " * 2_000, 1),
+        ("choice", "B", "B) " + "because " * 2_000, 1),
+        ("choice", "B", "because " * 2_000, 0),
+        ("normalised", "word " * 2_000, "WORD " * 2_000, 1),
+    ],
+    ids=range(6),
+)
+def test_an_answer_at_either_end_of_a_long_output(ws, table, scorer, reference, output, score):
+    rows = [["q", '["w", "x", "y"]', reference, output]]
+    ws.import_(table("long.csv", "id,choices,reference,output", rows), scorer=scorer)
+    assert ws.show("q").results[0].score == score

@@ -13,7 +13,7 @@ from triage.store.cases import BOUND, FIRST
 from triage.store.database import Array
 from triage.store.engine import ident
 from triage.store.references import CORRECTED, References, fixes, relettered, same_reference, to_score_by
-from triage.store.results import ResultTable
+from triage.store.results import SHORT_OUTPUT, ResultTable
 from triage.store.schema import METRIC
 from triage.store.scorers import BARE_LETTERS, BUILT_IN, Scorer, running, scorer_named
 
@@ -107,14 +107,16 @@ class Rescorer:
     def _trial(self, part: int, metric: str, names: list[str], cases: int) -> dict[str, list[str]]:
         score = ident(METRIC + metric)
         checks = ", ".join(f"bool_and(coalesce(abs({BUILT_IN[name].sql} - score) < 1e-9, false))" for name in names)
+        judged = f"""SELECT run, output, reference, score, CASE WHEN NOT {BARE_LETTERS} THEN choices END AS choices
+            FROM (SELECT run, output, reference_then AS reference, choices_then AS choices, {score} AS score
+                  FROM {self.results.sql(part)} results JOIN {self._bound(part)} ON own = results.row
+                  WHERE error IS NULL AND results.row < {cases})
+            WHERE score IS NOT NULL AND reference IS NOT NULL"""
+        # Short outputs repeat, so each is tried once. Long ones stream past, and are never all in memory.
         rows = self.database.rows(
             f"""SELECT run, {checks} FROM (
-                    SELECT DISTINCT run, output, reference, score,
-                        CASE WHEN NOT {BARE_LETTERS} THEN choices END AS choices
-                    FROM (SELECT run, output, reference_then AS reference, choices_then AS choices, {score} AS score
-                          FROM {self.results.sql(part)} results JOIN {self._bound(part)} ON own = results.row
-                          WHERE error IS NULL AND results.row < {cases})
-                    WHERE score IS NOT NULL AND output IS NOT NULL AND reference IS NOT NULL
+                    SELECT DISTINCT * FROM ({judged} AND strlen(output) <= {SHORT_OUTPUT})
+                    UNION ALL {judged} AND strlen(output) > {SHORT_OUTPUT}
                 ) GROUP BY run"""
         )
         return {str(run): [name for name, ok in zip(names, passed, strict=True) if ok] for run, *passed in rows}

@@ -20,6 +20,9 @@ from triage.store.references import as_index
 
 ENTRY_POINTS = "triage.scorers"
 INDEX_BASES = {"choice:0": 0, "choice:1": 1}  # scorers for references that count the choices, and where they start
+# Patterns are slow on long texts, and an answer is short or stands at one end.
+PROSE = 4_000  # bytes from which a text's spacing is left as it is
+END = 600  # characters at an end of a text in which to look for a letter or number
 _ONE_AT_A_TIME = Lock()  # all cursors of a database share its functions
 # A hyphen is a minus sign only where no word or digit stands before it.
 _NUMBER = r"(?:\B-)?(?:\d{1,3}(?:,\d{3})+\b(?:\.\d+)?|\d*\.?\d+)(?:[eE][-+]?\d+)?"
@@ -28,11 +31,12 @@ _NUMBER = r"(?:\B-)?(?:\d{1,3}(?:,\d{3})+\b(?:\.\d+)?|\d*\.?\d+)(?:[eE][-+]?\d+)
 def normalised(text: str) -> str:
     """Without case, extra space, or the quotes and full stop around an answer."""
     spaced = rf"regexp_replace(lower(nfc_normalize({text})), '\s+', ' ', 'g')"
+    spaced = f"CASE WHEN strlen({text}) <= {PROSE} THEN {spaced} ELSE lower({text}) END"
     return f"""rtrim(ltrim({spaced}, ' "''`*'), ' "''`*.!')"""
 
 
 def last_number(text: str) -> str:
-    plain = f"translate({text}, '−$', '-')"
+    plain = f"translate(right({text}, {END}), '−$', '-')"
     return f"TRY_CAST(replace(regexp_extract_all({plain}, '{_NUMBER}')[-1], ',', '') AS DOUBLE)"
 
 
@@ -41,19 +45,21 @@ def _spelled(number: str) -> str:
 
 
 def loosely(text: str) -> str:
-    """The same for texts that differ only in format, as `15` and `15.0` do."""
+    """The same for short texts that differ only in format, as `15` and `15.0` do."""
     number = f"TRY_CAST(regexp_replace({normalised(text)}, '[,$%]', '', 'g') AS DOUBLE)"
-    return f"coalesce({_spelled(number)}, {normalised(text)})"
+    return f"CASE WHEN strlen({text}) <= {END} THEN coalesce({_spelled(number)}, {normalised(text)}) END"
 
 
 def letter(text: str) -> str:
     """The letter in `B`, `(b)`, `B. Paris` or `The answer is B`."""
-    patterns = (
-        r"^[\s*(\[]*([A-Za-z])[\s*)\].:]*$",
-        r"(?s).*(?i:answer)(?i:\s+is)?[\s:*(\[]*([A-Z])\b",
-        r"^[\s*(\[]*([A-Z])[).:\]]\s",
+    stated = r"(?s).*(?i:answer)(?i:\s+is)?[\s:*(\[]*([A-Z])\b"
+    searches = (
+        (f"left({text}, {END})", r"^[\s*(\[]*([A-Za-z])[\s*)\].:]*$"),
+        (f"right({text}, {END})", stated),
+        (f"CASE WHEN strlen({text}) > {END} THEN left({text}, {END}) END", stated + "."),
+        (f"left({text}, {END})", r"^[\s*(\[]*([A-Z])[).:\]]\s"),
     )
-    found = ", ".join(f"nullif(regexp_extract({text}, '{pattern}', 1), '')" for pattern in patterns)
+    found = ", ".join(f"nullif(regexp_extract({part}, '{pattern}', 1), '')" for part, pattern in searches)
     return f"upper(coalesce({found}))"
 
 
