@@ -12,6 +12,7 @@ def database(tmp_path_factory):
 
 
 @pytest.fixture
-def desk(tmp_path, database):
+def desk(tmp_path, database, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     with database.cursor() as cursor:
         yield Desk(tmp_path, cursor)

@@ -180,3 +180,22 @@ async def test_suspects_that_were_looked_at_keep_their_places(using, demo):
             await user.press("j")
         await user.press("g", "mmmmmm")
     assert [line.cases[0] for line in demo.log()[2:]] == seen
+
+
+async def test_redacted_text_leaves_the_screen_whoever_erases_it(using, small):
+    async with using(small, (160, 45)) as user:
+        await user.press(*ALL, "X", "personal", "enter", "down", "enter")
+        assert "question 1" not in user.screen and "q1 · redacted" in user.screen and "! " not in user.screen
+        Workspace(small.path).redact("q2", "personal", yes=True)
+        await user.app.catch_up()
+        await user.press("j")
+        assert "question 2" not in user.screen and "q2 · redacted" in user.screen
+
+
+async def test_issues_name_only_the_quarantined_cases_of_a_batch(using, small):
+    small.decide([Decision("correct", "q1", "b", "wrong"), Decision("quarantine", "q2", reason="vague")])
+    small.quarantine("q3", "perhaps", propose=True)
+    assert [(issue.cases, issue.evidence) for issue in small.issues()] == [(["q3"], "perhaps"), (["q2"], "vague")]
+    async with using(small) as user:
+        await user.press("3", "enter")
+        assert "q3 · proposal waiting" in user.screen

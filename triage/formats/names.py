@@ -55,6 +55,60 @@ OUTCOME = _words(
 )
 # Numbers that describe a case, so are never one of a wide table's runs.
 TRAIT = _words("difficulty level year weight risk priority severity index id number fold version is has")
+BOOKKEEPING = _words("id index idx number fold version weight difficulty baseline previous old")
+
+_VERDICTS = "verdict judge?ment judged? graded? grading outcome result eval evaluation"
+VERDICT_WORD = _words(_VERDICTS)
+VERDICT = re.compile(rf"(?!is_|has_|in_)(.*_)?{VERDICT_WORD.pattern}|(is_|was_)?right")
+TASK = re.compile(r"(sub_?)?(task|subject|dataset|benchmark|suite|subset|split|category)(_name|_id)?")
+# An id that is no case's: that of one call to a model, or of a class.
+OTHER_ID = _words(
+    "request response completion generation prediction pred output result trace span call session job batch log run"
+    " label class target answer"
+)
+# A file or folder whose name says nothing about which run it holds.
+GENERIC = re.compile(
+    r"((results?|predictions?|preds?|outputs?|out|scores?|scored|evals?|evaluations?|responses|generations|completions"
+    r"|answers|samples|metrics|data|logs?|test|final|all)([_.]|$))+"
+)
+
+# A name such as `pred_label` or `gt` is a word for whose answer it is, and any words for an answer.
+_ANSWER = _words("y labels? class category answers? text value outputs? responses? completion reply summary choice")
+_PREDICTED = "preds? predicted predictions? generated hat yhat ypred"
+_WHOSE = {
+    "output": _words(f"{_PREDICTED} llm model ai assistant bot"),
+    "reference": _words("gt gold golden true ytrue truth ground expected target reference ref ideal desired"),
+    "either": _words("actual"),
+}
+
+
+def side(name: str) -> str | None:
+    """`output` or `reference` for a name that says so in each of its words, and `either` for `actual`."""
+    words = [word for word in name.split("_") if not _ANSWER.fullmatch(word)]
+    if name in ("llm", "model", "ai", "bot", "ref", "ground") or not words:
+        return None
+    return next((role for role, whose in _WHOSE.items() if all(map(whose.fullmatch, words))), None)
+
+
+def may_be_output(name: str) -> bool:
+    """True also for `gpt4_output` and `predicted_intent`, which may be one of several runs."""
+    first, _, rest = name.partition("_")
+    is_about_output = any(words.search(rest) for words in (SCORE, MEASURE, TRAIT, _words("at on by date proba probs")))
+    is_predicted = bool(_words(_PREDICTED).fullmatch(first)) and not is_about_output
+    return is_predicted or side(name) == "output" or name.rpartition("_")[2] in ROLES["output"]
+
+
+def is_twin(name: str, output: str) -> bool:
+    """`intent` or `gold_intent` beside `predicted_intent`."""
+    (whose, _, subject), (given, _, predicted) = name.partition("_"), output.partition("_")
+    if name == predicted:
+        return bool(_words(_PREDICTED).fullmatch(given))
+    return bool(subject) and side(whose) in ("reference", "either") and subject == predicted
+
+
+def is_reference_beside(name: str, output: str) -> bool:
+    """Names that mean the reference only beside an output."""
+    return is_twin(name, output) or name == "y" or side(name) == "either"
 
 
 def guess_metric(name: str, *, looks_like_score: bool) -> Metric:

@@ -10,7 +10,8 @@ from triage.formats.reading.table import scratch_file
 from triage.formats.staged import Staged
 from triage.formats.staging.cases import write_cases
 from triage.formats.staging.extras import Extras, free_numbered_text, settle_answers, sort_extras
-from triage.formats.staging.identity import settle_ids
+from triage.formats.staging.identity import join_tasks, settle_ids
+from triage.formats.staging.labels import check_confidence, find_reference
 from triage.formats.staging.layout import Layout, check_wishes, parse_wishes
 from triage.formats.staging.results import write_results
 from triage.formats.staging.rows import Rows
@@ -50,10 +51,13 @@ def stage(
         notes = reader.notes
         check_wishes(wishes, layouts)
         progress("Matching cases", 0.5)
-        ids = settle_ids(layouts, by_content, notes)
+        ids = settle_ids(layouts, wishes, by_content, notes)
         rows = Rows(connection, layouts)
         runs = find_runs(rows, run, notes)
+        join_tasks(rows, wishes, run, notes)
         settle_answers(rows, wishes)
+        find_reference(rows, wishes, notes)
+        check_confidence(rows, wishes, notes)
         extras = sort_extras(rows, wishes, reader.harvest.metrics, options.decimal, notes)
         free_numbered_text(rows, extras)
         cases_path, results_path = scratch_file(scratch, ".parquet"), scratch_file(scratch, ".parquet")
@@ -95,6 +99,7 @@ def _described(layout: Layout, extras: Extras) -> dict[str, str]:
         return "score" if name == extras.main else "metric" if extra.metric.kind == "score" else "measure"
 
     roles = {column.header: role for role, column in layout.roles.items() if column.header}
+    roles |= {column.header: role for role, columns in layout.sources.items() for column in columns}
     taken = roles | {column.header: kind(name) for name, column in layout.extras.items()}
     taken |= roles
     for run, own in layout.runs.items():

@@ -189,7 +189,9 @@ def diff_parts(diff: Diff) -> list[str]:
 def diff_table(diff: Diff) -> tuple[list[str], list[list[str]]]:
     basis, parts = diff.after, diff_parts(diff)
     all_helped = len(diff.runs) > 1 and all(run.helped for run in diff.runs)
-    most = max(diff.runs, key=lambda run: abs(run.labels + run.quarantined)) if all_helped else None
+    gains = sorted(diff.runs, key=lambda run: -abs(run.labels + run.quarantined))
+    best_two = {basis.step(run.labels + run.quarantined) for run in gains[:2]}
+    most = gains[0] if all_helped and len(best_two) == 2 else None
     rows = [
         [
             run.run,

@@ -28,7 +28,7 @@ def interval_bar(
         marks[column(low) : column(high) + 1] = "─" * (column(high) + 1 - column(low))
         marks[column(low)], marks[column(high)] = "├", "┤"
     if middle is not None:
-        marks[column(middle)] = "●"
+        marks[column(middle)] = "◂" if middle < span[0] else "▸" if middle > span[1] else "●"
     bar = Text("".join(marks), QUIET)
     bar.highlight_words(["●"], f"not dim {ACCENT}")
     return bar
@@ -54,7 +54,7 @@ def board_rows(ranking: Ranking, width: int) -> Lines:
     flagged = min(widest(remarks) + 2, room // 2 if room > 30 else 3) if any(remarks) else 0
     name_width = max(8, min(widest([run.run for run in runs]), room - flagged))
     room -= name_width + flagged
-    spelled = widest(figures) + 2 if room >= widest(figures) + 8 and not bare else 0
+    spelled = widest(figures) + 2 if room >= widest(figures) + 2 and not bare else 0
     bar = min(WIDEST_BAR, NARROWEST_BAR + max(0, room - spelled))
     names = short_names([run.run for run in runs], name_width)
     counted = [run for run in runs if not run.partial] or runs
@@ -84,7 +84,9 @@ def pair_titles(left: Ranking, right: Ranking | None, width: int, updating: bool
     """The second title leaves out what it shares with the first."""
 
     def facts(ranking: Ranking) -> list[str]:
-        left_out = [f"{ranking.quarantined:,} quarantined left out"] * bool(ranking.quarantined)
+        left_out = [
+            f"{ranking.quarantined:,} left out" if width < 110 else f"{ranking.quarantined:,} quarantined left out"
+        ] * bool(ranking.quarantined)
         return [ranking.revision, ranking.metric + ", lower is better" * ranking.lower_is_better, *left_out]
 
     first = heading(left.title, " · ".join(facts(left)))

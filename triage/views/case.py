@@ -18,6 +18,7 @@ from triage.views.layout import (
     moment,
     paragraph,
 )
+from triage.views.prose import as_prose
 from triage.workspace.review.reading import Case
 
 
@@ -67,7 +68,7 @@ def case_gist(case: Case, width: int, look: Look) -> Text:
 
 def _tail(text: str, most: int) -> str:
     """The end of a text, where its answer usually is."""
-    last = text.strip().rpartition("\n")[2]
+    last = as_prose(text).strip().rpartition("\n")[2]
     return one_line(last if len(last) <= most else "…" + last[1 - most :])
 
 
@@ -119,13 +120,13 @@ def _trail(case: Case, width: int, look: Look) -> Lines:
 def case_text(case: Case, look: Look) -> str:
     """The whole case as plain text, for the clipboard or an editor."""
     choices = [f"{letter}. {choice}" for letter, choice in zip(ascii_uppercase, case.choices, strict=False)]
-    parts = [f"# {case.case_id}", case.input or "", "\n".join(choices), "## Reference", *case.references]
+    parts = [f"# {case.case_id}", as_prose(case.input or ""), "\n".join(choices), "## Reference", *case.references]
     for number, answer in enumerate(answers_of(case, look)):
         result = answer.first
         parts += [
             f"## {mark_of(result).plain} {who(case, answer, number, look, 10_000)}",
-            result.output or "",
+            as_prose(result.output or ""),
             result.error or "",
         ]
-        parts += [f"{name}: {value}" for name, value in result.details.items() if not look.blind]
+        parts += [f"{name}: {as_prose(value)}" for name, value in result.details.items() if not look.blind]
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -81,6 +81,11 @@ def chat(text: str) -> list[dict[str, Any]]:
     )
 
 
+def as_prose(text: str) -> str:
+    """A chat as lines of plain text; anything else as it is."""
+    return transcript(messages, True, None).plain if (messages := chat(text)) else text
+
+
 def between(conversation: str, given: str, output: str) -> str:
     """A transcript without the messages at its ends that only repeat the input and the output."""
     if not (messages := chat(conversation)):

@@ -140,7 +140,13 @@ def holdout_lines(status: HoldoutStatus, width: int) -> Lines:
         ],
         ["Scored against it", count(status.runs, "run")],
         ["Exposed", f"{count(status.exposed_groups, 'group')}; reveal budget: {budget}"],
-        ["Owed", cell(count(status.owed, "group"), WARN if status.owed else "")],
+        [
+            "Owed",
+            cell(
+                count(status.owed, "group") + ", to replace those exposed" * bool(status.owed),
+                WARN if status.owed else "",
+            ),
+        ],
     ]
     if status.crossing:
         facts.append(["Leaking", cell(f"{count(status.crossing, 'group')} with a case outside the holdout", WARN)])

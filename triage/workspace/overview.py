@@ -59,7 +59,10 @@ class Overviewing(Aiming):
         snapshot, (history, state) = self._snapshot(), self._read()
         corpus, main = snapshot.corpus, snapshot.corpus.main_metric
         since = history.position[state.releases[-1][0].id] if state.releases else 0
-        decisions = sum(_is_verdict(entry.event) and entry.id not in state.undone for entry in history.entries[since:])
+        decisions = sum(
+            _is_verdict(entry.event) and entry.id not in state.undone and entry.id not in state.proposals
+            for entry in history.entries[since:]
+        )
         parts = [
             *(release.alias for _, release in state.releases[-1:]),
             *[count(decisions, "decision")] * bool(decisions),

@@ -8,6 +8,7 @@ from triage.store.engine import ident
 from triage.store.schema import FIELD
 from triage.text import count, one_line
 
+JOIN_IDS = "If ids restart for each task, join the two columns, as in --map case_id=task,id."
 _UNREADABLE = {
     "choices": (
         "The choices are not a list.",
@@ -42,7 +43,7 @@ def _check_listed_once(rows: Rows) -> None:
     if twice := first_row(rows.connection, f"{query} ORDER BY 1 LIMIT 1"):
         (first, second), case = twice
         problem = f"Case {one_line(case, 80)} is also at {rows.place(first, second)}."
-        raise rows.fault(second, problem, "Give each case one row, with an id of its own.")
+        raise rows.fault(second, problem, f"Give each case one row, with an id of its own. {JOIN_IDS}")
 
 
 def check_roles_agree(rows: Rows, sightings: str, roles: list[str]) -> None:
@@ -57,7 +58,7 @@ def check_roles_agree(rows: Rows, sightings: str, roles: list[str]) -> None:
                 remedy = (
                     "If the ids are only positions, match cases with --by-content. "
                     "If the dataset changed, import the newer run on its own, with --update. "
-                    f"If each run has its own wording, add --map ignore={_header(rows, role, second)}."
+                    f"If each run has its own wording, add --map ignore={_header(rows, role, second)}. {JOIN_IDS}"
                 )
             problem = f"Case {one_line(case, 80)} has a different {role} at {rows.place(first, second)}."
             raise rows.fault(second, problem, remedy)

@@ -40,6 +40,13 @@ class Column:
         return plain_name(self.header).replace(".", "_")
 
 
+def share_values(one: Column, other: Column) -> bool:
+    """Whether most of each column's first values are among the other's."""
+    ours, theirs = ([value.lower() for value in column.sample] for column in (one, other))
+    common = set(ours) & set(theirs)
+    return bool(common) and all(2 * sum(value in common for value in own) >= len(own) for own in (ours, theirs))
+
+
 def table_columns(table: Table, whole: Collection[str]) -> list[Column]:
     """Objects are opened, except in the columns named in `whole`."""
     columns = _sampled(table, {header: f"c{index}" for index, header in enumerate(table.headers)})

@@ -1,5 +1,6 @@
 """Whether each column without a role is a field of the case, a metric, or a detail of the result."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -13,6 +14,7 @@ from triage.formats.staging.layout import Layout, Wishes
 from triage.formats.staging.numbers import WORDS, Numbers, looks_numeric, read_numbers
 from triage.formats.staging.rows import Rows
 from triage.formats.staging.sql import first_row
+from triage.formats.staging.verdicts import is_verdict, says_pass_or_fail
 from triage.model import Metric
 from triage.store.engine import ident
 from triage.store.schema import DETAIL, FIELD, METRIC
@@ -109,7 +111,8 @@ def free_numbered_text(rows: Rows, extras: Extras) -> None:
     for layout in rows.of_results:
         metrics = [column for name, column in layout.extras.items() if extras.by_name[name].kind == METRIC]
         done = [column.sql for column in (layout.roles.get("run"), *metrics) if column]
-        uses = Counter(column.sql for _, *own in layout.parts() for columns in own for column in columns.values())
+        used = (column.sql for _, *own in layout.parts() for columns in own for column in columns.values())
+        uses = Counter(cell for sql in used for cell in set(re.findall(r"\w+", sql)))
         layout.table.drop_cells(cell for cell in done if cell.isidentifier() and uses[cell] == 1)
 
 
@@ -162,7 +165,10 @@ def _read_as_numbers(extra: Extra, wish: str | None, decimal: str | None, notes:
         if names.MEASURE.search(extra.name) and all(value[0].isdigit() for value in extra.sample):
             notes.append(f"Kept {extra.name} as text, since its values are not bare numbers.")
         return
-    guess = names.guess_metric(extra.name, looks_like_score=False)
+    judges = all(is_verdict(extra.name, column) for _, column in extra.columns)
+    guess = names.guess_metric(extra.name, looks_like_score=judges)
+    if judges and all(says_pass_or_fail(column) for _, column in extra.columns):
+        guess = Metric(extra.name)  # a pass is good, even for `toxicity` or `length_check`
     for layout, column in extra.columns:
         table = layout.table
         numbers = read_numbers(table, column, decimal)
@@ -192,11 +198,8 @@ def _describes_case(extra: Extra, shared: bool) -> bool:
         return False
     if shared:
         return bool(values) or not names.OUTCOME.search(extra.name)
-    verdicts = values <= set(WORDS) and bool(
-        values & {"pass", "passed", "fail", "failed", "correct", "incorrect", "wrong"}
-    )
     is_text = not extra.metric or values <= set(WORDS)
-    return is_text and not verdicts and not names.OUTCOME.search(extra.name) and not names.MEASURE.search(extra.name)
+    return is_text and not names.OUTCOME.search(extra.name) and not names.MEASURE.search(extra.name)
 
 
 def _agreement(rows: Rows, extras: list[Extra]) -> list[tuple[bool, bool]]:

@@ -1,20 +1,25 @@
 """Case ids for tables that have none, or whose own are not to be trusted."""
 
 from triage.errors import InputError
+from triage.formats import names
 from triage.formats.ids import content_id_sql
 from triage.formats.staged import Ids
 from triage.formats.staging import cells
 from triage.formats.staging.columns import Column
-from triage.formats.staging.layout import Layout
+from triage.formats.staging.layout import Layout, Wishes
+from triage.formats.staging.rows import Rows, repeat_cell
 from triage.formats.staging.sql import first_row, keep
+from triage.store.engine import literal
 from triage.text import count
 
 _DERIVED = Column("", "derived_id")
 
 
-def settle_ids(layouts: list[Layout], by_content: bool, notes: list[str]) -> Ids:
+def settle_ids(layouts: list[Layout], wishes: Wishes, by_content: bool, notes: list[str]) -> Ids:
     """Give each table a `case_id` role, and say where the ids come from. The table of cases comes first."""
     tables = [layout for layout in layouts if not layout.is_log]
+    if not by_content:
+        _take_lone_ids(tables, wishes)
     lacking = [layout for layout in tables if by_content or "case_id" not in layout.roles]
     if not lacking:
         return "given"
@@ -48,6 +53,64 @@ def settle_ids(layouts: list[Layout], by_content: bool, notes: list[str]) -> Ids
             raise InputError(layout.table.name, problem, "Use a group column instead, with --map ignore=parents.")
         _attach(layout, ids)
     return "content" if len(lacking) == len(tables) else "given"
+
+
+def join_tasks(rows: Rows, wishes: Wishes, rename: str | None, notes: list[str]) -> None:
+    """Where ids restart for each task, and just one column tells them apart, put its value before the id."""
+    layouts = rows.layouts
+    if any(layout.is_log or "parents" in layout.roles or not layout.roles["case_id"].header for layout in layouts):
+        return
+    tasks = [name for name in layouts[0].extras if names.TASK.fullmatch(name)]
+    tasks = [name for name in tasks if all(name in own.extras for own in layouts) and _tells_apart(rows, name, rename)]
+    if len(tasks) == 1:
+        (task,), own_id = tasks, layouts[0].roles["case_id"].name
+        for layout in layouts:
+            layout.join("case_id", [layout.extras[task], layout.roles["case_id"]])
+        wishes.setdefault("field", []).append(task)
+        notes.append(f"Ids repeat from one {task} to the next, so each case's id is {task}/{own_id}.")
+
+
+def _tells_apart(rows: Rows, name: str, rename: str | None) -> bool:
+    """Whether some run has an id twice, and none has it twice for one value of the column."""
+
+    def keys(layout: Layout, extras: dict[str, Column]) -> dict[str, str]:
+        run = literal(",".join(layout.runs) or (layout.run and (rename or layout.run)))
+        run = layout.roles["run"].sql if "run" in layout.roles else run
+        return {"task": extras[name].sql, "run": run, "repeat": repeat_cell(layout.roles)}
+
+    def any_group(grouping: str) -> bool:
+        return bool(first_row(rows.connection, f"SELECT 1 FROM {rows.cases(keys)} GROUP BY {grouping} LIMIT 1"))
+
+    return (
+        any_group("typed_id HAVING min(task) <> max(task)")  # cheap, and nearly always false
+        and any_group("case_id, run, repeat HAVING count(*) > 1")
+        and not any_group("case_id, run, repeat, task HAVING count(*) > 1")
+    )
+
+
+def _take_lone_ids(tables: list[Layout], wishes: Wishes) -> None:
+    """Take a column such as `review_id`, unless the inputs are the only thing that all the tables share."""
+    found = [
+        layout.roles["case_id"].name if "case_id" in layout.roles else _lone_id(layout, wishes) for layout in tables
+    ]
+    for layout, name in zip(tables, found, strict=True):
+        if name and "case_id" not in layout.roles and (len(set(found)) == 1 or "input" not in layout.roles):
+            layout.roles["case_id"] = layout.extras.pop(name)
+
+
+def _lone_id(layout: Layout, wishes: Wishes) -> str | None:
+    """The one `*_id` column that no run has twice, and that runs share."""
+    run = layout.roles["run"].sql if "run" in layout.roles else "''"
+
+    def identifies(cell: str) -> bool:
+        query = f"""SELECT count(nullif({cell}, '')) = count(*)
+            AND count(DISTINCT ({cell}, {run}, {repeat_cell(layout.roles)})) = count(*)
+            AND (min({run}) = max({run}) OR count(DISTINCT {cell}) < count(*)) FROM {layout.table.stored}"""
+        return bool(first_row(layout.table.connection, query)[0])
+
+    named = [name for name in layout.extras if name.endswith("_id") and not names.OTHER_ID.search(name)]
+    found = [name for name in named if name not in wishes.get("field", ()) and identifies(layout.extras[name].sql)]
+    return found[0] if len(found) == 1 else None
 
 
 def _by_position(layouts: list[Layout], notes: list[str]) -> None:

@@ -7,14 +7,17 @@ from dataclasses import dataclass, field
 from triage.errors import InputError, TriageError
 from triage.formats import names
 from triage.formats.reading.table import Table
-from triage.formats.staging.columns import Column, table_columns
+from triage.formats.staging.columns import Column, share_values, table_columns
+from triage.formats.staging.joined import choice_columns, joined
 from triage.formats.staging.numbers import looks_numeric
+from triage.formats.staging.verdicts import is_verdict
 from triage.formats.staging.wide import RunColumns, is_summary, wide_runs
 from triage.text import listed, plain_name, suggestion
 
 KINDS = ("field", "metric", "measure", "ignore")
-# Where a table has a column for each run, these take a list.
-_LISTS = (*KINDS, "score", "output")
+_JOINED = ("case_id", "choices")
+# Score and output take a list where a table has a column for each run.
+_LISTS = (*KINDS, *_JOINED, "score", "output")
 
 # For each role or kind, the plain names of the columns that the user gave it.
 Wishes = dict[str, list[str]]
@@ -28,6 +31,7 @@ class Layout:
     run: str = ""  # the run's name, where no column gives one
     runs: dict[str, RunColumns] = field(default_factory=dict)  # in a wide table, each run's own columns
     ignored: list[Column] = field(default_factory=list)
+    sources: dict[str, list[Column]] = field(default_factory=dict)  # for each role that joins several columns
     is_cases: bool = False
     is_log: bool = False  # rows of harness logs, which arrive with their columns settled
 
@@ -35,6 +39,9 @@ class Layout:
         """The run's name, the roles and the extras of each long table that this one holds."""
         wide = [(run, self.roles | own.roles, self.extras | own.extras) for run, own in self.runs.items()]
         return wide or [(self.run, self.roles, self.extras)]
+
+    def join(self, role: str, columns: list[Column]) -> None:
+        self.roles[role], self.sources[role] = joined(role, columns), columns
 
     def has_bare_answer(self, wishes: Wishes) -> bool:
         """Whether an `answer` was taken for the reference, though it may be what the run gave."""
@@ -58,6 +65,8 @@ def parse_wishes(mapping: Mapping[str, str]) -> Wishes:
             raise TriageError(f"--map has no role {key!r}. {suggestion(key, [*names.ROLES, *KINDS])}")
         columns = value.split(",") if role in _LISTS else [value]
         wishes[role] = [Column(column, "").name for column in columns if column.strip()]
+    if tasks := wishes.get("case_id", [])[:-1]:
+        wishes.setdefault("field", []).extend(tasks)
     return wishes
 
 
@@ -65,7 +74,7 @@ def check_wishes(wishes: Wishes, layouts: list[Layout]) -> None:
     """Refuse a --map that names a column which no table has."""
     known: set[str] = set()
     for layout in layouts:
-        known.update(column.name for column in layout.ignored)
+        known.update(column.name for columns in (layout.ignored, *layout.sources.values()) for column in columns)
         for _, roles, extras in layout.parts():
             known.update(extras, (column.name for column in (*roles.values(), *extras.values())))
     for role, wanted in wishes.items():
@@ -84,13 +93,19 @@ def lay_out(table: Table, wishes: Wishes, run: str, *, is_cases: bool) -> Layout
     layout.ignored = [free.pop(name) for name in wishes.get("ignore", ()) if name in free]
     wished = {role: [free[name] for name in wanted if name in free] for role, wanted in wishes.items()}
     for role, columns in wished.items():
-        if role in roles_here and len(columns) == 1:
+        if role in _JOINED and len(wishes[role]) > 1 and columns:
+            if lacking := [name for name in wishes[role] if name not in {column.name for column in columns}]:
+                raise InputError(table.name, f"It has no column {listed(lacking)}.", f"Check --map {role}.")
+            layout.join(role, columns)
+        elif role in roles_here and len(columns) == 1:
             layout.roles[role] = columns[0]
         # A column such as `subject` can group the cases and still be a field.
         if role in (*roles_here, *KINDS) and (role != "group" or set(wishes[role]) <= names.KNOWN):
             for column in columns:
                 free.pop(column.name, None)
     _take_usual(layout.roles, free, roles_here)
+    if "choices" not in layout.roles and (choices := choice_columns(layout.roles, free, is_cases=is_cases)):
+        layout.join("choices", [free.pop(column.name) for column in choices])
     if index := free.pop("unnamed_1", None):  # a data frame's index
         if {"case_id", "input", "run"} & set(layout.roles):
             layout.ignored.append(index)
@@ -106,8 +121,10 @@ def lay_out(table: Table, wishes: Wishes, run: str, *, is_cases: bool) -> Layout
         elif listed_runs:
             problem = "It has a run column, so score and output each take one column."
             raise InputError(table.name, problem, "Name further scores with --map metric=A,B.")
-        if not layout.runs and not wished.get("metric"):
-            _take_lone(layout.roles, free)
+        if not layout.runs:
+            _take_lone_output(layout.roles, free)
+            if "score" not in layout.roles and not wished.get("metric"):
+                _take_unnamed_score(table, layout.roles, free)
         layout.ignored += [free.pop(name) for name in list(free) if layout.runs and is_summary(free[name])]
     layout.extras = free | {column.name: column for kind in KINDS for column in wished.get(kind, ())}
     if suite := layout.roles.pop("suite", None):
@@ -118,11 +135,19 @@ def lay_out(table: Table, wishes: Wishes, run: str, *, is_cases: bool) -> Layout
 def _take_usual(roles: dict[str, Column], free: dict[str, Column], wanted: list[str]) -> None:
     for role in wanted:
         name = next((name for name in names.ROLES[role] if name in free and _fits(role, free[name])), None)
+        if role == "reference" and name in (None, "answer", "answers"):
+            name = next((name for name in free if names.side(name) == role), name)
         if name and role not in roles:
             roles[role] = free.pop(name)
+    if "output" not in wanted or "output" in roles:
+        return
+    outputs = [name for name in free if names.may_be_output(name)]
+    # Not `gpt4_output`, which may be one run of a wide table, unless a column such as `intent` is its reference.
+    if len(outputs) == 1 and (names.side(outputs[0]) or any(names.is_twin(name, outputs[0]) for name in free)):
+        roles["output"] = free.pop(outputs[0])
     # Beside another reference, an answer is what the run gave.
-    if "output" in wanted and "output" not in roles and "reference" in roles and "answer" in free:
-        roles["output"] = free.pop("answer")
+    elif "reference" in roles and (given := [n for n in free if n == "answer" or names.side(n) == "either"]):
+        roles["output"] = free.pop(given[0])
 
 
 def _fits(role: str, column: Column) -> bool:
@@ -130,15 +155,33 @@ def _fits(role: str, column: Column) -> bool:
     return role != "error" or not any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", value) for value in column.sample)
 
 
-def _take_lone(roles: dict[str, Column], free: dict[str, Column]) -> None:
-    """Take the one column that could be the output (`gpt4_output`), or failing any output, the score."""
-    outputs = [name for name in free if name.rpartition("_")[2] in names.ROLES["output"]]
+def _take_lone_output(roles: dict[str, Column], free: dict[str, Column]) -> None:
+    outputs = [name for name in free if names.may_be_output(name)]
+    outputs = [name for name in outputs if names.side(name)] or outputs
     if "output" not in roles and len(outputs) == 1:
         roles["output"] = free.pop(outputs[0])
+
+
+def _take_unnamed_score(table: Table, roles: dict[str, Column], free: dict[str, Column]) -> None:
+    """Take a verdict where nothing else is a score, or failing any output, the one column of numbers."""
     numeric = [name for name, column in free.items() if column.sample and looks_numeric(column)]
-    numeric = [name for name in numeric if not names.MEASURE.search(name) and not names.TRAIT.search(name)]
-    if "output" not in roles and "score" not in roles and len(numeric) == 1:
-        roles["score"] = free.pop(numeric[0])
+    verdicts = [name for name in numeric if is_verdict(name, free[name])]
+    # Where the outputs are themselves pass or fail, a column like them holds labels.
+    like_output = [name for name in verdicts if "output" in roles and share_values(free[name], roles["output"])]
+    named = [name for name in verdicts if names.VERDICT.fullmatch(name)]
+    found = named or [name for name in verdicts if name not in like_output]
+    if any(names.SCORE.search(name) and not names.LOWER.search(name) for name in numeric if name not in verdicts):
+        found = []
+    if not found and "output" not in roles:
+        found = [name for name in numeric if not names.MEASURE.search(name) and not names.TRAIT.search(name)]
+        found = found if len(found) == 1 else []
+    if not found:
+        return
+    name, reference = found[0], roles.get("reference")
+    if name in verdicts and "output" not in roles and reference and share_values(free[name], reference):
+        problem = f"{name} could hold scores or outputs."
+        raise InputError(table.name, problem, f"Say which: --map score={name} or --map output={name}")
+    roles["score"] = free.pop(name)
 
 
 def no_results(layout: Layout) -> InputError:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from triage import limits
 from triage.errors import InputError, TriageError
 from triage.formats.staging.cases import Cases
+from triage.formats.staging.checks import JOIN_IDS
 from triage.formats.staging.columns import Column
 from triage.formats.staging.extras import Extras
 from triage.formats.staging.groups import grouped, numbered
@@ -107,4 +108,4 @@ def _duplicate(rows: Rows, parts: list[_Part], keys: NDArray[Any], case_count: i
     remedy = "Remove one, or give each its own repeat."
     if not rows.roles(["repeat"]):
         remedy = "Remove one, or name the column that tells them apart with --map repeat=COLUMN or --map run=COLUMN."
-    return rows.fault(second, problem, remedy)
+    return rows.fault(second, problem, f"{remedy} {JOIN_IDS}")

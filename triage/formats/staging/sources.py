@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from triage.errors import InputError
+from triage.formats import names
 from triage.formats.reading.table import Table, load_records
 from triage.formats.reading.typed import parquet_parts, visible_files
 from triage.formats.staged import Harvest
@@ -19,7 +20,7 @@ from triage.formats.tables import TableSource, on_disk, read_file, read_table, s
 from triage.model import Progress, ReadOptions, Source
 from triage.store import schema
 from triage.store.engine import Connection, watching
-from triage.text import listed
+from triage.text import listed, plain_name
 
 _TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 _LOGS = (".eval", ".json", ".jsonl", ".csv")
@@ -148,16 +149,30 @@ def _tables_in(path: Path) -> list[Path]:
 
 
 def _run_names(files: list[Path]) -> list[str]:
-    """A run is named after its file, or after its folder where files share a name."""
+    """A run is named after its file, or after its folder where files share a name or have one like `results`."""
     bare = [source_name(file).removesuffix(".gz") for file in files]
     stems = [Path(name).stem if name.lower().endswith((*_TABLES, ".txt", ".duckdb", ".db")) else name for name in bare]
     uses = Counter(stems)
     folders = [source_name(file.absolute().parent) for file in files]
     shared = Counter(folder for folder, stem in zip(folders, stems, strict=True) if uses[stem] > 1)
-    return [
+    plain = [
         stem if uses[stem] == 1 else folder if shared[folder] == 1 else f"{folder}/{stem}"
         for folder, stem in zip(folders, stems, strict=True)
     ]
+    telling = [_telling_name(file, name) for file, name in zip(files, plain, strict=True)]
+    uses = Counter(telling)
+    return [name if uses[name] == 1 else fallback for name, fallback in zip(telling, plain, strict=True)]
+
+
+def _telling_name(file: Path, name: str) -> str:
+    """For a name like `results`, that of the nearest folder which says more, short of the current one."""
+    if names.GENERIC.fullmatch(plain_name(name)):
+        for folder in (file.parent.resolve() / file.name).parents:
+            if not folder.name or folder == Path.cwd().resolve():
+                break
+            if not names.GENERIC.fullmatch(plain_name(folder.name)):
+                return source_name(folder)
+    return name
 
 
 def _digest(path: Path) -> str:

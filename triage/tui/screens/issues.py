@@ -22,6 +22,13 @@ if TYPE_CHECKING:
     from triage.tui.app import TriageApp
 
 EFFECT_LINES = 6
+RULES = {
+    "second-author": "yes if a teammate must accept each correction",
+    "label-policy": "the version of your labelling guide",
+    "inclusion": "a filter that a case must match to count",
+    "reveal-budget": "how many holdout groups may be exposed",
+    "visible-fields": "fields shown even on sealed cases",
+}
 
 
 def first_page(ui: "TriageApp") -> "IssuesPage":
@@ -33,7 +40,10 @@ def view_of_cases(ids: list[str]) -> View:
 
 
 def receipt_preview(receipt: Receipt) -> Draw:
-    return lambda width: [*paragraph(receipt.summary, width), *effect_lines(receipt.effect, width, EFFECT_LINES)]
+    return lambda width: [
+        *paragraph(receipt.summary.removeprefix("would have ").removeprefix("accepted: "), width),
+        *effect_lines(receipt.effect, width, EFFECT_LINES),
+    ]
 
 
 class IssuesPage(Page):
@@ -125,6 +135,8 @@ class IssuesPage(Page):
         rules = {
             name.replace("_", "-"): setting(value) for name, value in asdict(await self.read(self.ws.policy)).items()
         }
-        name = await self.choose("Policy", (Option(*pair) for pair in rules.items()))
+        name = await self.choose(
+            "Policy", (Option(name, f"{value or 'none'}: {RULES[name]}") for name, value in rules.items())
+        )
         value = await self.ask(f"Set {name} to", text=rules[name], optional=True)
         await self.record(lambda: self.ws.set_policy({name: value}))

@@ -55,4 +55,3 @@ class Lasting(QueuePage):
         ):
             self.marks = {}
             await self.record(lambda: self.ws.redact(ids, reason, yes=True), undoable=False)
-            await self.open_view(self.view, ids[0])

@@ -116,7 +116,10 @@ class LensEditor(Page):
             for field, number in after.lacking.items()
         ]
         broken = [cell(f"{run.run} breaks {limit}", WARN) for run in after.runs for limit in run.disqualified]
-        boards = [pair_titles(self.before, after, width), *pair_rows(self.before, after, width)]
+        boards = [
+            pair_titles(self.before, replace(after, lens="as edited") if self._replacing else after, width),
+            *pair_rows(self.before, after, width),
+        ]
         return plain([*lacking, *boards, *broken, *mix_lines(self.report, width)])
 
     def _with(self, part: str, text: str) -> Lens:

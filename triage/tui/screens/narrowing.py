@@ -27,13 +27,17 @@ async def choose_queue(page: Page) -> View:
 
 
 class Narrowing(QueuePage):
+    _searched = ""  # the latest search, which the next one replaces
+
     async def do_filter(self) -> None:
         where = await self.ask_filter(self.view.where, lambda text: len(self.ws.queue(changed(self.view, where=text))))
         await self.open_view(changed(self.view, where=where))
 
     async def do_search(self) -> None:
         text = await self.ask("Search inputs, references and outputs")
-        await self.open_view(changed(self.view, where=both(self.view.where, quoted(text))))
+        kept = self.view.where.removesuffix(self._searched).strip()
+        await self.open_view(changed(self.view, where=both(kept, quoted(text))))
+        self._searched = quoted(text)
 
     async def do_sort(self) -> None:
         overview = await self.read(self.ws.overview)

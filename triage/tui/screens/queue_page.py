@@ -40,7 +40,10 @@ class QueuePage(Page):
         return self.pager.size
 
     async def load(self) -> None:
-        if self.queue is not None:
+        if self.queue is not None and await self.read(self.ws.outlived, self.queue):
+            shown = self.pager.get(self.rows.cursor)
+            await self.open_view(self.view, shown.case_id if shown else "")
+        elif self.queue is not None:
             await self.refresh_case()
             self.pager.look_at(self.rows.cursor)
             await self._measure()
@@ -67,10 +70,14 @@ class QueuePage(Page):
         self.furthest = 0
         self.rows.go(place or 0)
         self.redraw()
-        # Finding how each run was scored reads every result. Now, the first correction need not wait for it.
-        self.ui.jobs.later("warm", lambda: self.read(self.ws.scorers))
+        self.ui.jobs.later("warm", self._prepare_corrections)
         if view.queue == "random":
             await self._measure()
+
+    async def _prepare_corrections(self) -> None:
+        """These read every case or result. Done now, the first correction need not wait for them."""
+        await self.read(self.ws.labels)
+        await self.read(self.ws.scorers)
 
     async def _measure(self) -> None:
         if self.view.queue == "random":

@@ -27,6 +27,7 @@ class RankingActions(Page):
         super().__init__(ui)
         self.scope = Scope()
         self.pinned: Scope | None = None  # the second ranking; empty for none
+        self.chosen = False  # the user pinned it; else it stays only until the cursor is on a conflict
         self.ranking: Ranking | None = None
         self.other: Ranking | None = None
 
@@ -105,6 +106,7 @@ class RankingActions(Page):
         choices |= {f"revision {name}": self.scope | Scope(revision=name) for name in overview.revisions}
         choices[NOTHING] = Scope()
         self.pinned = choices[await self.choose("Beside the ranking", choices)]
+        self.chosen = self.pinned is not None
         await self.load()
 
     async def _edit(self, lens: Lens, replacing: bool) -> None:

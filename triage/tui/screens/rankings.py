@@ -119,6 +119,7 @@ class RankingsPage(RankingActions):
         self.rows.redraw()
         self.middle.show()
         if self.lower.active:
+            self.pinned = self.pinned if self.chosen else None
             self.ui.jobs.later((self, "beside"), self._load_beside)
 
     def redraw(self) -> None:

@@ -199,7 +199,10 @@ class ReviewPage(Verdicts, Lasting, Narrowing):
         overflows = len(self.text.items) > self.text.size.height > 0
         own = [(action, words) for action, words in super().hints() if special.get(action, not case.sealed)]
         own = [
-            (action, f"take {one_line(case.suggestion, 10)}" if action == "accept_likely" else words)
+            (
+                action,
+                f"take {one_line(case.suggestion, self.ui.size.width // 6)}" if action == "accept_likely" else words,
+            )
             for action, words in own
         ]
         own.sort(key=lambda hint: hint[0] not in special or hint[0] in ("issue", "filter"))

@@ -76,7 +76,7 @@ class Verdicts(QueuePage):
             self.decided.update(targets)
             if case.case_id in targets:
                 await self.move_on()
-        if self.pager.get(self.rows.cursor) is case or action in STAYS or len(targets) > 1:
+        if self.pager.get(self.rows.cursor) is case or action in STAYS or len(targets) > 1 or receipt.proposed:
             await self.refresh_case()
         self.ui.jobs.later("watch", self.ui.catch_up)
 

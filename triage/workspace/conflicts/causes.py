@@ -66,16 +66,16 @@ def lens_causes(base: Aim, other: Aim, leader: int, challenger: int) -> list[Rea
         return any(getattr(new, name) != getattr(old, name) for name in names)
 
     if other.basis.metric != base.basis.metric:
-        reasons.append(Reason("metric", f"It measures {other.basis.metric} instead of {base.basis.metric}"))
+        reasons.append(Reason("metric", f"That lens measures {other.basis.metric} instead of {base.basis.metric}"))
     elif other.lower_is_better != base.lower_is_better:
         reasons.append(Reason("metric", f"It takes {'lower' if other.lower_is_better else 'higher'} to be better"))
     elif differs("costs"):
         reasons.append(Reason("metric", "It puts other costs on mistakes"))
     if differs("weights", "weight_field", "per_group"):
         turns = "" if reasons or differs("where", "mix") else _turning_point(base, other, leader, challenger)
-        reasons.append(Reason("metric", turns or "It weighs the cases differently"))
+        reasons.append(Reason("metric", turns or "That lens weighs the cases differently"))
     if differs("where", "mix"):
-        reasons.append(Reason("data", f"It stands for {_population(new)} instead of {_population(old)}"))
+        reasons.append(Reason("data", f"That lens stands for {_population(new)} instead of {_population(old)}"))
     hidden = _weightiest(_hidden_causes(other, other.sample, leader, challenger))
     if differs("missing_fails") and np.isnan(other.raw[[leader, challenger]][:, other.weights > 0]).any():
         reasons.append(Reason("coverage", "Only one of the two lenses counts missing results as failures"))

@@ -7,13 +7,13 @@ from msgspec import Struct
 
 from triage.errors import TriageError
 from triage.log.entries import Entry
-from triage.log.events import Decide, Settle
+from triage.log.events import Change, Decide, Settle
 from triage.log.history import by_prefix
 from triage.log.state import Dispute, State
 from triage.workspace.aiming.shifts import effect
 from triage.workspace.basis import Receipt
 from triage.workspace.decisions.changes import MOVES_NUMBERS
-from triage.workspace.decisions.trail import Trail, cases_in, unsealed_part
+from triage.workspace.decisions.trail import Trail, unsealed_part
 from triage.workspace.revisions.snapshot import label_version
 from triage.workspace.wording import describe_changes
 
@@ -115,26 +115,30 @@ def _filed(entry: Entry, state: State) -> Issue | None:
         status = "rejected"
     elif accepted is None and any(entry.id in state.filed.get(change.case, ()) for change in changes):
         status = "open"
-    elif any(
-        change.case in state.quarantined and state.quarantined[change.case].entry.id == entry.id for change in changes
-    ):
-        status = "quarantined"
+    elif held := tuple(change for change in changes if _holds_out(entry, change, state)):
+        status, changes = "quarantined", held
     elif accepted is None and all(change.action in ("issue", "quarantine") for change in changes):
         status = "resolved"
     kinds = {change.issue or "" for change in changes}
-    evidence = entry.why or str(changes[0].reason or "")
+    own = str(changes[0].reason or "")
+    evidence = own or entry.why if len(changes) == 1 else entry.why or own
     kind, decider = kinds.pop() if len(kinds) == 1 else "", settler.author if settler else ""
     return Issue(
         entry.id,
         status,
         kind,
-        cases_in(entry),
+        list(dict.fromkeys(change.case for change in changes)),
         describe_changes(changes, state),
         evidence,
         entry.author,
         entry.time,
         decider,
     )
+
+
+def _holds_out(entry: Entry, change: Change, state: State) -> bool:
+    act = state.quarantined.get(change.case)
+    return change.action == "quarantine" and act is not None and act.entry.id == entry.id
 
 
 def _disputed(dispute: Dispute, state: State) -> Issue:

@@ -156,5 +156,9 @@ def _setting(name: str, value: object) -> tuple[str, object]:
     if key == "visible_fields":
         return key, tuple(plain_name(field) for field in value.split(",") if field.strip())
     if key == "second_author":
-        return key, {"yes": True, "on": True, "no": False, "off": False}.get(word, word)
+        if word not in ("yes", "true", "on", "1", "no", "false", "off", "0"):
+            raise TriageError("second-author is yes or no.")
+        return key, word in ("yes", "true", "on", "1")
+    if key == "reveal_budget" and not (word.isdecimal() or word in ("", "none")):
+        raise TriageError("The reveal budget is a number of groups, or none.")
     return key, None if key == "reveal_budget" and word in ("", "none") else value.strip()

@@ -108,6 +108,10 @@ class Queues(Conflicting):
         rows = np.concatenate([head, fresh._rows[~np.isin(fresh._rows, head)]])
         return dataclasses.replace(fresh, reviewed=queue.reviewed, gap=queue.gap, _rows=rows)
 
+    def outlived(self, queue: Queue) -> bool:
+        """Whether a redaction has erased the files that a queue was made from."""
+        return len(self._state().redactions) != len(queue._aim.snapshot.now.redactions)
+
     def _aim_of(self, view: View) -> Aim:
         return self._aim(*view.runs, lens=view.lens, revision=view.revision, where=view.where, metric=view.metric)
 
@@ -123,6 +127,8 @@ class Queues(Conflicting):
 
     def page(self, queue: Queue, start: int = 0, stop: int | None = None) -> list[Case]:
         """Some of a queue's cases, as they are now."""
+        if self.outlived(queue):
+            raise TriageError("A case has been redacted since this queue was made. Open it again.")
         view, pick, then = queue.view, queue._pick, queue._aim.snapshot
         aim = self._aim(*view.runs, lens=view.lens, revision=view.revision, metric=view.metric)
         rows = queue._rows[start:stop]

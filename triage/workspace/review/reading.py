@@ -16,6 +16,7 @@ from triage.store.rescoring import Cells
 from triage.store.schema import DETAIL, FIELD, METRIC
 from triage.workspace.aiming.aim import Aim
 from triage.workspace.decisions.deciding import version_of
+from triage.workspace.decisions.trail import cases_in
 from triage.workspace.revisions.boundary import ROLES
 from triage.workspace.wording import change_value
 
@@ -93,6 +94,8 @@ def read_cases(aim: Aim, state: State, rows: Array, lines: Sequence[int]) -> lis
     for tag, case_id, _ in state.tags:
         tags[case_id].append(tag)
 
+    proposed = {case for entry in state.proposals.values() for case in cases_in(entry)}
+
     def case(record: dict[str, Any]) -> Case:
         row, case_id, sealed = record["row"], record["case_id"], record["sealed"]
         acts = [act for act in state.acts.get(case_id, ()) if not sealed or act.change.unread]
@@ -113,7 +116,7 @@ def read_cases(aim: Aim, state: State, rows: Array, lines: Sequence[int]) -> lis
             members=[other for other in ids if other != case_id],
             sealed_members=[other for other, hidden in ids.items() if hidden and other != case_id],
             parents=record["parents"] or [],
-            status=_status(aim, row, case_id),
+            status=_status(aim, row, case_id) + ["proposal waiting"] * (case_id in proposed),
             tags=[] if sealed else list(dict.fromkeys(tags[case_id])),
             verdict=state.verdicts[case_id].change.action if case_id in state.verdicts else "",
             results=[
