@@ -30,6 +30,10 @@ class DamagedError(TriageError):
     """The log or a data file is not what was written."""
 
 
+class OutlivedError(TriageError):
+    """A queue was made from files that a redaction has since erased."""
+
+
 class CancelledError(TriageError):
     """The user stopped some long work."""
 

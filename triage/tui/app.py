@@ -259,14 +259,19 @@ class TriageApp(App[None], inherit_bindings=False):
     async def catch_up(self) -> None:
         """Follow the log, whoever wrote to it."""
         version = await self.jobs.read(self.ws.version)
-        if version != self._version:
-            first, self._version = self._version is None, version
-            if not first and self.stacks[self.tab]:
+        if version == self._version:
+            return
+        before, self._version = self._version, version
+        try:
+            if before is not None and self.stacks[self.tab]:
                 page = self.page
                 await page.load()
                 page.redraw()
             self.overview = None if await self.jobs.read(self.ws.is_empty) else await self.jobs.read(self.ws.overview)
-            self._header.show()
+        except (OSError, DamagedError):
+            self._version = before  # so that it is tried again
+            raise
+        self._header.show()
 
     def _header_lines(self, width: int) -> Lines:
         return header(self.overview, self.ws.name, self.tab, [self.keys.key(tab) for tab in TABS], width)

@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from threading import Thread
 from typing import Any, ParamSpec, TypeVar
 
-from triage.errors import CancelledError
+from triage.errors import CancelledError, DamagedError
 from triage.workspace import Workspace
 
 Arguments = ParamSpec("Arguments")
@@ -86,6 +87,10 @@ class Jobs:
         try:
             while job := self._waiting.pop(group, None):
                 try:
+                    # A redaction can take a file away in mid-read. The second try sees the workspace as it is now.
+                    with suppress(OSError, DamagedError):
+                        await job()
+                        continue
                     await job()
                 except Exception as error:
                     self._failed(error)

@@ -1,8 +1,10 @@
 """A long list that is read a page at a time, ahead of the cursor."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Generic, TypeVar
 
+from triage.errors import OutlivedError
 from triage.tui.jobs import Jobs
 
 Row = TypeVar("Row")
@@ -54,8 +56,9 @@ class Pager(Generic[Row]):
         return next((page for page in wanted if 0 <= page <= last), None)
 
     async def _read_ahead(self) -> None:
-        while (page := self._next_wanted()) is not None:
-            await self._read(page)
+        with suppress(OutlivedError):  # its screen is about to open a new one
+            while (page := self._next_wanted()) is not None:
+                await self._read(page)
 
     async def _read(self, page: int) -> None:
         age = self._age

@@ -12,7 +12,7 @@ from triage.analysis.attribution import contributions
 from triage.analysis.estimates import estimate_runs
 from triage.analysis.sample import Sample, ratio
 from triage.analysis.suspects import Signal
-from triage.errors import TriageError, UnknownNameError
+from triage.errors import OutlivedError, TriageError, UnknownNameError
 from triage.model import View
 from triage.store.database import Array
 from triage.workspace.aiming.aim import Aim, Scope, aim_at
@@ -128,7 +128,7 @@ class Queues(Conflicting):
     def page(self, queue: Queue, start: int = 0, stop: int | None = None) -> list[Case]:
         """Some of a queue's cases, as they are now."""
         if self.outlived(queue):
-            raise TriageError("A case has been redacted since this queue was made. Open it again.")
+            raise OutlivedError("A case has been redacted since this queue was made. Open it again.")
         view, pick, then = queue.view, queue._pick, queue._aim.snapshot
         aim = self._aim(*view.runs, lens=view.lens, revision=view.revision, metric=view.metric)
         rows = queue._rows[start:stop]
