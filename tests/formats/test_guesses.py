@@ -130,3 +130,8 @@ def test_ids_that_restart_for_each_task(desk):
 )
 def test_a_generic_file_name_gives_way_to_the_folder(desk, path, run):
     assert desk.stage(desk.file(path, "id,score\na,1\n")).staged.runs == [run]
+
+
+@pytest.mark.parametrize("name", ["llm_model", "model_class", "generated_at", "pred_time"])
+def test_names_that_are_no_outputs(desk, name):
+    assert "output" not in desk.csv(f"id,score,{name}\n1,1,x\n").results[0]

@@ -75,8 +75,11 @@ GENERIC = re.compile(
 # A name such as `pred_label` or `gt` is a word for whose answer it is, and any words for an answer.
 _ANSWER = _words("y labels? class category answers? text value outputs? responses? completion reply summary choice")
 _PREDICTED = "preds? predicted predictions? generated hat yhat ypred"
+_MAKERS = "llm model ai assistant bot"
+# These name the model or a source, and no answer.
+_NO_ANSWER = re.compile(rf"({_words(_MAKERS).pattern}_?)+(class|category|choice)?|ref|ground")
 _WHOSE = {
-    "output": _words(f"{_PREDICTED} llm model ai assistant bot"),
+    "output": _words(f"{_PREDICTED} {_MAKERS}"),
     "reference": _words("gt gold golden true ytrue truth ground expected target reference ref ideal desired"),
     "either": _words("actual"),
 }
@@ -85,7 +88,7 @@ _WHOSE = {
 def side(name: str) -> str | None:
     """`output` or `reference` for a name that says so in each of its words, and `either` for `actual`."""
     words = [word for word in name.split("_") if not _ANSWER.fullmatch(word)]
-    if name in ("llm", "model", "ai", "bot", "ref", "ground") or not words:
+    if not words or _NO_ANSWER.fullmatch(name):
         return None
     return next((role for role, whose in _WHOSE.items() if all(map(whose.fullmatch, words))), None)
 

@@ -41,7 +41,8 @@ def wide_runs(
         found = {role: [own.roles.get(role) for own in runs.values()] for role in listed_runs}
         if any(set(found[role]) != set(columns) for role, columns in listed_runs.items()):
             runs = _listed(table, listed_runs)
-    runs = runs or _bare(table, roles.get("reference"), free)
+    if not runs and sum(map(names.may_be_output, free)) != 1:  # one output is one run
+        runs = _bare(table, roles.get("reference"), free)
     for own in runs.values():
         for column in (*own.roles.values(), *own.extras.values()):
             free.pop(column.name, None)
