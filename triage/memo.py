@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import wraps
+from threading import RLock
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, cast
 
 Owner = TypeVar("Owner")
@@ -16,16 +17,22 @@ class Recent:
     def __init__(self, size: int) -> None:
         self._size = size
         self._values: dict[Hashable, Any] = {}
+        self._making: dict[Hashable, RLock] = {}
 
     def get(self, key: Hashable, make: Callable[[], Result]) -> Result:
-        # No lock: two threads may work out the same value, and neither ever waits for the other.
         value = self._values.get(key, self)
         if value is self:
-            value = make()
+            # A thread that wants what another is working out waits for that, and for nothing else.
+            with self._making.setdefault(key, RLock()):
+                try:
+                    if (value := self._values.get(key, self)) is self:
+                        value = self._values[key] = make()
+                finally:
+                    self._making.pop(key, None)
         with suppress(KeyError, RuntimeError, StopIteration):
             self._values.pop(key, None)
             self._values[key] = value
-            if len(self._values) > self._size:
+            while len(self._values) > self._size:
                 del self._values[next(iter(self._values))]
         return cast(Result, value)
 
@@ -49,7 +56,7 @@ def remembered(
 
 
 class lazy(Generic[Owner, Result]):
-    """`cached_property` without the lock that Python 3.11 shares between all instances and threads."""
+    """`cached_property` with a lock for each object, where Python 3.11 shares one between all and 3.12 has none."""
 
     def __init__(self, method: Callable[[Owner], Result]) -> None:
         self._method, self.__doc__ = method, method.__doc__
@@ -57,5 +64,8 @@ class lazy(Generic[Owner, Result]):
     def __get__(self, owner: Owner, kind: type | None = None) -> Result:
         if owner is None:
             return cast(Result, self)
-        value = vars(owner)[self._method.__name__] = self._method(owner)
-        return value
+        known, name = vars(owner), self._method.__name__
+        with known.setdefault(f"_making_{name}", RLock()):
+            if name not in known:
+                known[name] = self._method(owner)
+        return cast(Result, known[name])
