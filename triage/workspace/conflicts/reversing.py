@@ -97,7 +97,7 @@ class Reversals:
         inside[slice_rows(aim.sample, self.facets, finding.where)] = True
         conflict = self._on_slice(finding.where, first, slice_causes(aim, inside, first.leader, first.challenger))
         pairs = list(map(self._pair, finding.reversals))
-        brief = f"{conflict.sentence} {count(len(pairs), 'pair')} turn there."
+        brief = f"{conflict.sentence} In all, {count(len(pairs), 'pair')} turn there."
         sentence = conflict.sentence + _the_others(pairs, finding.sinks)
         conflict = changed(conflict, reversals=pairs, sentence=sentence, brief=brief if len(pairs) > 1 else "")
         return _with_deciding_cases(conflict, aim, aim.sample.within(inside), first) if explain else conflict
