@@ -58,11 +58,11 @@ def report(
     force: Force = False,
 ) -> None:
     """A report in Markdown, for a pull request, or as one HTML file with charts."""
-    from triage.views.report import as_html, as_markdown
+    from triage.views.report import as_html, as_markdown, names_html
 
     with progress_bar():
         found = call.ws.report(since, **call.scope)
-    html = format == "html" if format else bool(to and to.suffix.lower() in (".html", ".htm"))
+    html = format == "html" if format else bool(to and names_html(to))
     text = as_html(found) if html else as_markdown(found)
     if to:
         call.ws.write_text(to, text, force=force)

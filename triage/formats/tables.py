@@ -29,6 +29,10 @@ class Frame(Protocol):
 TableSource: TypeAlias = Path | Frame
 
 
+def as_source(source: TableSource | str) -> TableSource:
+    return Path(source).expanduser() if isinstance(source, str) else source
+
+
 def read_table(connection: Connection, source: TableSource, options: ReadOptions, scratch: Path) -> Table:
     """Read a whole table, so that any fault in the file shows here. `scratch` must outlive the table."""
     if not isinstance(source, Path):

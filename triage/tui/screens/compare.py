@@ -7,10 +7,10 @@ from rich.text import Text
 
 from triage.model import View
 from triage.tui.screens.page import Page
-from triage.tui.screens.tables import scope_of
 from triage.tui.widgets.lines import Item, plain
 from triage.views.analyses import gap_rows, outcome_rows
 from triage.views.layout import QUIET, Lines, cell, grid, heading, paragraph
+from triage.workspace.aiming.aim import scope_of
 from triage.workspace.revisions.filters import both
 
 if TYPE_CHECKING:

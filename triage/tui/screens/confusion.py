@@ -10,10 +10,10 @@ from rich.text import Text
 from triage.model import View
 from triage.text import count, one_line
 from triage.tui.screens.page import Page
-from triage.tui.screens.tables import scope_of
 from triage.tui.widgets.lines import Clicked, Item, Virtual
 from triage.views.layout import BAD, QUIET, Lines, cell, fitted, heading
 from triage.views.names import short_names
+from triage.workspace.aiming.aim import scope_of
 
 if TYPE_CHECKING:
     from triage.tui.app import TriageApp

@@ -1,6 +1,5 @@
 """The log, newest first, and the releases made from it."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.text import Text
@@ -83,10 +82,10 @@ class HistoryPage(Page):
         await self.show_text(f"Diff {before} → {after}", lambda width: diff_lines(diff, width))
 
     async def do_report(self) -> None:
-        from triage.views.report import as_html, as_markdown
+        from triage.views.report import as_html, as_markdown, names_html
 
         path = await self.ask_path("Write a report to (.html or .md)", "report.html")
-        write = as_html if Path(path).suffix.lower() in (".html", ".htm") else as_markdown
+        write = as_html if names_html(path) else as_markdown
         text = await self.read(lambda: write(self.ws.report()))
         await self.write(self.ws.write_text, path, text)
         self.ui.say(f"Wrote {path}")

@@ -13,15 +13,11 @@ from triage.views.boards import slice_rows
 from triage.views.layout import QUIET, Lines, cell, heading, paragraph
 from triage.views.names import LONG_NAME
 from triage.views.records import run_rows, tag_table
-from triage.workspace.aiming.aim import Scope
+from triage.workspace.aiming.aim import scope_of
 from triage.workspace.revisions.filters import both, equality
 
 if TYPE_CHECKING:
     from triage.tui.app import TriageApp
-
-
-def scope_of(view: View) -> Scope:
-    return Scope(lens=view.lens, revision=view.revision, where=view.where, metric=view.metric)
 
 
 class ListPage(Page):

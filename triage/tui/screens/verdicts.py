@@ -51,7 +51,9 @@ class Verdicts(QueuePage):
         return [replace(template, case_id=case_id) for case_id in self.targets(case) for template in templates]
 
     def _effect(self, case: Case, *templates: Decision) -> Draw:
-        receipt = self.ws.decide(self._spread(case, templates), "preview", dry_run=True)
+        receipt = self.ws.decide(
+            self._spread(case, templates), "preview", with_effect=not self.look.blind, dry_run=True
+        )
         most = PREVIEW_LINES if self.ui.size.height < 32 else 2 * PREVIEW_LINES
         if self.look.blind:
             return lambda width: []

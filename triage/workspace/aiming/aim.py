@@ -146,6 +146,10 @@ def view_of(aim: Aim, queue: str, runs: tuple[str, ...], where: str = "", metric
     return View(queue, runs, aim.lens.name, where=where, revision=aim.snapshot.revision, metric=metric)
 
 
+def scope_of(view: View) -> Scope:
+    return Scope(lens=view.lens, revision=view.revision, where=view.where, metric=view.metric)
+
+
 class Aiming(Core):
     def _aim_after(self, event: Event, metric: str = "") -> Aim:
         """The default lens as it would be if an event were recorded."""

@@ -1,6 +1,5 @@
 """Making and changing lenses, each change with the ranking before and after."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -104,9 +103,9 @@ class Lenses(Aiming):
         self, sample: "TableSource | str", fields: tuple[str, ...] = (), options: ReadOptions | None = None
     ) -> tuple[str, ...]:
         """The mix of a sample of production rows, over `fields` or every field with few values that both have."""
-        from triage.formats.tables import read_table
+        from triage.formats.tables import as_source, read_table
 
-        snapshot, source = self._snapshot(), Path(sample).expanduser() if isinstance(sample, str) else sample
+        snapshot, source = self._snapshot(), as_source(sample)
         with self._folder.scratch() as scratch, self._corpora.database.cursor() as cursor:
             return sampled_mix(snapshot, cursor, read_table(cursor, source, options or ReadOptions(), scratch), fields)
 

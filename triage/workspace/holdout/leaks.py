@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
@@ -67,8 +66,7 @@ class Leaking(Core):
             raise TriageError("A column is chosen only in a training file. Name one with --train FILE.")
         found = find_leaks(snapshot, threshold)
         if training is not None:
-            source = Path(training).expanduser() if isinstance(training, str) else training
-            found = [*found, *self._in_training(snapshot, source, threshold, options or ReadOptions(), column)]
+            found = [*found, *self._in_training(snapshot, training, threshold, options or ReadOptions(), column)]
         ids = iter(snapshot.cases.ids_of(np.array([row for leak in found for row in leak.rows], np.int32)))
 
         def named(leak: Found) -> Leak:
@@ -78,15 +76,15 @@ class Leaking(Core):
         return Leaks([named(leak) for leak in found])
 
     def _in_training(
-        self, snapshot: Snapshot, source: "TableSource", threshold: float, options: ReadOptions, column: str
+        self, snapshot: Snapshot, source: "TableSource | str", threshold: float, options: ReadOptions, column: str
     ) -> Iterator[Found]:
-        from triage.formats.tables import read_table
+        from triage.formats.tables import as_source, read_table
 
         if "input" not in snapshot.cases.columns:
             raise TriageError("The cases have no input to compare with a training file. Import them with --cases FILE.")
         rows = np.flatnonzero(snapshot.present & (snapshot.boundary.role != TRAIN))
         with self._folder.scratch() as scratch, self._corpora.database.cursor() as cursor:
-            table = read_table(cursor, source, options, scratch)
+            table = read_table(cursor, as_source(source), options, scratch)
             positions, texts = _training_texts(table, column)
             best: dict[int, tuple[float, int]] = {}
             # Training text may hold the question alone, or its choices too.

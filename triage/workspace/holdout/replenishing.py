@@ -19,7 +19,7 @@ from triage.model import ReadOptions
 from triage.store.database import Array
 from triage.store.engine import parquet, write_parquet
 from triage.workspace.holdout.holding import groups_owed, replenished
-from triage.workspace.imports.importing import Importing, as_source
+from triage.workspace.imports.importing import Importing
 from triage.workspace.imports.intake import Request
 from triage.workspace.revisions.content import Content
 from triage.workspace.revisions.snapshot import Snapshot
@@ -86,6 +86,7 @@ class Replenishing(Importing):
 
     def _staged_candidates(self, candidates: "TableSource | str", options: ReadOptions, scratch: Path) -> "Staged":
         from triage.formats.stage import stage
+        from triage.formats.tables import as_source
 
         with self._corpora.database.cursor() as cursor:
             staged = stage(cursor, [], as_source(candidates), scratch, options=options)

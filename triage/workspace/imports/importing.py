@@ -65,7 +65,7 @@ class Importing(Aiming):
         Unless `yes` is given, `confirm` is asked about an update, and where only positions tie results to cases.
         """
         from triage.formats.stage import stage
-        from triage.formats.tables import source_name
+        from triage.formats.tables import as_source, source_name
 
         sources, table = [as_source(source) for source in results], None if cases is None else as_source(cases)
         with self._folder.scratch() as scratch:
@@ -135,10 +135,6 @@ class Importing(Aiming):
             effect=moved,
             question=intake.question if intake else "",
         )
-
-
-def as_source(source: "TableSource | str") -> "TableSource":
-    return Path(source).expanduser() if isinstance(source, str) else source
 
 
 def _in_effect(state: State, fingerprint: str, request: Request) -> bool:

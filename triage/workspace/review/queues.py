@@ -15,7 +15,7 @@ from triage.analysis.suspects import Signal
 from triage.errors import OutlivedError, TriageError, UnknownNameError
 from triage.model import View
 from triage.store.database import Array
-from triage.workspace.aiming.aim import Aim, Scope, aim_at
+from triage.workspace.aiming.aim import Aim, Scope, aim_at, scope_of
 from triage.workspace.aiming.comparing import two_lines
 from triage.workspace.basis import Basis, fields_of
 from triage.workspace.conflicts.search import Conflicting
@@ -82,9 +82,7 @@ class Queues(Conflicting):
         if view.queue not in QUEUES:
             raise UnknownNameError("queue", view.queue, QUEUES)
         if view.queue == "deciding" and not view.runs:
-            found = self.conflicts(
-                lens=view.lens, revision=view.revision, where=view.where, metric=view.metric
-            ).conflicts
+            found = self.conflicts(**scope_of(view)).conflicts
             if not found:
                 raise TriageError("There is no conflict to explain. Name two runs to see what decides their order.")
             view = replace(found[0].view, sort=view.sort, reviewed=view.reviewed or found[0].view.reviewed)
@@ -113,7 +111,7 @@ class Queues(Conflicting):
         return len(self._state().redactions) != len(queue._aim.snapshot.now.redactions)
 
     def _aim_of(self, view: View) -> Aim:
-        return self._aim(*view.runs, lens=view.lens, revision=view.revision, where=view.where, metric=view.metric)
+        return self._aim(*view.runs, **scope_of(view))
 
     def basis(self, view: View) -> Basis:
         return self._aim_of(view).basis
