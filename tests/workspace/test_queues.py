@@ -99,4 +99,4 @@ def test_suspects_on_mmlu_beat_cleanlabs_31(mmlu, real_data, cli):
     with (real_data / "mmlu_redux/decisions.csv").open() as file:
         faulty = {row["case_id"] for row in csv.DictReader(file)}
     listed = json.loads(cli("cases", "--queue", "suspects", "--limit", "50", "--json").stdout)["cases"]
-    assert sum(case["case_id"] in faulty for case in listed) > 31
+    assert sum(case["case_id"] in faulty for case in listed) >= 36
