@@ -1,7 +1,6 @@
 """Recording decisions about cases, and seeing first what they would do."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from triage.errors import InputError, TriageError
@@ -113,12 +112,10 @@ class Deciding(Aiming):
         dry_run: bool = False,
     ) -> Receipt:
         """Take the decisions in a table with the columns case_id, action, value and reason, as one entry."""
-        from triage.formats.tables import read_table
+        from triage.formats.tables import as_source, read_table
 
         with self._folder.scratch() as scratch, self._corpora.database.cursor() as cursor:
-            read = read_table(
-                cursor, Path(table) if isinstance(table, str) else table, options or ReadOptions(), scratch
-            )
+            read = read_table(cursor, as_source(table), options or ReadOptions(), scratch)
             names = {
                 name: name if _HEADERS.get(name) in read.columns else _HEADERS.get(name, name) for name in read.columns
             }
