@@ -5,20 +5,17 @@ import numpy as np
 import pytest
 
 from tests.analysis.reference import awkward_sample, sample_of
-from triage.analysis.attribution import break_even_weight, contributions, deciding_cases, swing
+from triage.analysis.attribution import break_even_weight, contributions, deciding_cases
 from triage.analysis.comparison import compare_pair
 from triage.analysis.sample import Quantile
 
 
 @pytest.mark.parametrize("statistic", [None, Quantile(0.9)])
 @pytest.mark.parametrize("seed", range(6))
-def test_contributions_add_up_to_the_gap_and_the_swing(seed, statistic):
-    before = replace(awkward_sample(seed), statistic=statistic)
-    after = replace(before, weights=np.random.default_rng(seed).random(300))
-    old, new = compare_pair(before, 0, 1).gap, compare_pair(after, 0, 1).gap
-    assert contributions(before, 0, 1).sum() == pytest.approx(old)
-    assert swing(before, after, 0, 1).sum() == pytest.approx(new - old)
-    assert not contributions(before, 0, 1)[np.isnan(before.scores[1]) | (before.weights == 0)].any()
+def test_contributions_add_up_to_the_gap(seed, statistic):
+    sample = replace(awkward_sample(seed), statistic=statistic)
+    assert contributions(sample, 0, 1).sum() == pytest.approx(compare_pair(sample, 0, 1).gap)
+    assert not contributions(sample, 0, 1)[np.isnan(sample.scores[1]) | (sample.weights == 0)].any()
 
 
 @pytest.mark.parametrize("seed", range(60))

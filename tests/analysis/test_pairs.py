@@ -8,7 +8,6 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.power import TTestPower
 
 from tests.analysis.reference import awkward_sample, sample_of, t_test
-from triage.analysis import clustered
 from triage.analysis.comparison import compare_pair, detectable_gap, outcomes
 from triage.analysis.pairs import pair_gaps
 from triage.analysis.ranking import holm, standings
@@ -19,7 +18,7 @@ NAN = np.nan
 
 @pytest.mark.parametrize("seed", range(30))
 def test_gaps_agree_with_the_hat_matrix_formulas(seed, monkeypatch):
-    monkeypatch.setattr(clustered, "BLOCK", 256)
+    monkeypatch.setattr("triage.analysis.sample.BLOCK", 256)
     sample = awkward_sample(seed, runs=3, cases=150)
     gaps = pair_gaps(sample)
     for a, b in (0, 1), (2, 0), (2, 1):

@@ -28,8 +28,12 @@ def planted(inside, **options):
     return sample_of(*(np.random.default_rng(9).random(rates.shape) < rates), **options)
 
 
+@pytest.mark.parametrize(("cases_a_cell", "batch", "tile"), [(1, 1 << 14, 2048), (30, 300, 16), (1000, 1, 64)])
 @pytest.mark.parametrize("seed", [2, 3, 4, 5, 9, 10])
-def test_the_search_finds_what_trying_every_slice_finds(seed):
+def test_the_search_finds_what_trying_every_slice_finds(seed, cases_a_cell, batch, tile, monkeypatch):
+    monkeypatch.setattr("triage.analysis.partitions.CASES_A_CELL", cases_a_cell)
+    monkeypatch.setattr("triage.analysis.slice_gaps.BATCH", batch)
+    monkeypatch.setattr("triage.analysis.screening.WIDEST_TILE", tile)
     sample = replace(awkward_sample(seed, cases=600), lower_is_better=seed % 2 == 1)
     facets = random_facets(600, 2, 3, 2, seed=seed + 100)
     facets[0].codes[:20] = -1

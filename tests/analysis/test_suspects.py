@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.optimize import minimize
 
-from triage.analysis.suspects import Evidence, Signal, learn_from_verdicts, rank_suspects, weigh_evidence
+from triage.analysis.suspects import Evidence, Signal, learn_from_verdicts, weigh_evidence
 from triage.analysis.votes import fit_logistic
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -19,8 +19,13 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 def evidence_of(answers, references, **changes):
     answers = np.asarray(answers, np.int32)
     nothing = np.zeros(answers.shape[1], bool)
-    plain = Evidence((answers == references) * 1.0, answers, None, nothing, nothing, [], nothing.astype(np.int8))
+    plain = Evidence((answers == references) * 1.0, answers, None, nothing, nothing, [])
     return replace(plain, **changes)
+
+
+def rank_suspects(evidence, verdicts=None):
+    verdicts = np.zeros(evidence.scores.shape[1], np.int8) if verdicts is None else verdicts
+    return learn_from_verdicts(weigh_evidence(evidence), evidence.slices, verdicts)
 
 
 def panel(accuracies, *cases, copies=(), count=400):
@@ -51,7 +56,7 @@ def found_cold(evidence, faulty, shown=50):
 
 
 def found_while_learning(evidence, faulty, shown=50):
-    cold, verdicts = weigh_evidence(evidence), evidence.verdicts.copy()
+    cold, verdicts = weigh_evidence(evidence), np.zeros(len(faulty), np.int8)
     for _ in range(shown):
         case = np.argmax(np.where(verdicts == 0, learn_from_verdicts(cold, evidence.slices, verdicts).chance, -1))
         verdicts[case] = 1 if faulty[case] else -1
@@ -129,7 +134,7 @@ def test_format_mismatches_sink_once_the_user_keeps_rejecting_them():
     cases = np.arange(400)
     evidence = replace(panel([0.8] * 3, *[[0, 0, 1]] * 20, *[[1, 1, 1]] * 3), format_only=cases < 20)
     verdicts = (cases > 20) * (cases < 23) - 1 * (cases < 10)
-    chance = rank_suspects(replace(evidence, verdicts=verdicts.astype(np.int8))).chance
+    chance = rank_suspects(evidence, verdicts.astype(np.int8)).chance
     assert chance[19] < 0.3 < chance[20]
 
 
@@ -174,7 +179,7 @@ def test_verdicts_decide_how_much_a_clash_counts():
     clashes, agreements = cases < 10, cases // 10 == 2
     for sign in (1, -1):
         verdicts = (sign * clashes - sign * agreements).astype(np.int8)
-        chance = rank_suspects(replace(evidence, verdicts=verdicts)).chance
+        chance = rank_suspects(evidence, verdicts).chance
         assert sign * (chance[19] - chance[39]) > 0.4
 
 
@@ -212,32 +217,33 @@ def test_verdicts_move_their_own_slice():
     topic = np.arange(90, dtype=np.int32) // 30
     verdicts = np.zeros(90, np.int8)
     verdicts[:6], verdicts[30:42] = 1, -1
-    evidence = evidence_of(np.ones((1, 90)), 0, slices=[topic], verdicts=verdicts)
-    suspects = rank_suspects(evidence)
+    evidence = evidence_of(np.ones((1, 90)), 0, slices=[topic])
+    suspects = rank_suspects(evidence, verdicts)
     assert suspects.chance[[0, 30]].tolist() == [1, 0]
     assert suspects.chance[29] > suspects.chance[89] > suspects.chance[59]
     assert suspects.signal[[29, 59, 89]].tolist() == [Signal.SLICE, Signal.FAILING, Signal.FAILING]
 
 
 @st.composite
-def any_evidence(draw):
+def any_evidence_and_verdicts(draw):
     runs, count = draw(st.integers(0, 5)), draw(st.integers(0, 12))
-    return Evidence(
+    evidence = Evidence(
         draw(arrays(np.float64, (runs, count), elements=st.sampled_from([0, 1, 0.3, 0.5, np.nan]))),
         draw(st.none() | arrays(np.int32, (runs, count), elements=st.sampled_from([-1, 0, 1, 2**31 - 1]))),
         draw(st.none() | arrays(np.float64, (runs, count), elements=st.floats(width=32))),
         draw(arrays(np.bool_, count)),
         draw(arrays(np.bool_, count)),
         draw(st.lists(arrays(np.int32, count, elements=st.integers(-1, 4)), max_size=3)),
-        draw(arrays(np.int8, count, elements=st.integers(-1, 1))),
     )
+    return evidence, draw(arrays(np.int8, count, elements=st.integers(-1, 1)))
 
 
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
-@given(any_evidence())
-def test_any_evidence_gives_chances_and_backers_that_failed(evidence):
-    suspects = rank_suspects(evidence)
-    assert suspects.chance.shape == evidence.verdicts.shape
+@given(any_evidence_and_verdicts())
+def test_any_evidence_gives_chances_and_backers_that_failed(drawn):
+    evidence, verdicts = drawn
+    suspects = rank_suspects(evidence, verdicts)
+    assert suspects.chance.shape == verdicts.shape
     assert ((suspects.chance >= 0) & (suspects.chance <= 1)).all()
     assert ((suspects.backer >= 0) == (suspects.agreeing > 0)).all()
     for case in np.flatnonzero(suspects.backer >= 0):

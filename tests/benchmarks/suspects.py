@@ -49,7 +49,7 @@ class Draw:
         nothing = np.zeros(len(self.faulty), bool)
         fields = [] if self.field is None else [self.field.astype(np.int32)]
         scores, answers = (self.answers == self.references) * 1.0, self.answers.astype(np.int32)
-        return Evidence(scores, answers, self.confidence, nothing, nothing, fields, nothing.astype(np.int8))
+        return Evidence(scores, answers, self.confidence, nothing, nothing, fields)
 
 
 def real_data(name):
@@ -212,7 +212,7 @@ def cleanlab_quality(draw, rng):
 
 def found_while_learning(cold, draw, rng):
     evidence, order = draw.evidence(), rng.permutation(len(draw.faulty))
-    verdicts = evidence.verdicts.copy()
+    verdicts = np.zeros(len(draw.faulty), np.int8)
     for _ in range(SHOWN):
         chance = np.where(verdicts == 0, learn_from_verdicts(cold, evidence.slices, verdicts).chance, -1)
         case = order[chance[order].argmax()]
@@ -243,9 +243,10 @@ def time_ranking():
         cold = weigh_evidence(evidence)
         weighing = time.process_time() - start
         shown = np.argsort(-cold.chance)[:200]
-        evidence.verdicts[shown] = np.where(draw.faulty[shown], 1, -1)
+        verdicts = np.zeros(len(draw.faulty), np.int8)
+        verdicts[shown] = np.where(draw.faulty[shown], 1, -1)
         start = time.process_time()
-        learn_from_verdicts(cold, evidence.slices, evidence.verdicts)
+        learn_from_verdicts(cold, evidence.slices, verdicts)
         learning = time.process_time() - start
         print(f"{runs} runs x {count:,}{', confidences' * sure}: {weighing:.3f} s, then {learning:.3f} s a verdict")
 

@@ -32,11 +32,6 @@ def contributions(sample: Sample, a: int, b: int) -> Floats:
     return np.asarray(parts + shares * (gap - parts.sum()))
 
 
-def swing(before: Sample, after: Sample, a: int, b: int) -> Floats:
-    """Each case's part of the change in the gap from one sample to another over the same cases."""
-    return contributions(after, a, b) - contributions(before, a, b)
-
-
 def deciding_cases(contributions: Floats) -> Ints:
     """The fewest rows whose removal erases or turns the lead, heaviest first. A tie has none."""
     lead = contributions.sum()

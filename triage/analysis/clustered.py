@@ -1,25 +1,17 @@
 """Weighted means over groups of dependent cases: CR2 variance and Bell-McCaffrey degrees of freedom."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from triage.analysis.sample import ALPHA, ROUNDING, Floats, Ints, Sample, ratio
-
-BLOCK = 1 << 17
-"""Cells to work on at once: enough to hide Python's overhead, few enough to stay in the processor's cache."""
+from triage.analysis.sample import ALPHA, ROUNDING, Floats, Ints, Sample, blocks, ratio, zeroed
+from triage.memo import lazy
 
 
-def blocks(count: int, cells_each: int) -> Iterator[slice]:
-    step = max(1, BLOCK // max(1, cells_each))
-    return (slice(start, start + step) for start in range(0, count, step))
-
-
-@dataclass(frozen=True, eq=False)
-class Moments:
+class Moments(NamedTuple):
     """All that intervals and tests need, for any number of estimates. `h` is a group's share of the weight."""
 
     mean: Floats
@@ -34,16 +26,17 @@ class Moments:
     """1 / sum(h²)."""
 
     @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        columns = ([getattr(part, field.name).ravel() for part in parts] for field in fields(cls))
-        return cls(*(np.concatenate([np.empty(0), *column]) for column in columns))
+    def joined(cls, parts: Sequence["Moments"]) -> "Moments":
+        if not parts:
+            return cls(*np.empty((len(cls._fields), 0)))
+        return cls(*(np.concatenate(column, axis=None) for column in zip(*parts, strict=True)))
 
-    def at(self, first: Ints, second: Ints) -> Self:
-        return type(self)(*(getattr(self, field.name)[first, second] for field in fields(self)))
+    def at(self, first: Ints, second: Ints) -> "Moments":
+        return Moments(*(column[first, second] for column in self))
 
-    def put(self, places: Ints, other: Self) -> None:
-        for field in fields(self):
-            getattr(self, field.name)[places] = getattr(other, field.name)
+    def put(self, places: Ints, other: "Moments") -> None:
+        for column, values in zip(self, other, strict=True):
+            column[places] = values
 
     @property
     def critical(self) -> Floats:
@@ -83,22 +76,28 @@ class Bins:
     def of(cls, codes: Ints | None, columns: int) -> Self:
         return cls(None, columns) if codes is None else cls(codes.astype(np.intp), int(codes.max(initial=0)) + 1)
 
+    @lazy
+    def _starts(self) -> Ints | None:
+        """Where each bin starts, if they are long and lie in order. `bincount` is at its slowest on those."""
+        if self.codes is None or len(self.codes) < 32 * self.count:
+            return None
+        starts = np.flatnonzero(np.diff(self.codes, prepend=-1))
+        return starts if np.array_equal(self.codes[starts], np.arange(self.count)) else None
+
     def sum(self, matrix: NDArray[Any]) -> Floats:
         if self.codes is None:
             return matrix
         if self.count == 1:
             return np.asarray(matrix.sum(axis=1, keepdims=True), dtype=float)
+        if self._starts is not None:
+            return np.asarray(np.add.reduceat(matrix, self._starts, axis=1, dtype=float))
         rows = len(matrix)
         codes = self.codes if rows == 1 else (self.codes + self.count * np.arange(rows)[:, None]).ravel()
         return np.bincount(codes, matrix.ravel(), rows * self.count).astype(float, copy=False).reshape(rows, self.count)
 
     def weighted_sums(self, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """Each bin's weight and weighted sum, leaving out NaN."""
-        missing, weighted = np.isnan(values), values * weights
-        if not missing.any():
-            return self.sum(weights[None, :]), self.sum(weighted)
-        np.putmask(weighted, missing, 0.0)
-        return self.sum(weights * ~missing), self.sum(weighted)
+        return self.sum(weights * (values == values)), self.sum(zeroed(values) * weights)
 
     def spread(self, matrix: NDArray[Any]) -> NDArray[Any]:
         """Gives each column its bin's value."""
@@ -125,18 +124,21 @@ class Design:
 
     def moments(self, values: Floats) -> Moments:
         """The mean of each row of `values` in each slice, leaving out NaN. The results are rows by slices."""
-        weights = self.weights * (values == values)
         by_case, by_group = self.case_slices, self.group_slices
-        group_weights, group_sums = self.groups.weighted_sums(values, self.weights)
+        missing = np.isnan(values)
+        weights = self.weights * ~missing if missing.any() else self.weights[None, :]
+        group_weights, group_sums = self.groups.sum(weights), self.groups.sum(zeroed(values) * self.weights)
         total = by_group.sum(group_weights)
         per_weight = ratio(1.0, total, otherwise=0.0)
         mean = ratio(by_group.sum(group_sums), total)
         shares = group_weights * by_group.spread(per_weight)
-        residuals = group_sums * by_group.spread(per_weight) - shares * by_group.spread(np.nan_to_num(mean))
+        residuals = group_sums * by_group.spread(per_weight) - shares * by_group.spread(zeroed(mean))
         sums = [by_group.sum(term) for term in group_terms(residuals, shares)]
         counts = by_case.sum(weights > 0), by_group.sum(group_weights > 0), ratio(total**2, by_case.sum(weights**2))
-        full = [np.broadcast_to(column, mean.shape).astype(float) for column in (*sums, *counts)]
-        return from_sums(mean, full[:4], *full[4:])
+        full = np.empty((7, *mean.shape))
+        for row, column in zip(full, (*sums, *counts), strict=True):
+            row[:] = column
+        return from_sums(mean, list(full[:4]), *full[4:])
 
 
 def mean_moments(sample: Sample, first: Ints, second: Ints | None = None) -> Moments:

@@ -1,6 +1,6 @@
 """Each run's score, with a 95% interval."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,14 @@ def estimate_runs(sample: Sample) -> list[Estimate]:
     if sample.statistic is None:
         return estimates_from(mean_moments(sample, np.arange(sample.runs)), sample.is_rate)
     return resampled_estimates(Bootstrap(sample))
+
+
+def run_scores(sample: Sample) -> list[float | None]:
+    """Without the work of an interval."""
+    if sample.exact:
+        return [known(mean) for mean in sample.means]
+    bootstrap = Bootstrap(replace(sample, groups=None))
+    return [known(bootstrap.score(run, sample.shared_weights(run, run))) for run in range(sample.runs)]
 
 
 def resampled_estimates(bootstrap: Bootstrap) -> list[Estimate]:

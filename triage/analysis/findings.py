@@ -2,12 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
+from statistics import median
 
 import numpy as np
 
 from triage.analysis.pairs import gap_moments, gaps_from
-from triage.analysis.sample import Floats, Ints, Sample, ratio
+from triage.analysis.sample import Ints, Sample, zeroed
 from triage.analysis.slices import Facet
 
 Slice = tuple[tuple[int, int], ...]
@@ -48,10 +50,7 @@ class Finding:
 
 def slice_rows(base: Sample, facets: Sequence[Facet], where: Slice) -> Ints:
     """The rows of the population that are in the slice."""
-    (facet, code), *rest = where
-    rows = np.flatnonzero(facets[facet].codes == code)
-    for facet, code in rest:
-        rows = rows[facets[facet].codes[rows] == code]
+    rows = np.flatnonzero(reduce(np.logical_and, (facets[facet].codes == code for facet, code in where)))
     return rows[base.weights[rows] > 0]
 
 
@@ -62,21 +61,16 @@ def group_findings(base: Sample, facets: Sequence[Facet], supported: Sequence[Re
         if not isinstance(reversal.where, int):
             by_slice[reversal.where].append(reversal)
     rows = {where: slice_rows(base, facets, where) for where in by_slice}
-    usual = _means(base) if by_slice else np.empty(0)
-    findings = []
+    findings, ungrouped = [], replace(base, groups=None)
     for where, reversals in by_slice.items():
-        shifts = _means(base.take(rows[where])) - usual
+        shifts = ungrouped.take(rows[where]).means - base.means
         # A slice is harder or easier for every run. The one to name is the one that moves unlike the rest.
-        oddness = np.abs(shifts - np.nanmedian(shifts)) if np.isfinite(shifts).sum() > 2 else np.abs(shifts)
+        finite = shifts[np.isfinite(shifts)].tolist()
+        oddness = np.abs(shifts - (median(finite) if len(finite) > 2 else 0))
         findings += _split_by_run(where, reversals, oddness.tolist())
     place = {id(reversal): index for index, reversal in enumerate(supported)}
     findings.sort(key=lambda finding: place[id(finding.reversals[0])])
     return _without_echoes(base, findings, rows)
-
-
-def _means(sample: Sample) -> Floats:
-    rows = zip(sample.scores, sample.scored, strict=True)
-    return np.array([ratio(row[has] @ sample.weights[has], sample.weights[has].sum()) for row, has in rows])
 
 
 def _split_by_run(where: Slice, reversals: list[Reversal], oddness: list[float]) -> list[Finding]:
@@ -100,7 +94,8 @@ def _without_echoes(base: Sample, findings: list[Finding], rows: dict[Slice, Int
         for where in by_run[finding.run, finding.sinks] | by_pair[strongest.leader, strongest.challenger]:
             explained[rows[where]] = True
         own = rows[finding.where]
-        if explained[own].any() and not _holds_on(base, strongest, own[~explained[own]]):
+        rest = own[~explained[own]]
+        if not len(rest) or (len(rest) < len(own) and not _holds_on(base, strongest, rest)):
             continue
         kept.append(finding)
         by_run[finding.run, finding.sinks].add(finding.where)
@@ -110,12 +105,9 @@ def _without_echoes(base: Sample, findings: list[Finding], rows: dict[Slice, Int
 
 
 def _holds_on(base: Sample, reversal: Reversal, rows: Ints) -> bool:
-    if not len(rows):
-        return False
-    rest, first, second = (
-        base.take(rows, np.array([reversal.leader, reversal.challenger])),
-        np.array([0]),
-        np.array([1]),
-    )
+    rest = base.take(rows, np.array([reversal.leader, reversal.challenger]))
+    if rest.exact and zeroed(rest.scores[0] - rest.scores[1]) @ rest.weights * base.direction >= 0:
+        return False  # Most echoes end here, without a test.
+    first, second = np.array([0]), np.array([1])
     gaps = gaps_from(rest, first, second, gap_moments(rest, first, second))
     return bool(gaps.gap[0] * base.direction < 0 and gaps.p[0] <= STANDS_ALONE)

@@ -23,10 +23,9 @@ class Gaps:
 
 def pair_gaps(sample: Sample) -> Gaps:
     """Every pair, as runs by runs matrices."""
-    first, second = np.triu_indices(sample.runs, 1)
     if sample.exact:
-        return gap_matrices(sample, all_pairs(sample).gaps(first, second))
-    return gap_matrices(sample, gap_moments(sample, first, second))
+        return gap_matrices(sample, all_pairs(sample).gaps)
+    return gap_matrices(sample, gap_moments(sample, *np.triu_indices(sample.runs, 1)))
 
 
 def gap_moments(sample: Sample, first: Ints, second: Ints) -> Moments:

@@ -6,40 +6,36 @@ series to converge quickly, are added up directly.
 """
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from triage.analysis.clustered import Bins, Moments, blocks, from_sums, group_terms, mean_moments
-from triage.analysis.sample import Floats, Ints, Mask, Sample, ratio
+from triage.analysis.clustered import Bins, Moments, from_sums, group_terms, mean_moments
+from triage.analysis.sample import Floats, Mask, Sample, blocks, ratio, zeroed
+from triage.memo import Recent
 
 LIGHT = 0.05
 """The largest ratio between successive terms of the series."""
 PRECISION = 1e-8
 
 
-@dataclass(frozen=True, eq=False)
-class AllPairs:
-    """Square matrices with one last run that scores 0 everywhere: a run's gap to it is its own score."""
+class AllPairs(NamedTuple):
+    scores: Moments
+    gaps: Moments
+    """Of the pairs of `np.triu_indices`."""
 
-    sample: Sample
-    moments: Moments
-    cancelled: Mask
-    """Where the variance is a small difference of large sums, and has to be worked out directly."""
 
-    def gaps(self, first: Ints, second: Ints) -> Moments:
-        moments, again = self.moments.at(first, second), np.flatnonzero(self.cancelled[first, second])
-        moments.put(again, mean_moments(self.sample, first[again], second[again]))
-        return moments
-
-    def scores(self) -> Moments:
-        runs = np.arange(self.sample.runs)
-        moments, again = self.moments.at(runs, np.full_like(runs, -1)), np.flatnonzero(self.cancelled[:-1, -1])
-        moments.put(again, mean_moments(self.sample, again))
-        return moments
+_KNOWN: WeakKeyDictionary[Sample, Recent] = WeakKeyDictionary()
 
 
 def all_pairs(sample: Sample) -> AllPairs:
+    """Worked out once for each sample."""
+    return _KNOWN.setdefault(sample, Recent(1)).get((), lambda: _all_pairs(sample))
+
+
+def _all_pairs(sample: Sample) -> AllPairs:
+    # The matrices are square, with one last run that scores 0 everywhere: a run's gap to it is its own score.
     runs = sample.runs + 1
     sums, cases, total, squares = np.zeros((4, runs, runs))
     for some in _column_blocks(len(sample.weights), runs):
@@ -55,7 +51,16 @@ def all_pairs(sample: Sample) -> AllPairs:
     terms, magnitude = groups.by_series()
     terms += groups.directly()
     moments = from_sums(mean, list(terms[:4]), cases, terms[4], ratio(total**2, squares))
-    return AllPairs(sample, moments, np.abs(terms[0]) < 100 * PRECISION * magnitude)
+
+    # Where the variance is a small difference of large sums, it has to be worked out directly.
+    cancelled = np.abs(terms[0]) < 100 * PRECISION * magnitude
+    own, again = np.arange(sample.runs), np.flatnonzero(cancelled[:-1, -1])
+    scores = moments.at(own, np.full_like(own, -1))
+    scores.put(again, mean_moments(sample, again))
+    first, second = np.triu_indices(sample.runs, 1)
+    gaps, again = moments.at(first, second), np.flatnonzero(cancelled[first, second])
+    gaps.put(again, mean_moments(sample, first[again], second[again]))
+    return AllPairs(scores, gaps)
 
 
 def _column_blocks(columns: int, runs: int) -> list[slice]:
@@ -82,14 +87,18 @@ class _Block:
     def shared_sum(self, weights: Floats, power: int = 1) -> Floats:
         """Of the first run's values."""
         whole, holed = (values if power == 1 else values**power for values in (self._values, self._holed))
-        return np.asarray((whole @ (weights * self._whole))[:, None] + (holed * weights[self._holes]) @ self._present.T)
+        return np.asarray((whole @ self._on_whole(weights))[:, None] + (holed * weights[self._holes]) @ self._present.T)
+
+    def _on_whole(self, weights: Floats) -> Floats:
+        """Weights are 0 outside the population, so only holes need blanking."""
+        return weights * self._whole if len(self._holes) else weights
 
     def shared_product(self, weights: Floats) -> Floats:
-        whole = (self._values * (weights * self._whole)) @ self._values.T
+        whole = (self._values * self._on_whole(weights)) @ self._values.T
         return np.asarray(whole + (self._holed * weights[self._holes]) @ self._holed.T)
 
     def shared_weight(self, weights: Floats) -> Floats:
-        return np.asarray((weights * self._whole).sum() + (self._present * weights[self._holes]) @ self._present.T)
+        return np.asarray(self._on_whole(weights).sum() + (self._present * weights[self._holes]) @ self._present.T)
 
 
 class _Groups:
@@ -123,10 +132,10 @@ class _Groups:
         means, whole, partial = (np.empty((sample.runs, self.bins.count), kind) for kind in (float, bool, bool))
         per_weight = ratio(1.0, self.weights)
         for run, scored in enumerate(sample.scored):
-            weighted = sample.scores[run] * sample.weights
-            np.copyto(weighted, 0.0, where=~scored)
-            means[run] = np.bincount(codes, weighted, self.bins.count) * per_weight
-            missing = np.bincount(codes[inside & ~scored], minlength=self.bins.count)
+            absent = np.flatnonzero(inside & ~scored)
+            values = zeroed(sample.scores[run]) if np.isnan(sample.scores[run]).any() else sample.scores[run]
+            means[run] = np.bincount(codes, values * sample.weights, self.bins.count) * per_weight
+            missing = np.bincount(codes[absent], minlength=self.bins.count)
             whole[run], partial[run] = (missing == 0) & (sizes > 0), (missing > 0) & (missing < sizes)
         return means, whole, partial
 

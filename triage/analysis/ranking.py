@@ -26,13 +26,12 @@ class Standings:
 
 def standings(sample: Sample, ranked: Mask | None = None) -> Standings:
     """Runs that are partial, have no score or are False in `ranked` get no rank."""
-    pairs = np.triu_indices(sample.runs, 1)
     if sample.exact:
-        products = all_pairs(sample)
-        estimates, moments = estimates_from(products.scores(), sample.is_rate), products.gaps(*pairs)
+        scores, moments = all_pairs(sample)
+        estimates = estimates_from(scores, sample.is_rate)
     else:
         bootstrap = Bootstrap(sample)
-        estimates, moments = resampled_estimates(bootstrap), bootstrap.gap_moments(*pairs)
+        estimates, moments = resampled_estimates(bootstrap), bootstrap.gap_moments(*np.triu_indices(sample.runs, 1))
     gaps = gap_matrices(sample, moments)
     cases = np.array([0 if estimate.score is None else estimate.cases for estimate in estimates])
     eligible = (cases > 0) & (cases >= FULL_COVERAGE * cases.max(initial=0))

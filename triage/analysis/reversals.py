@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
-from triage.analysis.clustered import Moments
 from triage.analysis.findings import Finding, Reversal, Slice, group_findings
-from triage.analysis.pairs import gap_moments, gaps_from, pair_gaps
+from triage.analysis.pairs import gaps_from, pair_gaps
+from triage.analysis.partitions import FEWEST_CASES, Partition, Slicer
 from triage.analysis.ranking import holm
 from triage.analysis.sample import ALPHA, Floats, Ints, Mask, Sample, known
-from triage.analysis.screening import FEWEST_CASES, Partition, Screen, Slicer
+from triage.analysis.screening import Screen
+from triage.analysis.slice_gaps import slice_gap_moments
 from triage.analysis.slices import MOST_RESAMPLED, Facet
 
 LISTED = 200
@@ -109,7 +111,7 @@ class _Searcher:
         pairs = len(self.leaders)
         singles = self.slicer.singles()
         if not self.base.exact:
-            self.complete = all(len(single.keys) <= MOST_RESAMPLED for single in singles)
+            self.complete = all(len(single) <= MOST_RESAMPLED for single in singles)
             singles = [one.only(np.sort(np.argsort(-one.sizes, kind="stable")[:MOST_RESAMPLED])) for one in singles]
         singles = _testable(singles, pairs, ALPHA)
         crossed = self._affordable_crossings(singles) if pairs_of_fields and self.base.exact else []
@@ -117,14 +119,14 @@ class _Searcher:
         plain, extra = _slice_count(singles) + self.others, _slice_count(crossed)
         weight = min(1.0, CROSSED_SHARE / (1 - CROSSED_SHARE) * plain / max(extra, 1))
         weighted = [(single, 1.0) for single in singles] + [(cross, weight) for cross in crossed]
-        self.partitions = [(partition, share) for partition, share in weighted if len(partition.keys)]
+        self.partitions = [(partition, share) for partition, share in weighted if len(partition)]
         self.comparisons, self.family_weight = pairs * (plain + extra), pairs * (plain + weight * extra)
 
     def _affordable_crossings(self, singles: list[Partition]) -> list[Partition]:
         chosen: list[Partition] = []
         comparisons = 0
         for partition in self.slicer.crossed(singles):
-            comparisons += len(partition.keys) * len(self.leaders)
+            comparisons += len(partition) * len(self.leaders)
             if comparisons > MOST_CROSSED or len(chosen) * self.base.scores.size > MOST_CROSSED_CELLS:
                 self.complete = False
                 break
@@ -147,22 +149,17 @@ class _Searcher:
         if not self.partitions:
             return
         shortlist = self._screened() if self.base.exact else self._everything()
-        parts, columns = [], []
-        for number in np.unique(shortlist[0]).tolist():
-            partition, weight = self.partitions[number]
-            order, starts = self.slicer.rows(partition)
-            slices, pairs_of = shortlist[1:, shortlist[0] == number]
-            for index in np.unique(slices).tolist():
-                pairs = pairs_of[slices == index]
-                rows = order[starts[index] : starts[index] + partition.sizes[index]]
-                runs, local = np.unique([self.leaders[pairs], self.challengers[pairs]], return_inverse=True)
-                parts.append(gap_moments(self.base.take(rows, runs), *local.reshape(2, -1)))
-                tests = np.zeros(len(pairs), _TEST)
-                tests["place"], tests["pair"], tests["weight"] = len(self.places), pairs, weight
-                columns.append(tests)
-                self.places.append(partition.where(index))
-        tests, moments = np.concatenate([np.empty(0, _TEST), *columns]), Moments.joined(parts)
-        gaps = gaps_from(self.base, self.leaders[tests["pair"]], self.challengers[tests["pair"]], moments)
+        numbers, slices, pairs = shortlist[:, np.lexsort(shortlist[::-1])]
+        is_first = (np.diff(numbers, prepend=-1) != 0) | (np.diff(slices, prepend=-1) != 0)
+        tests = np.zeros(len(pairs), _TEST)
+        tests["place"], tests["pair"] = len(self.places) + is_first.cumsum() - 1, pairs
+        tests["weight"] = np.array([weight for _, weight in self.partitions])[numbers]
+        firsts = zip(numbers[is_first].tolist(), slices[is_first].tolist(), strict=True)
+        places = [(self.partitions[number][0], index) for number, index in firsts]
+        self.places += [partition.where(index) for partition, index in places]
+        leaders, challengers = self.leaders[pairs], self.challengers[pairs]
+        moments = slice_gap_moments(self.base, places, np.flatnonzero(is_first), leaders, challengers)
+        gaps = gaps_from(self.base, leaders, challengers, moments)
         for name in ("gap", "low", "high", "p"):
             tests[name] = getattr(gaps, name)
         # Far out in its tail the t-test is too bold on few groups: no slice counts for more than winning all of them.
@@ -173,21 +170,20 @@ class _Searcher:
 
     def _everything(self) -> Ints:
         """Partition, slice and pair numbers, as three rows."""
-        grids = [np.indices((1, len(one.keys), len(self.leaders))).reshape(3, -1) for one, _ in self.partitions]
+        grids = [np.indices((1, len(one), len(self.leaders))).reshape(3, -1) for one, _ in self.partitions]
         for number, grid in enumerate(grids):
             grid[0] = number
         return np.concatenate(grids, axis=1)
 
     def _screened(self) -> Ints:
         """The reversals that could be supported, and the strongest of the rest."""
-        from scipy.special import ndtri
-
         screen = Screen(self.base, self.leaders, self.challengers)
         kept, strengths = np.empty((3, 0), np.intp), np.empty(0)
         found = promising = 0
-        for number, (partition, weight) in enumerate(self.partitions):
-            needed = -SHORTLIST * ndtri(ALPHA * weight / self.family_weight / 2)
-            for slices, pairs, z in screen.reversals(*self.slicer.rows(partition), partition.sizes):
+        # One cube after another, so that the sums of only one are held.
+        for number, (partition, weight) in sorted(enumerate(self.partitions), key=lambda item: item[1][0].cube.facets):
+            needed = -SHORTLIST * NormalDist().inv_cdf(ALPHA * weight / self.family_weight / 2)
+            for slices, pairs, z in screen.reversals(partition):
                 strength = z / needed
                 found, promising = found + len(z), promising + int(np.count_nonzero(strength >= 1))
                 best = _strongest(strength)
@@ -215,4 +211,4 @@ def _testable(partitions: list[Partition], pairs: int, alpha: float) -> list[Par
 
 
 def _slice_count(partitions: list[Partition]) -> int:
-    return sum(len(partition.keys) for partition in partitions)
+    return sum(len(partition) for partition in partitions)

@@ -1,11 +1,13 @@
 """What one lens sees: the input of every analysis."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from triage.memo import lazy
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
@@ -15,6 +17,13 @@ ClassKind = Literal["balanced_accuracy", "precision", "recall", "macro_f1"]
 ALPHA = 0.05
 ROUNDING = 1e-12
 """A difference this small beside the scores themselves is floating-point error."""
+BLOCK = 1 << 17
+"""Cells to work on at once: enough to hide Python's overhead, few enough to stay in the processor's cache."""
+
+
+def blocks(count: int, cells_each: int) -> Iterator[slice]:
+    step = max(1, BLOCK // max(1, cells_each))
+    return (slice(start, start + step) for start in range(0, count, step))
 
 
 @dataclass(frozen=True)
@@ -61,23 +70,32 @@ class Sample:
         """The sign of `score[a] - score[b]` when `a` is the better run."""
         return -1 if self.lower_is_better else 1
 
-    @cached_property
+    @lazy
     def scored(self) -> Mask:
         """Runs by cases: scored, and inside the population."""
         scored: Mask = self.scores == self.scores
         scored &= self.weights > 0
         return scored
 
-    @cached_property
+    @lazy
     def extremes(self) -> tuple[Floats, Floats]:
         """Each run's lowest and highest score, inside the population or not: they tell the metric's scale."""
         return np.fmin.reduce(self.scores, axis=1, initial=np.nan), np.fmax.reduce(self.scores, axis=1, initial=np.nan)
 
-    @cached_property
+    @lazy
     def binary(self) -> Mask:
         """Per run: every score in the population is 0 or 1."""
         rows = zip(self.scores, self.scored, strict=True)
         return np.array([not (scored & (row != 0) & (row != 1)).any() for row, scored in rows], dtype=bool)
+
+    @lazy
+    def means(self) -> Floats:
+        """Each run's weighted mean, whatever the statistic; NaN where it has no score."""
+        sums = np.zeros((2, self.runs))
+        for some in blocks(len(self.weights), self.runs):
+            scores, weights = self.scores[:, some], self.weights[some]
+            sums += zeroed(scores) @ weights, self.scored[:, some] @ weights
+        return ratio(sums[0], sums[1])
 
     @property
     def is_rate(self) -> bool:
@@ -99,7 +117,7 @@ class Sample:
         def cells(matrix: NDArray[Any]) -> NDArray[Any]:
             if rows is None:
                 return matrix if runs is None else matrix[runs]
-            return matrix.take(rows, axis=1) if runs is None else matrix[np.ix_(runs, rows)]
+            return matrix.take(rows, axis=1) if runs is None else np.array([matrix[run].take(rows) for run in runs])
 
         cases = slice(None) if rows is None else rows
         statistic, groups = self.statistic, self.groups
@@ -112,9 +130,16 @@ class Sample:
 
 def ratio(numerator: NDArray[Any] | float, denominator: NDArray[Any] | float, otherwise: float = np.nan) -> Floats:
     """Elementwise division, with `otherwise` where the denominator is not positive."""
+    if (positive := np.greater(denominator, 0)).all():
+        return np.asarray(np.divide(numerator, denominator, dtype=float))
     result = np.full(np.broadcast(numerator, denominator).shape, otherwise)
-    np.divide(numerator, denominator, out=result, where=np.greater(denominator, 0))
+    np.divide(numerator, denominator, out=result, where=positive)
     return result
+
+
+def zeroed(values: Floats) -> Floats:
+    """With 0 for NaN. Where those are scattered, `np.where` takes several times as long."""
+    return np.asarray(np.fmax(values, 0) + np.fmin(values, 0))
 
 
 def known(value: float | np.floating[Any]) -> float | None:

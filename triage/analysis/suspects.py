@@ -60,7 +60,6 @@ class Evidence:
     format_only: NDArray[np.bool_]
     clashing: NDArray[np.bool_]
     slices: Sequence[Codes]  # per field, a code per case; -1 for none
-    verdicts: NDArray[np.int8]  # 1 found faulty, -1 confirmed, 0 not reviewed
 
 
 @dataclass(frozen=True)
@@ -72,10 +71,6 @@ class Suspects:
     agreeing: Codes  # how many runs give that answer
     signal: NDArray[np.int8]
     clues: NDArray[np.float32]  # clues x cases, kept for verdicts to weigh anew
-
-
-def rank_suspects(evidence: Evidence) -> Suspects:
-    return learn_from_verdicts(weigh_evidence(evidence), evidence.slices, evidence.verdicts)
 
 
 def weigh_evidence(evidence: Evidence) -> Suspects:
@@ -122,7 +117,10 @@ def weigh_evidence(evidence: Evidence) -> Suspects:
 
 
 def learn_from_verdicts(cold: Suspects, slices: Sequence[Codes], verdicts: NDArray[np.int8]) -> Suspects:
-    """The cheap part, to repeat after each verdict on the result of `weigh_evidence`. Reviewed cases get 1 or 0."""
+    """The cheap part, to repeat after each verdict on the result of `weigh_evidence`.
+
+    `verdicts` has 1 for a case found faulty, -1 for one confirmed, and 0 for the rest. Reviewed cases get 1 or 0.
+    """
     reviewed = np.flatnonzero(verdicts)
     faulty = (verdicts[reviewed] > 0).astype(np.float64)
     weights = fit_logistic(cold.clues[:, reviewed].astype(np.float64), faulty, _WEIGHTS, _SPREADS)

@@ -6,7 +6,7 @@ from typing import TypedDict, Unpack
 import numpy as np
 from msgspec.structs import replace
 
-from triage.analysis.estimates import estimate_runs
+from triage.analysis.estimates import run_scores
 from triage.analysis.ranking import FULL_COVERAGE, Standings, standings
 from triage.errors import TriageError, UnknownNameError
 from triage.log.events import Event
@@ -62,8 +62,7 @@ class Aim(Scoring):
     @lazy
     def scores(self) -> list[float | None]:
         """Each run's score, for when its interval and rank range are not needed."""
-        estimates = self.standings.estimates if "standings" in vars(self) else estimate_runs(self.sample)
-        return [estimate.score for estimate in estimates]
+        return run_scores(self.sample)
 
     @lazy
     def order(self) -> list[int]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from triage.analysis.estimates import estimate_runs
+from triage.analysis.estimates import run_scores
 from triage.model import Lens
 from triage.text import count
 from triage.workspace.aiming.rules import Limit, parse_limit
@@ -51,4 +51,4 @@ def _of_figure(scoring: Scoring, limit: Limit) -> list[str]:
     def how(value: float | None) -> str:
         return "no results for it" if value is None else "" if limit.allows(value) else f"has {value:,.6g}"
 
-    return [how(estimate.score) for estimate in estimate_runs(sample)]
+    return list(map(how, run_scores(sample)))

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from triage.analysis.classification import confusion
-from triage.analysis.estimates import estimate_runs
+from triage.analysis.estimates import run_scores
 from triage.analysis.slices import scores_by_slice
 from triage.errors import TriageError
 from triage.model import Lens
@@ -176,7 +176,7 @@ def suite_scores(aim: Aim) -> list[Suite]:
     suites = []
     for code in np.unique(column.codes[aim.weights > 0]).tolist():
         sample = aim.sample.within(column.codes == code)
-        scores = {aim.snapshot.names[line]: estimate.score for line, estimate in enumerate(estimate_runs(sample))}
+        scores = dict(zip(aim.snapshot.names, run_scores(sample), strict=True))
         suites.append(
             Suite(column.labels[code] if code >= 0 else NO_SUITE, int(np.count_nonzero(sample.weights)), scores)
         )

@@ -71,7 +71,6 @@ def _weigh(snapshot: Snapshot) -> Suspects:
         format_only,
         clashing_twins(snapshot),
         _slices(snapshot),
-        np.zeros(snapshot.size, np.int8),
     )
     return weigh_evidence(evidence)
 
