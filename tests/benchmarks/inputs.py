@@ -23,8 +23,11 @@ def vocabulary():
     return words, list(accumulate(1 / place for place in range(1, len(words) + 1)))
 
 
-def simulate(cases, runs, group="i // 4", customers=40):
-    """The views `cases` and `answers`. Runs come in close pairs, and the last one is weak on the first topic."""
+def simulate(cases, runs, group="i // 4", customers=40, quirks=0):
+    """The views `cases` and `answers`. Runs come in close pairs, and the last one is weak on the first topic.
+
+    `quirks` is how far each run's pass rate varies with the topic, and with the language.
+    """
     db = duckdb.connect()
     paragraphs = ", ".join(f"getvariable('paragraphs')[1 + draw(n * 20 + {k}, 8) % 2000]" for k in range(20))
     db.execute(f"""
@@ -44,6 +47,7 @@ def simulate(cases, runs, group="i // 4", customers=40):
         create view answers as select
             *, 'run' || r as run,
             (draw(i * 1000 + r, 5) / 1e6 < 0.35 + 0.4 * ease + 0.4 * (r // 2) / {runs} + 0.001 * (r % 2)
+                + {quirks} * (draw(hash(r, topic) >> 32, 10) + draw(hash(r, language) >> 32, 11) - 1e6) / 1e6
                 - if(r = {runs - 1} and topic = 't0', 0.3, 0))::int as score,
             chr(65 + ((truth + if(score = 1, 0, 1 + draw(i * 1000 + r, 6) % 3)) % 4)::int) as output
         from cases, range({runs}) runs(r);
@@ -90,6 +94,16 @@ def decided(size, folder):
     write(evaluation(size, folder), query, folder / "history.csv")
 
 
+def harness_style(size, folder):
+    """A file for each run, which repeats the cases that the run has. Each is to be imported on its own."""
+    db = evaluation(size, folder, runs=100)
+    db.execute(f"create table seen as from '{folder}/results.csv' join '{folder}/cases.csv' using (case_id)")
+    (folder / "results.csv").unlink()
+    for run in range(100):
+        query = f"from seen where run = 'run{run}' and hash(case_id, run) % 100 > 0 order by case_id"
+        write(db, query, folder / f"{'later' if run else 'results'}{run}.csv")
+
+
 def fields(size, folder):
     """Eight fields and two runs, of which the better collapses on one slice of two fields."""
     rng = np.random.default_rng(0)
@@ -130,6 +144,8 @@ MAKERS = {
     "many-values": lambda size, folder: evaluation(size, folder, customers=size // 4),
     "huge-group": partial(evaluation, group="if(i % 2 = 0, 0, i)"),
     "long-log": decided,
+    "many-conflicts": partial(evaluation, runs=10, quirks=0.2),
+    "many-imports": harness_style,
 }
 
 if __name__ == "__main__":

@@ -114,3 +114,17 @@ def test_verify_names_an_edited_entry(ws, cli):
     assert "line 3" in cli("verify", code=1).stdout
     assert "line 3" in cli("rank", code=2).stderr
     assert "line 3" in ws.verify().fault
+
+
+def test_the_cache_does_not_grow_with_each_import(ws, tmp_path):
+    counts = []
+    for number in range(12):
+        (path := tmp_path / f"run{number}.csv").write_text(
+            f"case_id,run,input,score\nnew{number},extra{number},Why?,1\n"
+        )
+        ws.import_(path)
+        expected = scores(ws)
+        counts.append(len([path for path in ws.path.glob("cache/*") if not path.name.endswith(".lock")]))
+    assert counts[-1] - counts[-2] == 2  # the marks of its two data files
+    shutil.rmtree(ws.path / "cache")
+    assert scores(Workspace(ws.path)) == expected

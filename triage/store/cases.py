@@ -1,6 +1,5 @@
 """The cases of all imports as one table, numbered once."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -8,8 +7,8 @@ import numpy as np
 from msgspec import Struct
 
 from triage.memo import lazy, remembered
-from triage.store.database import Array, Database, texts
-from triage.store.engine import ident, parquet, write_parquet
+from triage.store.database import NO_TABLES, Array, Arrays, Database, texts
+from triage.store.engine import ident, parquet, parquets, stripped, write_parquet
 from triage.store.folder import Folder
 from triage.store.schema import CASE_COLUMNS, FIELD
 
@@ -33,8 +32,11 @@ class Column(Struct, frozen=True, eq=False):
 
 def padded(path: Path, present: Iterable[str], wanted: dict[str, str]) -> str:
     """A file as a relation that has every wanted column."""
-    absent = "".join(f", NULL::{kind} AS {ident(name)}" for name, kind in wanted.items() if name not in present)
-    return f"(SELECT *{absent} FROM {parquet(path)})"
+    return f"(SELECT *{padding(present, wanted)} FROM {parquet(path)})"
+
+
+def padding(present: Iterable[str], wanted: dict[str, str]) -> str:
+    return "".join(f", NULL::{kind} AS {ident(name)}" for name, kind in wanted.items() if name not in present)
 
 
 class CaseTable:
@@ -45,7 +47,6 @@ class CaseTable:
         self._columns = {file.name: database.columns(folder.checked(file.name)) for file in files}
         self.columns = list(dict.fromkeys(name for columns in self._columns.values() for name in columns))
         self.fields = [name.removeprefix(FIELD) for name in self.columns if name.startswith(FIELD)]
-        self._key = hashlib.sha256(repr(self.files).encode()).hexdigest()[:32]
         self._known: dict[str, int] = {}
         self.single = len(self._columns) == 1 and self._count(folder.checked(files[0].name)) == files[0].cases
         self.size = files[0].cases if self.single else self._count(self._path)
@@ -57,7 +58,7 @@ class CaseTable:
     def _path(self) -> Path:
         if self.single:
             return self._folder.checked(self.files[0].name)
-        return self._folder.cached(f"cases-{self._key}.parquet", self._merge)
+        return self._folder.cached("cases", self.files, self._merge)
 
     @property
     def sql(self) -> str:
@@ -68,6 +69,11 @@ class CaseTable:
 
     def file_sql(self, name: str) -> str:
         return padded(self._folder.checked(name), self._columns[name], CASE_COLUMNS)
+
+    def files_sql(self, names: Sequence[str]) -> str:
+        """Several imports' cases as they came. `file` is a position among `names`."""
+        absent = padding({column for name in names for column in self._columns[name]}, CASE_COLUMNS)
+        return f"(SELECT *, file_index::INTEGER AS file{absent} FROM {parquets(map(self._folder.checked, names))})"
 
     def file_columns(self, name: str) -> list[str]:
         return self._columns[name]
@@ -96,22 +102,28 @@ class CaseTable:
         with self.database.cursor() as cursor:
             write_parquet(cursor, query, target, 4 * size)
 
-    @remembered(4096)
     def rows_of_file(self, name: str) -> Array:
         """For each row of an import's cases file, its row here."""
+        return self._rows_by_file[name]
+
+    @lazy
+    def _rows_by_file(self) -> dict[str, Array]:
+        names = list(self._columns)
         if self.single:
-            return np.arange(self.size, dtype=np.int32)
+            return {names[0]: np.arange(self.size, dtype=np.int32)}
 
-        def write(path: Path) -> None:
-            query = (
-                f"SELECT own.row AS own, cases.row FROM {self.file_sql(name)} own JOIN {self.sql} cases USING (case_id)"
+        def match() -> list[Array]:
+            files, own, rows = self.database.arrays(
+                f"""SELECT file, own.row AS own, cases.row
+                    FROM {self.files_sql(names)} own JOIN {self.sql} cases USING (case_id)"""
             )
-            own, rows = self.database.arrays(query)
+            starts = np.append(0, np.bincount(files, minlength=len(names)).cumsum())
             mapping = np.empty(len(own), np.int32)
-            mapping[own] = rows
-            path.write_bytes(mapping.tobytes())
+            mapping[starts[files] + own] = rows
+            return [mapping, starts]
 
-        return np.frombuffer(self._folder.cached(f"rows-{self._key}-{name}", write).read_bytes(), np.int32)
+        mapping, starts = self._folder.cached_arrays("rows", self.files, match)
+        return dict(zip(names, np.split(mapping, starts[1:-1]), strict=True))
 
     @remembered(256)
     def rows_listed_in(self, name: str) -> Array:
@@ -168,12 +180,18 @@ class CaseTable:
         distinct, numeric = self.database.rows(query)[0]
         return distinct, numeric
 
-    @remembered(8)
-    def first_alike(self, expression: str) -> Array:
+    @lazy
+    def group_firsts(self) -> Array:
+        """For each case, the first one with the same `group`."""
+        return self._first_alike('"group"', self.sql)
+
+    def _first_alike(self, expression: str, cases: str, tables: Arrays = NO_TABLES) -> Array:
         """For each case, the first row with the same value; its own where it has none."""
         rows, firsts = self.database.arrays(
-            f"""WITH keyed AS NOT MATERIALIZED (SELECT row, {expression} AS key FROM {self.sql})
-                SELECT row, first FROM keyed JOIN (SELECT key, min(row) AS first FROM keyed GROUP BY key) USING (key)"""
+            f"""WITH keyed AS NOT MATERIALIZED (SELECT row, {expression} AS key FROM {cases})
+                SELECT row, first FROM keyed
+                JOIN (SELECT key, min(row) AS first FROM keyed GROUP BY key) USING (key)""",
+            tables=tables,
         )
         alike = np.arange(self.size, dtype=np.int32)
         alike[rows] = firsts
@@ -182,8 +200,18 @@ class CaseTable:
     @lazy
     def twins(self) -> Array:
         """For each case, the first one with the same input and choices."""
-        choices = "coalesce(list_sort(choices), [])"
-        return self.first_alike(f"md5_number(nullif(trim(input), '') || to_json({choices}))")
+        if "input" not in self.columns:
+            return np.arange(self.size, dtype=np.int32)
+        return self._folder.cached_arrays("twins", self.files, lambda: [self._find_twins()])[0]
+
+    def _find_twins(self) -> Array:
+        """A quick hash rules out most cases, and the slow one that can be trusted reads only the rest."""
+        text, choices = f"coalesce({stripped('input')}, '')", "coalesce(list_sort(choices), [])"
+        (hashes,) = self.database.arrays(f"SELECT hash({text}, {choices}) FROM {self.sql}")
+        ordered = np.sort(hashes)
+        rows = np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]]))
+        key = f"md5_number(nullif({text}, '') || to_json({choices}))"
+        return self._first_alike(key, f"{self.sql} SEMI JOIN picked USING (row)", {"picked": {"row": rows}})
 
     @lazy
     def kin(self) -> tuple[Array, Array]:

@@ -1,7 +1,7 @@
 """DuckDB, set up the one way that triage uses it."""
 
 import glob
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Event, Thread
@@ -77,6 +77,16 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def _is_padded(cell: str) -> str:
+    """A cheap test that every value passes which `trim` would change, and few others do."""
+    return f"{cell} < '!' OR {cell} >= chr(160) OR suffix({cell}, ' ') OR suffix({cell}, chr(160))"
+
+
+def stripped(cell: str) -> str:
+    """Without the spaces around it, and NULL if nothing is left."""
+    return f"CASE WHEN {_is_padded(cell)} THEN nullif(trim({cell}), '') ELSE {cell} END"
+
+
 def file_literal(path: Path) -> str:
     """A path for DuckDB's readers, which would otherwise expand `[`, `*` and `?`."""
     return literal(glob.escape(str(path.absolute())))
@@ -85,6 +95,12 @@ def file_literal(path: Path) -> str:
 def parquet(path: Path) -> str:
     """The SQL that reads one of our own files, whatever the folders above it are called."""
     return f"read_parquet({file_literal(path)}, hive_partitioning = false)"
+
+
+def parquets(paths: Iterable[Path]) -> str:
+    """Several of our files in one scan, with every column that any has. `file_index` tells them apart."""
+    files = ", ".join(map(file_literal, paths))
+    return f"read_parquet([{files}], hive_partitioning = false, union_by_name = true)"
 
 
 def write_parquet(connection: Connection, query: str, path: Path, row_bytes: float = 200) -> None:

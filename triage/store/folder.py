@@ -1,13 +1,18 @@
 """The workspace folder: immutable data files named by content, and a cache that can be thrown away."""
 
+import hashlib
 import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from triage.errors import DamagedError, TriageError
 from triage.files import Stamp, move_durably, replacing, sha256_of, stamp_of, sync_folder
@@ -17,6 +22,7 @@ GIT_FILES = {
     ".gitattributes": "* -text\n*.parquet binary\ndecisions.jsonl merge=union\n",
     ".gitignore": "/cache/\n/lock\n/torn-lines.txt\n/fixtures.jsonl\n",
 }
+KEPT_OF_A_KIND = 6  # cache files
 
 
 class Folder:
@@ -86,16 +92,36 @@ class Folder:
             _remove(folder)
             _remove(folder.with_suffix(".lock"))
 
-    def cached(self, name: str, write: Callable[[Path], object]) -> Path:
-        """A cache file, written first unless it is here exactly as triage left it."""
-        path = self.cache / name
+    def cached(self, kind: str, key: object, write: Callable[[Path], object]) -> Path:
+        """A cache file, written first unless it is here exactly as triage left it. `key` holds all it depends on."""
+        path = self.cache / f"{kind}-{hashlib.sha256(repr((_edition(), key)).encode()).hexdigest()[:32]}"
         if not self._is_sound(path):
             with replacing(path) as draft:
                 write(draft)
                 if path.is_dir():
                     _remove(path)
             self._vouch_for(path, stamp_of(path))
+            self._drop_unused(kind)
         return path
+
+    def cached_arrays(self, kind: str, key: object, make: Callable[[], Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
+        def write(path: Path) -> None:
+            arrays = make()
+            with path.open("wb") as file:
+                np.savez(file, *arrays, allow_pickle=False)
+
+        with np.load(self.cached(kind, key, write)) as stored:
+            return list(stored.values())
+
+    def _drop_unused(self, kind: str) -> None:
+        """Each import outdates some files. Those that were used last stay, since releases need older ones."""
+        used = {path.name: 0 for path in self.cache.glob(f"{kind}-*")}
+        marks = [(mark, "-".join(mark.name.split("-")[1:3])) for mark in self.cache.glob(f"sound-{kind}-*")]
+        for mark, name in marks:
+            used[name] = max(used.get(name, 0), stamp.modified if (stamp := stamp_of(mark)) else 0)
+        unused = set(sorted(used, key=used.__getitem__)[:-KEPT_OF_A_KIND])
+        for path in (*(self.cache / name for name in unused), *(mark for mark, name in marks if name in unused)):
+            _remove(path)
 
     def clear_cache(self) -> None:
         """All but the scratch folders of work in progress, which go when it ends."""
@@ -156,7 +182,7 @@ class Folder:
     def _is_sound(self, path: Path) -> bool:
         stamp = stamp_of(path)
         if stamp and self._sound.get(path.name) != stamp and self._mark(path, stamp).exists():
-            self._sound[path.name] = stamp
+            self._vouch_for(path, stamp)  # again, which tells `_drop_unused` that it is in use
         return stamp is not None and self._sound.get(path.name) == stamp
 
     def _vouch_for(self, path: Path, stamp: Stamp | None) -> None:
@@ -168,6 +194,12 @@ class Folder:
     def _mark(self, path: Path, stamp: Stamp) -> Path:
         """An empty file that tells other processes the same. It means nothing in a copy of the workspace."""
         return self.cache / "-".join(("sound", path.name[:48], *(f"{part:x}" for part in stamp)))
+
+
+@cache
+def _edition() -> list[Stamp | None]:
+    """Changes with the code that fills the cache."""
+    return [stamp_of(path) for path in sorted(Path(__file__).parent.glob("*.py"))]
 
 
 def _remove(path: Path) -> None:

@@ -1,6 +1,5 @@
 """Scoring results again when their reference has changed, and only where that is no guess."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from msgspec import Struct
 
-from triage.memo import lazy, remembered
-from triage.store.cases import BOUND, FIRST
+from triage.memo import remembered
+from triage.store.binding import Binding
 from triage.store.database import Array
 from triage.store.engine import ident
-from triage.store.references import CORRECTED, References, fixes, relettered, same_reference, to_score_by
+from triage.store.references import CORRECTED, References, fixes, same_reference, to_score_by
 from triage.store.results import SHORT_OUTPUT, ResultTable
 from triage.store.schema import METRIC
 from triage.store.scorers import BARE_LETTERS, BUILT_IN, Scorer, running, scorer_named
@@ -44,91 +43,79 @@ class Rescorer:
     def __init__(self, results: ResultTable, label_free: frozenset[str]) -> None:
         self._label_free = label_free
         self.results, self.cases, self.database = results, results.cases, results.database
+        self._binding = Binding(results)
         self._latest: dict[tuple[str, Named], tuple[References, Cells]] = {}
-
-    def _bound(self, part: int) -> str:
-        """For each row of an import's cases file: what its results were scored against, and the case as it is now."""
-        first = {name: f"coalesce(cases.{ident(FIRST + name)}, cases.{name})" for name in BOUND}
-        assumed = relettered(first["reference"], first["choices"], "own.choices")
-        if self.results.files[part].scorer:  # its file has every reference that the scorer saw
-            assumed = "NULL"
-        link = "own.row = cases.row" if self.cases.single else "own.case_id = cases.case_id"
-        return f"""(
-            SELECT own.row AS own, cases.row, cases.reference, cases.choices,
-                nullif(coalesce(own.reference, {assumed}), []) AS reference_then,
-                coalesce(own.choices, {first["choices"]}) AS choices_then,
-                coalesce(coalesce(own.input, {first["input"]}) <> cases.input, false)
-                    OR coalesce(list_sort(choices_then) <> list_sort(cases.choices), false) AS reworded
-            FROM {self.cases.file_sql(self.results.files[part].cases)} own JOIN {self.cases.sql} cases ON {link})"""
-
-    @lazy
-    def drifted(self) -> Array:
-        """The rows for which some import saw another input, choices or reference than the present ones."""
-        rows = [np.empty(0, np.int32)]
-        parts = {(file.cases, file.scorer): part for part, file in enumerate(self.results.files)}
-        updated = any(file.update for file in self.cases.files)
-        for (name, _), part in parts.items():
-            if not self.cases.single and (updated or not set(BOUND).isdisjoint(self.cases.file_columns(name))):
-                query = f"""SELECT row FROM {self._bound(part)}
-                            WHERE reworded OR reference_then IS DISTINCT FROM reference OR choices_then <> choices"""
-                rows.append(self.database.arrays(query)[0])
-        return np.unique(np.concatenate(rows))
 
     @remembered(64)
     def candidates(self, metric: str) -> list[tuple[str, ...]]:
         """For each run, the scorers that give every one of its imported scores."""
-        found: list[list[list[str]]] = [[] for _ in range(self.results.shape[0])]
-        for part in self.results.having(METRIC + metric):
-            file = self.results.files[part]
-            by_scorer = {str(own): [file.scorer] for own in range(len(file.runs))}
-            for own, names in (by_scorer if file.scorer else self._reproducing(part, metric)).items():
-                run = file.runs[int(own)]
-                if run >= 0 and (len(self.results.files) == 1 or (self.results.source[run] == part).any()):
-                    found[run].append(names)
+        results, having = self.results, set(self.results.having(METRIC + metric))
+        reproducing = self._reproducing(metric) if any(not results.files[part].scorer for part in having) else {}
+        found: list[list[list[str]]] = [[] for _ in range(results.shape[0])]
+        for slot, (part, line) in enumerate(zip(results.slot_parts.tolist(), results.slot_lines.tolist(), strict=True)):
+            scorer = results.files[part].scorer
+            names = [scorer] if scorer else reproducing.get(str(slot))
+            if part in having and line >= 0 and names is not None and results.supplies(part, line):
+                found[line].append(names)
         return [
             tuple(name for name in lists[0] if all(name in other for other in lists)) if lists else ()
             for lists in found
         ]
 
-    def _reproducing(self, part: int, metric: str) -> dict[str, list[str]]:
+    def _reproducing(self, metric: str) -> dict[str, list[str]]:
+        """By slot."""
+
         def write(path: Path) -> None:
-            found = self._trial(part, metric, list(BUILT_IN), FIRST_LOOK)
-            all_met = len(found) == len(self.results.files[part].runs)
-            if names := [name for name in BUILT_IN if not all_met or any(name in passed for passed in found.values())]:
-                found = self._trial(part, metric, names, 2**31)
+            link = self.results.link(np.ones(self.cases.size, bool))
+            first = {name: column[link["own"] < FIRST_LOOK] for name, column in link.items()}
+            found = self._trial(metric, list(BUILT_IN), first)
+            all_met = len(found) == np.isin(self.results.slot_parts, self.results.having(METRIC + metric)).sum()
+            names = [name for name in BUILT_IN if not all_met or any(name in passed for passed in found.values())]
+            if names and len(first["own"]) < len(link["own"]):
+                found = self._trial(metric, names, link)
             path.write_text(json.dumps(found), encoding="utf-8")
 
-        key = repr(
-            (self.results.files[part].name, self.cases.files, metric, [scorer.sql for scorer in BUILT_IN.values()])
-        )
-        path = self.results.folder.cached(f"scorers-{hashlib.sha256(key.encode()).hexdigest()[:32]}.json", write)
-        return dict(json.loads(path.read_text(encoding="utf-8")))
+        key = [(file.name, file.origin) for file in self.results.files], self.cases.files, metric
+        return dict(json.loads(self.results.folder.cached("scorers", key, write).read_text(encoding="utf-8")))
 
-    def _trial(self, part: int, metric: str, names: list[str], cases: int) -> dict[str, list[str]]:
+    def _trial(self, metric: str, names: list[str], link: dict[str, Array]) -> dict[str, list[str]]:
         score = ident(METRIC + metric)
         checks = ", ".join(f"bool_and(coalesce(abs({BUILT_IN[name].sql} - score) < 1e-9, false))" for name in names)
-        judged = f"""SELECT run, output, reference, score, CASE WHEN NOT {BARE_LETTERS} THEN choices END AS choices
-            FROM (SELECT run, output, reference_then AS reference, choices_then AS choices, {score} AS score
-                  FROM {self.results.sql(part)} results JOIN {self._bound(part)} ON own = results.row
-                  WHERE error IS NULL AND results.row < {cases})
+        judged = f"""SELECT slot, output, reference, score, CASE WHEN NOT {BARE_LETTERS} THEN choices END AS choices
+            FROM (SELECT slot, output, reference_then AS reference, choices_then AS choices, {score} AS score
+                  FROM {self.results.sql} JOIN {self._binding.sql} USING (origin, own) WHERE error IS NULL)
             WHERE score IS NOT NULL AND reference IS NOT NULL"""
         # Short outputs repeat, so each is tried once. Long ones stream past, and are never all in memory.
         rows = self.database.rows(
-            f"""SELECT run, {checks} FROM (
+            f"""SELECT slot, {checks} FROM (
                     SELECT DISTINCT * FROM ({judged} AND strlen(output) <= {SHORT_OUTPUT})
                     UNION ALL {judged} AND strlen(output) > {SHORT_OUTPUT}
-                ) GROUP BY run"""
+                ) GROUP BY slot""",
+            tables={"link": link},
         )
-        return {str(run): [name for name, ok in zip(names, passed, strict=True) if ok] for run, *passed in rows}
+        return {str(slot): [name for name, ok in zip(names, passed, strict=True) if ok] for slot, *passed in rows}
 
     @remembered(16)
     def upstream(self, metric: str, named: Named) -> Cells:
         """What changes with no local correction: results bound to an older version, and runs with a named scorer."""
-        parts = [self._rescore(metric, named, self.drifted, {})] if len(self.drifted) else []
-        if any(named):
-            whole = self._rescore(metric, named, np.arange(self.cases.size, dtype=np.int32), {})
-            parts.append(whole.only(np.array([bool(name) for name in named])[whole.cells // self.cases.size]))
-        return Cells.join(parts)
+        drifted = self._binding.drifted
+        if not any(named) and not len(drifted):
+            return Cells.join([])
+
+        def rescore() -> list[Array]:
+            parts = [self._rescore(metric, named, drifted, {})] if len(drifted) and not all(named) else []
+            if any(named):
+                whole = self._rescore(metric, named, np.arange(self.cases.size, dtype=np.int32), {})
+                parts.append(whole.only(np.array([bool(name) for name in named])[whole.cells // self.cases.size]))
+            found = Cells.join(parts)
+            found = found.only(found.scores != self.results.scores(metric).reshape(-1)[found.cells])
+            return [found.cells, found.scores]
+
+        # An installed scorer can change without notice.
+        if any(scorer_named(name).function for name in {*named, *(file.scorer for file in self.results.files)} - {""}):
+            return Cells(*rescore())
+        key = self.results.files, self.cases.files, metric, named, metric in self._label_free
+        return Cells(*self.results.folder.cached_arrays("rescored", key, rescore))
 
     def corrected(self, metric: str, named: Named, references: References) -> Cells:
         """Every result on the corrected cases. Only corrections that are new since the last call are read."""
@@ -148,43 +135,41 @@ class Rescorer:
         usable: list[tuple[str, ...]] = [(name,) if name else () for name in named]
         if not all(named):
             usable = [mine or found for mine, found in zip(usable, self.candidates(metric), strict=True)]
-        parts = range(len(self.results.files)) if any(named) else self.results.having(METRIC + metric)
-        return Cells.join([self._rescore_file(part, metric, named, usable, rows, references) for part in parts])
+        results, having = self.results, set(self.results.having(METRIC + metric))
+        # A file that was scored here goes on with the same scorer, whatever else would give the same scores.
+        own_scorers = [file.scorer if part in having else "" for part, file in enumerate(results.files)]
+        by_slot = [
+            () if line < 0 else (named[line] or own_scorers[part],) if own_scorers[part] else usable[line]
+            for part, line in zip(results.slot_parts.tolist(), results.slot_lines.tolist(), strict=True)
+        ]
+        if not results.files or not (having or any(named)):
+            return Cells.join([])
+        scorers = [scorer_named(name) for name in sorted({name for names in by_slot for name in names})]
+        slots, rows, imported, same, reworded, errored, silent, *answers = self._read(metric, scorers, rows, references)
 
-    def _rescore_file(
-        self, part: int, metric: str, named: Named, usable: list[tuple[str, ...]], rows: Array, references: References
-    ) -> Cells:
-        file = self.results.files[part]
-        scored_here = bool(file.scorer) and METRIC + metric in self.results.columns[part]
-        if scored_here:
-            usable = [(name or file.scorer,) for name in named]
-        wanted = {name for run in file.runs if run >= 0 for name in usable[run]}
-        scorers = [scorer_named(name) for name in sorted(wanted)]
-        found = self._read(part, metric, scorers, rows, references)
-        runs, own, imported, same, reworded, errored, silent, *answers = found
-        lines = np.array(file.runs)[runs]
-
-        low, high = np.full(len(runs), np.nan), np.full(len(runs), np.nan)
+        low, high = np.full(len(slots), np.nan), np.full(len(slots), np.nan)
         for scorer, answer in zip(scorers, answers, strict=True):
-            answer = np.where(np.array([scorer.name in names for names in usable])[lines], answer, np.nan)
+            answer = np.where(np.array([scorer.name in names for names in by_slot])[slots], answer, np.nan)
             low, high = np.fmin(low, answer), np.fmax(high, answer)
-        forced = np.array([bool(name) for name in named])[lines]
+        forced = np.array([bool(name) for name in named])[results.slot_lines][slots]
         same = same | (~forced & (metric in self._label_free))
         # No scorer reads the output of a failed call. Where there is none, no reference changes its score either.
         stands = np.where(errored, same | silent, same & ~forced)
         scores = np.where(stands, imported, np.where((low == high) & ~errored, low, np.nan))
         scores[reworded] = np.nan
 
-        cells = self.results.cells(part, runs, own)
-        counted = self.results.supplies(part, cells) & (
-            ~np.isnan(imported) | ((forced | scored_here) & ~np.isnan(scores))
-        )
-        cells, repeats = np.unique(cells[counted], return_inverse=True)
-        return Cells(cells, np.bincount(repeats, scores[counted]) / np.bincount(repeats))
+        scored_here = np.array([bool(name) for name in own_scorers])[results.slot_parts][slots]
+        cells, kept = results.standing(slots, rows)
+        counted = (~np.isnan(imported) | ((forced | scored_here) & ~np.isnan(scores)))[kept]
+        found = Cells(cells[kept], scores[kept]).only(counted)
+        if not results.having("repeat"):
+            return found
+        cells, repeats = np.unique(found.cells, return_inverse=True)
+        return Cells(cells, np.bincount(repeats, found.scores) / np.bincount(repeats))
 
-    def _read(self, part: int, metric: str, scorers: list[Scorer], rows: Array, references: References) -> list[Array]:
+    def _read(self, metric: str, scorers: list[Scorer], rows: Array, references: References) -> list[Array]:
         column = METRIC + metric
-        imported = ident(column) if column in self.results.columns[part] else "NULL::DOUBLE"
+        imported = ident(column) if self.results.having(column) else "NULL::DOUBLE"
         answers = "".join(
             f", coalesce(CASE WHEN output IS NOT NULL THEN {scorer.sql} END, 'NaN') AS answer_{place}"
             for place, scorer in enumerate(scorers)
@@ -192,20 +177,23 @@ class Rescorer:
         unchanged = same_reference("reference_then", "choices_then", "wanted", "choices_now")
         query = f"""
             WITH target AS (
-                SELECT own, reworded, reference_then, choices_then, cases.choices AS choices_now, {CORRECTED} AS wanted
-                FROM {self._bound(part)} cases LEFT JOIN fix USING (row) WHERE cases.row IN (SELECT row FROM picked)
+                SELECT origin, own, cases.row, reworded, reference_then, choices_then, cases.choices AS choices_now,
+                    {CORRECTED} AS wanted
+                FROM {self._binding.sql} cases LEFT JOIN fix USING (row)
             ), compared AS (
                 SELECT *, coalesce({unchanged}, wanted IS NULL) AS same FROM target
             ), judged AS (
-                SELECT own, reworded, same, choices_then AS choices,
+                SELECT origin, own, row, reworded, same, choices_then AS choices,
                     CASE WHEN same AND choices_then IS DISTINCT FROM choices_now THEN reference_then
                     ELSE {to_score_by("wanted", "choices_now", "choices_then")} END AS reference
                 FROM compared
             )
-            SELECT run, own, coalesce({imported}, 'NaN') AS imported, same, reworded, error IS NOT NULL AS errored,
+            SELECT slot, row, coalesce({imported}, 'NaN') AS imported, same, reworded, error IS NOT NULL AS errored,
                 coalesce(trim(output), '') = '' AS silent{answers}
-            FROM {self.results.sql(part)} results JOIN judged ON own = results.row"""
-        tables = {"picked": {"row": rows}, "fix": fixes(references)}
+            FROM {self.results.sql} JOIN judged USING (origin, own)"""
+        wanted = np.zeros(self.cases.size, bool)
+        wanted[rows] = True
+        tables = {"link": self.results.link(wanted), "fix": fixes(references)}
         with self.database.cursor(tables) as cursor, running(cursor, scorers):
             found = cursor.execute(query).fetchnumpy()
         return [np.asarray(values) for values in found.values()]

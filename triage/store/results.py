@@ -1,18 +1,26 @@
 """The results of all imports as matrices of runs by cases."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 import numpy as np
 from msgspec import Struct
 
 from triage.memo import lazy, remembered
-from triage.store.cases import CaseTable, padded
+from triage.store.cases import CaseTable, padded, padding
 from triage.store.database import Array
-from triage.store.engine import ident
+from triage.store.engine import ident, parquets
 from triage.store.folder import Folder
 from triage.store.schema import METRIC, RESULT_COLUMNS
 
 SHORT_OUTPUT = 40  # bytes
+
+
+class Origin(Struct, frozen=True):
+    """What some results were scored against."""
+
+    cases: str
+    scored_here: bool
 
 
 class ResultFile(Struct, frozen=True):
@@ -20,6 +28,10 @@ class ResultFile(Struct, frozen=True):
     cases: str  # the cases file whose rows it names
     runs: tuple[int, ...]  # each of its runs' line in the matrices, or -1 for one that is left out
     scorer: str = ""
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.cases, bool(self.scorer))
 
 
 class ResultTable:
@@ -30,9 +42,34 @@ class ResultTable:
         self.database = cases.database
         self.shape = (runs, cases.size)
         self.columns = [self.database.columns(folder.checked(file.name)) for file in files]
+        self.origins = list(dict.fromkeys(file.origin for file in files))
+        self.slot_lines = np.array([line for file in files for line in file.runs], np.int32)
+        self.slot_parts = np.arange(len(files), dtype=np.int16).repeat([len(file.runs) for file in files])
 
-    def sql(self, part: int) -> str:
-        """Unsealed: only the workspace's `Content` may hand its text on."""
+    @property
+    def sql(self) -> str:
+        """The results of all files. Unsealed: only the workspace's `Content` may hand its text on.
+
+        `slot` is a position among the runs of all files, and `origin` and `own` name the case, as in `link`.
+        """
+        starts = [0, *accumulate(len(file.runs) for file in self.files)]
+        origins = [self.origins.index(file.origin) for file in self.files]
+        absent = padding({column for columns in self.columns for column in columns}, RESULT_COLUMNS)
+        return f"""(SELECT * EXCLUDE (row, run), row AS own, {origins}[file_index::INTEGER + 1] AS origin,
+                        {starts}[file_index::INTEGER + 1] + run AS slot{absent}
+                    FROM {parquets(self.folder.checked(file.name) for file in self.files)})"""
+
+    def link(self, wanted: Array) -> dict[str, Array]:
+        """A table that gives the `row` for each `origin` and `own`, on the cases that `wanted` marks."""
+        mappings = [self.cases.rows_of_file(origin.cases) for origin in self.origins]
+        own = [np.flatnonzero(wanted[mapping]).astype(np.int32) for mapping in mappings]
+        return {
+            "origin": np.arange(len(own), dtype=np.int32).repeat([len(some) for some in own]),
+            "own": np.concatenate(own),
+            "row": np.concatenate([mapping[some] for mapping, some in zip(mappings, own, strict=True)]),
+        }
+
+    def file_sql(self, part: int) -> str:
         return padded(self.folder.checked(self.files[part].name), self.columns[part], RESULT_COLUMNS)
 
     def having(self, column: str) -> list[int]:
@@ -49,8 +86,8 @@ class ResultTable:
     def _all_cells(self, part: int) -> Array:
         size = len(self.cases.rows_of_file(self.files[part].cases))
         if self.cases.single and self.files[part].runs == tuple(range(len(self.files[part].runs))):
-            return self.database.arrays(f"SELECT run * {size} + row FROM {self.sql(part)}")[0]
-        return self.cells(part, *self.database.arrays(f"SELECT run::SMALLINT, row FROM {self.sql(part)}"))
+            return self.database.arrays(f"SELECT run * {size} + row FROM {self.file_sql(part)}")[0]
+        return self.cells(part, *self.database.arrays(f"SELECT run::SMALLINT, row FROM {self.file_sql(part)}"))
 
     @lazy
     def source(self) -> Array:
@@ -75,11 +112,12 @@ class ResultTable:
                 if part:  # it may still replace earlier results
                     yield part, self._all_cells(part), None
             elif "repeat" in columns:
-                query = f"SELECT run, row, coalesce({reduce.format(value)}, {empty}) FROM {self.sql(part)} GROUP BY ALL"
+                reduced = f"coalesce({reduce.format(value)}, {empty})"
+                query = f"SELECT run, row, {reduced} FROM {self.file_sql(part)} GROUP BY ALL"
                 runs, rows, values = self.database.arrays(query)
                 yield part, self.cells(part, runs, rows), values
             else:
-                query = f"SELECT coalesce({once or value}, {empty}) FROM {self.sql(part)}"
+                query = f"SELECT coalesce({once or value}, {empty}) FROM {self.file_sql(part)}"
                 yield part, self._all_cells(part), self.database.arrays(query)[0]
 
     def _matrix(self, column: str, value: str, reduce: str, empty: str, fill: np.generic, once: str = "") -> Array:
@@ -118,44 +156,60 @@ class ResultTable:
     def answers(self, expression: str) -> Array:
         """`answer_code` of an expression over `output`. Among repeats the commonest counts."""
         matrix, code = np.full(self.shape, -1, np.int64), answer_code(expression)
-        for part, columns in enumerate(self.columns):
-            # Short outputs are labels that come again and again, so each is read only once.
-            short = f"SELECT DISTINCT output FROM {self.sql(part)} WHERE strlen(output) <= {SHORT_OUTPUT}"
-            query = f"""SELECT run, row, coalesce(CASE WHEN known THEN code ELSE {code} END, -1) AS answer
-                FROM {self.sql(part)} LEFT JOIN (SELECT output, true AS known, {code} AS code FROM ({short}))
-                USING (output)"""
-            if "repeat" in columns:
-                commonest = "list_mode(list_sort(list(answer) FILTER (answer >= 0)))"
-                query = f"SELECT run, row, coalesce({commonest}, -1) FROM ({query}) GROUP BY run, row"
-            runs, rows, answers = self.database.arrays(query)
-            self._put(matrix, part, self.cells(part, runs, rows), answers)
+        # Short outputs are labels that come again and again, so each is read only once.
+        short = f"SELECT DISTINCT output FROM {self.sql} WHERE strlen(output) <= {SHORT_OUTPUT}"
+        query = f"""SELECT slot, own, coalesce(CASE WHEN known THEN code ELSE {code} END, -1) AS answer
+            FROM {self.sql} LEFT JOIN (SELECT output, true AS known, {code} AS code FROM ({short})) USING (output)"""
+        if self.having("repeat"):
+            commonest = "list_mode(list_sort(list(answer) FILTER (answer >= 0)))"
+            query = f"SELECT slot, own, coalesce({commonest}, -1) FROM ({query}) GROUP BY slot, own"
+        if self.having("output"):
+            slots, own, answers = self.database.arrays(query)
+            cells, kept = self.standing(slots, self._rows(slots, own))
+            matrix.reshape(-1)[cells[kept]] = answers[kept]
         return matrix
 
     def matching(self, column: str, condition: str, values: Sequence[object]) -> Array:
         """Which results meet a condition on a column."""
         matches = np.zeros(self.shape, bool)
-        for part in self.having(column):
-            query = f"SELECT run, row FROM {self.sql(part)} WHERE {condition}"
-            cells = self.cells(part, *self.database.arrays(query, values))
-            matches.reshape(-1)[cells[self.supplies(part, cells)]] = True
+        if self.having(column):
+            slots, own = self.database.arrays(f"SELECT slot, own FROM {self.sql} WHERE {condition}", values)
+            cells, kept = self.standing(slots, self._rows(slots, own))
+            matches.reshape(-1)[cells[kept]] = True
         return matches
 
-    def replaced(self, part: int, rows: Array) -> Array:
-        """The cells of a file, on the cases that `rows` marks, for which a later import has results."""
-        runs = [run for run in self.files[part].runs if run >= 0]
-        if not any(run in later.runs for later in self.files[part + 1 :] for run in runs):
-            return np.empty(0, np.int64)
-        columns = np.flatnonzero(rows)
-        run, column = np.nonzero(self.source[np.ix_(np.array(runs), columns)] > part)
-        cells: Array = np.array(runs)[run] * self.shape[1] + columns[column]
-        return cells
+    def _rows(self, slots: Array, own: Array) -> Array:
+        if self.cases.single:
+            return own
+        mappings = [self.cases.rows_of_file(origin.cases) for origin in self.origins]
+        starts = np.cumsum([0, *map(len, mappings)])[[self.origins.index(file.origin) for file in self.files]]
+        rows: Array = np.concatenate(mappings)[starts[self.slot_parts][slots] + own]
+        return rows
 
-    def supplies(self, part: int, cells: Array) -> Array:
-        """Which of a file's cells are still its own."""
-        own: Array = cells >= 0
-        if part < len(self.files) - 1:
-            own &= self.source.reshape(-1)[cells] == part
-        return own
+    def standing(self, slots: Array, rows: Array) -> tuple[Array, Array | slice]:
+        """Results' positions in a flattened matrix, and which of them count: not left out, and not replaced."""
+        cells: Array = (self.slot_lines * np.int32(self.shape[1]))[slots]
+        cells += rows
+        if self._overlapping:
+            return cells, (cells >= 0) & (self.source.reshape(-1)[cells] == self.slot_parts[slots])
+        return cells, cells >= 0 if (self.slot_lines < 0).any() else slice(None)
+
+    @lazy
+    def _overlapping(self) -> bool:
+        """Whether a run has results in more than one file."""
+        return bool((np.bincount(self.slot_lines + 1)[1:] > 1).any())
+
+    def supplies(self, part: int, line: int) -> bool:
+        """Whether any of a file's results for a run still counts."""
+        return not self._overlapping or bool((self.source[line] == part).any())
+
+    def replaced(self, wanted: Array) -> dict[str, Array]:
+        """A table of `slot` and `row`: where a later import has results, on the cases that `wanted` marks."""
+        slots, rows = np.flatnonzero((self.slot_lines >= 0) & self._overlapping), np.flatnonzero(wanted)
+        if not len(slots):
+            return {"slot": slots, "row": slots}
+        slot, row = np.nonzero(self.source[np.ix_(self.slot_lines[slots], rows)] > self.slot_parts[slots, None])
+        return {"slot": slots[slot], "row": rows[row]}
 
 
 def answer_code(expression: str) -> str:

@@ -13,7 +13,7 @@ from triage.formats.staging.extras import Extras
 from triage.formats.staging.groups import Codes, grouped, numbered, spread
 from triage.formats.staging.rows import Rows, with_ids
 from triage.formats.staging.sql import arrays, beside, drop, first_row, keep, row_bytes, select
-from triage.store.engine import ident, literal, write_parquet
+from triage.store.engine import ident, literal, stripped, write_parquet
 from triage.text import count
 
 _VERSIONED = ("choices", "reference")
@@ -21,7 +21,7 @@ _READERS: dict[str, Callable[[str], str]] = {
     "input": lambda cell: f"nullif({cell}, '')",
     "choices": lambda cell: f"nullif({cells.choices(cell)}, [])",
     "reference": cells.reference,
-    "group": cells.stripped,
+    "group": stripped,
     "parents": cells.parents,
     "role": cells.role,
 }
@@ -82,7 +82,7 @@ def _read(seen: str, roles: list[str], fields: list[str]) -> str:
     """Each way that a case was seen, with its text read as lists, roles and so on."""
     read = {name: name for name in ("position", "positions", "case_id")}
     read |= {role: _READERS[role](ident(role)) for role in roles}
-    read |= {name: f"coalesce({cells.stripped(ident(name))}, left({ident(name)}, 0))" for name in fields}
+    read |= {name: f"coalesce({stripped(ident(name))}, left({ident(name)}, 0))" for name in fields}
     return f"({select(read, seen)})"
 
 

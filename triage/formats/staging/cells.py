@@ -10,16 +10,6 @@ _ROLE_WORDS = {
 _PYTHON_ITEM = "|".join([r"'(?:[^'\\]|\\.)*'", r'"(?:[^"\\]|\\.)*"', r"""[^\s,\[\]()'"][^,\[\]()'"]*"""])
 
 
-def is_padded(cell: str) -> str:
-    """A cheap test that every value passes which `trim` would change, and few others do."""
-    return f"{cell} < '!' OR {cell} >= chr(160) OR suffix({cell}, ' ') OR suffix({cell}, chr(160))"
-
-
-def stripped(cell: str) -> str:
-    """Without the spaces around it, and NULL if nothing is left."""
-    return f"CASE WHEN {is_padded(cell)} THEN nullif(trim({cell}), '') ELSE {cell} END"
-
-
 def error(cell: str) -> str:
     nothing = "'', 'false', '0', '0.0', 'no', 'none', 'null', 'nan', 'na', 'n/a', '-', 'ok', '{}', '[]'"
     return f"CASE WHEN lower(trim({cell})) NOT IN ({nothing}) THEN {cell} END"

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triage.formats import names
-from triage.formats.staging import cells
 from triage.formats.staging.columns import Column
 from triage.formats.staging.layout import Layout, Wishes
 from triage.formats.staging.numbers import WORDS, Numbers, looks_numeric, read_numbers
@@ -16,7 +15,7 @@ from triage.formats.staging.rows import Rows
 from triage.formats.staging.sql import first_row
 from triage.formats.staging.verdicts import is_verdict, says_pass_or_fail
 from triage.model import Metric
-from triage.store.engine import ident
+from triage.store.engine import ident, stripped
 from triage.store.schema import DETAIL, FIELD, METRIC
 
 _SAMPLE_RESULTS = 1_000
@@ -209,7 +208,7 @@ def _agreement(rows: Rows, extras: list[Extra]) -> list[tuple[bool, bool]]:
 
     def texts(layout: Layout, columns: dict[str, Column]) -> dict[str, str]:
         found = (extra.name for extra in extras if extra.name in columns)
-        return {FIELD + name: f"coalesce({cells.stripped(columns[name].sql)}, '')" for name in found}
+        return {FIELD + name: f"coalesce({stripped(columns[name].sql)}, '')" for name in found}
 
     tests = []
     for cell in (ident(FIELD + extra.name) for extra in extras):

@@ -9,7 +9,7 @@ from triage.formats.staging.columns import Column
 from triage.formats.staging.layout import Layout, Wishes
 from triage.formats.staging.rows import Rows, repeat_cell
 from triage.formats.staging.sql import first_row, keep
-from triage.store.engine import literal
+from triage.store.engine import literal, stripped
 from triage.text import count
 
 _DERIVED = Column("", "derived_id")
@@ -133,7 +133,7 @@ def _content_ids(layout: Layout, with_choices: bool) -> str:
     ):
         raise table.fault(blank[0], "The input is empty, so no id can be made from it.", "Fill it in, or add case ids.")
     content = content_id_sql(text, cells.choices(roles["choices"].sql)) if with_choices else content_id_sql(text)
-    given, run, repeat = (cells.stripped(roles[r].sql) if r in roles else "NULL" for r in ("case_id", "run", "repeat"))
+    given, run, repeat = (stripped(roles[r].sql) if r in roles else "NULL" for r in ("case_id", "run", "repeat"))
     return keep(
         table.connection,
         f"""SELECT content || coalesce('-' || nullif(

@@ -4,16 +4,16 @@ import re
 from collections import defaultdict
 from string import ascii_lowercase
 
-from triage.formats.staging import cells
 from triage.formats.staging.columns import Column
 from triage.formats.staging.numbers import looks_like_share
+from triage.store.engine import stripped
 
 _CHOICE = re.compile(r"(|(?:answer_)?(?:options?|choices?|opt|op|ending|alternative)_?)([a-z]|\d{1,2})")
 
 
 def joined(role: str, columns: list[Column]) -> Column:
     if role == "case_id":
-        *scopes, own = (f"({cells.stripped(column.sql)})" for column in columns)
+        *scopes, own = (f"({stripped(column.sql)})" for column in columns)
         return Column("", "(" + " || ".join([*(f"coalesce({scope} || '/', '')" for scope in scopes), own]) + ")")
     # Blanks at the end are no choices. One before that keeps its place, so that the letters stay right.
     last = ", ".join(f"CASE WHEN {column.sql} <> '' THEN {place} ELSE 0 END" for place, column in enumerate(columns, 1))

@@ -4,12 +4,12 @@ import re
 
 from triage.errors import InputError
 from triage.formats import names
-from triage.formats.staging import cells
 from triage.formats.staging.columns import Column, share_values
 from triage.formats.staging.layout import Layout, Wishes
 from triage.formats.staging.numbers import looks_like_share
 from triage.formats.staging.rows import Rows
 from triage.formats.staging.sql import first_row
+from triage.store.engine import stripped
 
 _TELLING_MISMATCHES = 10
 
@@ -40,7 +40,7 @@ def _may_be_labels(name: str) -> bool:
 
 
 def _differs_between_runs(rows: Rows, name: str) -> bool:
-    seen = rows.cases(lambda _, extras: {"value": cells.stripped(extras[name].sql)} if name in extras else {})
+    seen = rows.cases(lambda _, extras: {"value": stripped(extras[name].sql)} if name in extras else {})
     query = f"SELECT 1 FROM {seen} GROUP BY case_id HAVING min(value) <> max(value) LIMIT 1"
     return bool(first_row(rows.connection, query))
 

@@ -12,7 +12,7 @@ from triage.formats.staging import cells
 from triage.formats.staging.columns import Column
 from triage.formats.staging.layout import Layout
 from triage.formats.staging.sql import union
-from triage.store.engine import Connection, literal
+from triage.store.engine import Connection, literal, stripped
 
 # From a table and one of its runs' extras, the further cells to select.
 MoreCells = Callable[[Layout, dict[str, Column]], dict[str, str]]
@@ -81,7 +81,7 @@ class Rows:
 
 def with_ids(relation: str) -> str:
     """Add `case_id`, which is `typed_id` without the spaces around it."""
-    return f"(SELECT *, {cells.stripped('typed_id')} AS case_id FROM {relation})"
+    return f"(SELECT *, {stripped('typed_id')} AS case_id FROM {relation})"
 
 
 def _run_cell(run: str, roles: dict[str, Column]) -> str:
@@ -100,7 +100,7 @@ def result_cells(layout: Layout, roles: dict[str, Column]) -> dict[str, str]:
 
 
 def repeat_cell(roles: dict[str, Column]) -> str:
-    return cells.stripped(roles["repeat"].sql) if "repeat" in roles else "NULL::VARCHAR"
+    return stripped(roles["repeat"].sql) if "repeat" in roles else "NULL::VARCHAR"
 
 
 def where_present(layout: Layout, run: str) -> str:

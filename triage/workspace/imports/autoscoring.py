@@ -151,7 +151,7 @@ def stands_for_main(snapshot: Snapshot, results: Path, metrics: Sequence[Metric]
     if own.name in corpus.metrics and (np.abs(scores(own.name) - scores(main.name)) > 0).any():
         return False  # runs that have both show that they are two things
     sides = [(parquet(results), own)]
-    sides += [(corpus.results.sql(part), main) for part in corpus.results.having(METRIC + main.name)]
+    sides += [(corpus.results.file_sql(part), main) for part in corpus.results.having(METRIC + main.name)]
     return not any(
         corpus.cases.database.rows(f"SELECT 1 FROM {source} WHERE {ident(METRIC + metric.name)} NOT IN (0, 1) LIMIT 1")
         for source, metric in sides

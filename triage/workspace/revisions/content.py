@@ -171,29 +171,27 @@ class Content:
 
     def results(self, rows: Array) -> Query:
         """The results on the cases at `rows` as imported, one for each repeat. `run` is a line of the matrices."""
-        results, selects = self._corpus.results, ["SELECT NULL::INTEGER AS row, NULL::INTEGER AS run WHERE false"]
-        tables: dict[str, dict[str, Array]] = {}
+        results = self._corpus.results
+        if not results.files:
+            return Query("SELECT NULL::INTEGER AS row, NULL::INTEGER AS run WHERE false", {})
         wanted = np.zeros(self._cases.size, bool)
         wanted[rows] = True
-        for part, file in enumerate(results.files):
-            mapping = self._cases.rows_of_file(file.cases)
-            own = np.flatnonzero(wanted[mapping]).astype(np.int32)
-            tables[f"own_{part}"] = {"own": own, "global": mapping[own], "sealed": self.sealed[mapping[own]]}
-            tables[f"lost_{part}"] = {"cell": results.replaced(part, wanted)}
-            shown = {name: f"results.{name}" for name in ("repeat", "output", "error")}
-            shown |= {name: f"results.{ident(name)}" for name in results.columns[part] if name.startswith(DETAIL)}
-            moved = [name for name in self._corpus.per_result if FIELD + name in self._cases.file_columns(file.cases)]
-            shown |= {DETAIL + name: f"cases.{ident(FIELD + name)}" for name in moved}
-            columns = [_sealed(value, name, False) for name, value in shown.items()]
-            columns += [f"results.{ident(name)}" for name in results.columns[part] if name.startswith(METRIC)]
-            line = f"{list(file.runs)}[results.run + 1]"
-            selects.append(
-                f"""SELECT global AS row, {line} AS run, results.error IS NOT NULL AS errored, {", ".join(columns)}
-                    FROM {results.sql(part)} results JOIN own_{part} ON own = results.row
-                    {f"JOIN {self._cases.file_sql(file.cases)} cases ON cases.row = own" if moved else ""}
-                    WHERE {line} >= 0 AND {line} * {self._cases.size} + global NOT IN (FROM lost_{part})"""
-            )
-        return Query(" UNION ALL BY NAME ".join(f"({select})" for select in selects), tables)
+        link, stored = results.link(wanted), dict.fromkeys(name for names in results.columns for name in names)
+        tables = {"link": link | {"sealed": self.sealed[link["row"]]}, "replaced": results.replaced(wanted)}
+        shown = {name: f"results.{name}" for name in ("repeat", "output", "error")}
+        shown |= {name: f"results.{ident(name)}" for name in stored if name.startswith(DETAIL)}
+        files, joins = [origin.cases for origin in results.origins], ""
+        for name in self._corpus.per_result:
+            if any(FIELD + name in self._cases.file_columns(file) for file in files):
+                shown[DETAIL + name] = f"coalesce(cases.{ident(FIELD + name)}, {shown.get(DETAIL + name, 'NULL')})"
+                joins = f"JOIN {self._cases.files_sql(files)} cases ON file = link.origin AND cases.row = link.own"
+        columns = [_sealed(value, name, False) for name, value in shown.items()]
+        columns += [f"results.{ident(name)}" for name in stored if name.startswith(METRIC)]
+        line = f"{results.slot_lines.tolist()}[results.slot + 1]"
+        sql = f"""SELECT link.row, {line} AS run, results.error IS NOT NULL AS errored, {", ".join(columns)}
+                  FROM {results.sql} results JOIN link USING (origin, own) {joins}
+                  ANTI JOIN replaced ON replaced.slot = results.slot AND replaced.row = link.row WHERE {line} >= 0"""
+        return Query(sql, tables)
 
     def read(self, query: Query, order: str, columns: str = "*") -> list[dict[str, Any]]:
         return self._cases.database.records(f"SELECT {columns} FROM ({query.sql}) ORDER BY {order}", query.tables)

@@ -109,7 +109,7 @@ class Corpus:
     def groups(self, links: tuple[tuple[str, str], ...], twins: bool = False) -> Array:
         """A dense code for each connected component over groups, parents and links, and if asked exact duplicates."""
         own = np.arange(self.size, dtype=np.int32)
-        firsts = self.cases.first_alike('"group"') if "group" in self.cases.columns else own
+        firsts = self.cases.group_firsts if "group" in self.cases.columns else own
         edges = [self.cases.kin] if "parents" in self.cases.columns else []
         if links:
             ends = self.cases.rows_of(case for link in links for case in link).reshape(-1, 2)
