@@ -10,7 +10,6 @@ import pytest
 from tests.analysis.reference import awkward_sample, sample_of
 from triage.analysis import reversals
 from triage.analysis.comparison import compare_pair
-from triage.analysis.findings import slice_rows
 from triage.analysis.pairs import pair_gaps
 from triage.analysis.reversals import search_reversals
 from triage.analysis.sample import ClassMetric
@@ -59,7 +58,7 @@ def test_a_planted_two_field_reversal_is_the_one_finding(groups):
     [finding] = search_reversals(sample, facets).findings
     assert (finding.run, finding.sinks, finding.where) == (0, True, ((1, 2), (2, 4)))
     assert {reversal.challenger for reversal in finding.reversals} == {1, 2}
-    assert slice_rows(sample, facets, finding.where).tolist() == np.flatnonzero(inside).tolist()
+    assert sorted(finding.rows) == np.flatnonzero(inside).tolist()
     assert not search_reversals(sample, facets, pairs_of_fields=False).findings
 
 

@@ -9,6 +9,7 @@ from triage.analysis.bootstrap import Bootstrap
 from triage.analysis.classification import Tally
 from triage.analysis.population import effective_size, quantile
 from triage.analysis.sample import ROUNDING, ClassMetric, Floats, Ints, Mask, Quantile, Sample, ratio
+from triage.memo import remembered
 
 WIDEST_FACTOR = 1e6
 BISECTIONS = 24
@@ -20,9 +21,9 @@ def contributions(sample: Sample, a: int, b: int) -> Floats:
     Unless `sample.exact`, the split is a linear approximation.
     """
     weights = sample.shared_weights(a, b)
-    shares = ratio(weights, weights.sum(), otherwise=0.0)
     if sample.statistic is None:
-        return np.where(weights > 0, shares * (sample.scores[a] - sample.scores[b]), 0.0)
+        return ratio(sample.leads(a, b), weights.sum(), otherwise=0.0)
+    shares = ratio(weights, weights.sum(), otherwise=0.0)
     gap = np.nan_to_num(_gap_under(sample, a, b)(weights))
     if isinstance(sample.statistic, ClassMetric):
         one, other = (Tally(sample.statistic, run, weights).influence() for run in (a, b))
@@ -45,19 +46,21 @@ def deciding_cases(contributions: Floats) -> Ints:
     return rows[: np.searchsorted(np.cumsum(support[rows], dtype=np.longdouble), abs(lead) - slack) + 1]
 
 
-def break_even_weight(sample: Sample, a: int, b: int, inside: Mask) -> float | None:
-    """The factor on the weights of `inside` at which the two runs tie, or None if no positive factor turns them."""
+def break_even_weight(sample: Sample, a: int, b: int, rows: Ints | Mask) -> float | None:
+    """The factor on the weights of `rows` at which the two runs tie, or None if no positive factor turns them."""
     if sample.exact:
-        parts = contributions(sample, a, b)
-        within, without = float(parts[inside].sum()), float(parts[~inside].sum())
-        opposed = within * without < 0 and min(abs(within), abs(without)) > ROUNDING * np.abs(parts).sum()
+        (total, size), within = _lead(sample, a, b), float(sample.leads(a, b, rows).sum())
+        without = total - within
+        opposed = within * without < 0 and min(abs(within), abs(without)) > ROUNDING * size
         return -without / within if opposed else None
 
     weights, gap_under = sample.shared_weights(a, b), _gap_under(sample, a, b)
     lead = np.sign(gap_under(weights))
 
     def turned(factor: float) -> bool:
-        return bool(lead * gap_under(np.where(inside, weights * factor, weights)) < 0)
+        scaled = weights.copy()
+        scaled[rows] *= factor
+        return bool(lead * gap_under(scaled) < 0)
 
     near, far = 1.0, next(filter(turned, (WIDEST_FACTOR, 1 / WIDEST_FACTOR)), None)
     if far is None:
@@ -66,6 +69,13 @@ def break_even_weight(sample: Sample, a: int, b: int, inside: Mask) -> float | N
         middle = float(np.sqrt(near * far))
         near, far = (near, middle) if turned(middle) else (middle, far)
     return far
+
+
+@remembered(1024)
+def _lead(sample: Sample, a: int, b: int) -> tuple[float, float]:
+    """The sum of the cases' leads, with and without their signs."""
+    leads = sample.leads(a, b)
+    return float(leads.sum()), float(np.abs(leads).sum())
 
 
 def _gap_under(sample: Sample, a: int, b: int) -> Callable[[Floats], float]:

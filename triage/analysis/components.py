@@ -12,12 +12,16 @@ Codes = NDArray[np.int32]
 
 def merged(codes: Codes, first: Codes, second: Codes) -> Codes:
     """Group codes after joining the groups of each pair of cases."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    groups = int(codes.max(initial=-1)) + 1
-    edges = coo_array((np.ones(len(first), bool), (codes[first], codes[second])), shape=(groups, groups))
-    components: Codes = connected_components(edges, directed=False)[1].astype(np.int32)
+    # SciPy's `connected_components` would add up to 0.3 s of imports to most commands.
+    roots = np.arange(int(codes.max(initial=-1)) + 1, dtype=np.int32)
+    one, other = codes[first], codes[second]
+    while (apart := one != other).any():
+        one, other = one[apart], other[apart]
+        np.minimum.at(roots, np.maximum(one, other), np.minimum(one, other))
+        while not np.array_equal(higher := roots[roots], roots):
+            roots = higher
+        one, other = roots[one], roots[other]
+    components: Codes = (np.cumsum(roots == np.arange(len(roots)), dtype=np.int32) - 1)[roots]
     return components[codes]
 
 

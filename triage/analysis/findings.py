@@ -1,15 +1,15 @@
 """Reversals, and their grouping into findings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from statistics import median
 
 import numpy as np
 
 from triage.analysis.pairs import gap_moments, gaps_from
-from triage.analysis.sample import Ints, Sample, zeroed
+from triage.analysis.sample import Ints, Mask, Sample
 from triage.analysis.slices import Facet
 
 Slice = tuple[tuple[int, int], ...]
@@ -46,68 +46,70 @@ class Finding:
     """True if the run falls behind others there, False if it overtakes them."""
     where: Slice
     reversals: tuple[Reversal, ...]
+    rows: Ints = field(compare=False)
+    """Of the population's cases in the slice."""
 
 
-def slice_rows(base: Sample, facets: Sequence[Facet], where: Slice) -> Ints:
-    """The rows of the population that are in the slice."""
-    rows = np.flatnonzero(reduce(np.logical_and, (facets[facet].codes == code for facet, code in where)))
-    return rows[base.weights[rows] > 0]
-
-
-def group_findings(base: Sample, facets: Sequence[Facet], supported: Sequence[Reversal]) -> list[Finding]:
+def group_findings(
+    base: Sample, facets: Sequence[Facet], supported: Sequence[Reversal], rows_of: Callable[[Slice], Ints]
+) -> list[Finding]:
     """Takes slice reversals, and gives findings, both strongest first."""
     by_slice: dict[Slice, list[Reversal]] = defaultdict(list)
+    seen: set[tuple[int, int, Slice]] = set()
     for reversal in supported:
-        if not isinstance(reversal.where, int):
+        assert not isinstance(reversal.where, int)
+        pair = reversal.leader, reversal.challenger
+        # A part of a slice on which the same pair turns more clearly tells nothing new.
+        if not any((*pair, (part,)) in seen for part in reversal.where):
             by_slice[reversal.where].append(reversal)
-    rows = {where: slice_rows(base, facets, where) for where in by_slice}
+        seen.add((*pair, reversal.where))
     findings, ungrouped = [], replace(base, groups=None)
     for where, reversals in by_slice.items():
-        shifts = ungrouped.take(rows[where]).means - base.means
+        rows = rows_of(where)
+        shifts = ungrouped.take(rows).means - base.means
         # A slice is harder or easier for every run. The one to name is the one that moves unlike the rest.
         finite = shifts[np.isfinite(shifts)].tolist()
         oddness = np.abs(shifts - (median(finite) if len(finite) > 2 else 0))
-        findings += _split_by_run(where, reversals, oddness.tolist())
+        findings += _split_by_run(where, rows, reversals, oddness.tolist())
     place = {id(reversal): index for index, reversal in enumerate(supported)}
     findings.sort(key=lambda finding: place[id(finding.reversals[0])])
-    return _without_echoes(base, findings, rows)
+    return _without_echoes(base, facets, findings)
 
 
-def _split_by_run(where: Slice, reversals: list[Reversal], oddness: list[float]) -> list[Finding]:
+def _split_by_run(where: Slice, rows: Ints, reversals: list[Reversal], oddness: list[float]) -> list[Finding]:
     findings = []
     while reversals:
         parts = Counter(part for one in reversals for part in ((one.leader, True), (one.challenger, False)))
         run, sinks = max(parts, key=lambda part: (parts[part], oddness[part[0]]))
         shared = tuple(one for one in reversals if (one.leader if sinks else one.challenger) == run)
-        findings.append(Finding(run, sinks, where, shared))
+        findings.append(Finding(run, sinks, where, shared, rows))
         reversals = [one for one in reversals if (one.leader if sinks else one.challenger) != run]
     return findings
 
 
-def _without_echoes(base: Sample, findings: list[Finding], rows: dict[Slice, Ints]) -> list[Finding]:
+def _without_echoes(base: Sample, facets: Sequence[Facet], findings: list[Finding]) -> list[Finding]:
     kept = []
-    by_run: dict[tuple[int, bool], set[Slice]] = defaultdict(set)
-    by_pair: dict[tuple[int, int], set[Slice]] = defaultdict(set)
+    explained: dict[tuple[int, bool], Mask] = defaultdict(lambda: np.zeros(len(base.weights), bool))
+    by_pair: dict[tuple[int, int], list[Finding]] = defaultdict(list)
     for finding in findings:
-        strongest = finding.reversals[0]
-        explained = np.zeros(len(base.weights), bool)
-        for where in by_run[finding.run, finding.sinks] | by_pair[strongest.leader, strongest.challenger]:
-            explained[rows[where]] = True
-        own = rows[finding.where]
-        rest = own[~explained[own]]
-        if not len(rest) or (len(rest) < len(own) and not _holds_on(base, strongest, rest)):
+        strongest, story = finding.reversals[0], (finding.run, finding.sinks)
+        rest = finding.rows[~explained[story][finding.rows]]
+        for other in by_pair[strongest.leader, strongest.challenger]:
+            if (other.run, other.sinks) != story:
+                rest = rest[reduce(np.logical_or, (facets[facet].codes[rest] != code for facet, code in other.where))]
+        if not len(rest) or (len(rest) < len(finding.rows) and not _holds_on(base, strongest, rest)):
             continue
         kept.append(finding)
-        by_run[finding.run, finding.sinks].add(finding.where)
+        explained[story][finding.rows] = True
         for reversal in finding.reversals:
-            by_pair[reversal.leader, reversal.challenger].add(finding.where)
+            by_pair[reversal.leader, reversal.challenger].append(finding)
     return kept
 
 
 def _holds_on(base: Sample, reversal: Reversal, rows: Ints) -> bool:
-    rest = base.take(rows, np.array([reversal.leader, reversal.challenger]))
-    if rest.exact and zeroed(rest.scores[0] - rest.scores[1]) @ rest.weights * base.direction >= 0:
+    if base.exact and base.leads(reversal.leader, reversal.challenger, rows).sum() * base.direction >= 0:
         return False  # Most echoes end here, without a test.
+    rest = base.take(rows, np.array([reversal.leader, reversal.challenger]))
     first, second = np.array([0]), np.array([1])
     gaps = gaps_from(rest, first, second, gap_moments(rest, first, second))
     return bool(gaps.gap[0] * base.direction < 0 and gaps.p[0] <= STANDS_ALONE)

@@ -32,7 +32,12 @@ def gap_moments(sample: Sample, first: Ints, second: Ints) -> Moments:
     """For the listed pairs only."""
     if sample.statistic is not None:
         return Bootstrap(sample).gap_moments(first, second)
-    return mean_moments(sample, first, second)
+    if len(first) <= 2 * sample.runs:
+        return mean_moments(sample, first, second)
+    places = np.zeros((sample.runs, sample.runs), np.intp)
+    places[np.triu_indices(sample.runs, 1)] = np.arange(sample.runs * (sample.runs - 1) // 2)
+    moments = Moments(*(column[(places + places.T)[first, second]] for column in all_pairs(sample).gaps))
+    return moments._replace(mean=moments.mean * np.sign(second - first))
 
 
 def gaps_from(sample: Sample, first: Ints, second: Ints, moments: Moments) -> Gaps:

@@ -81,7 +81,7 @@ class Partition:
 
     def rows(self, index: int) -> Ints:
         start = self.slices.starts[index]
-        return self.cube.cells.members(self.slices.order[start : start + self.slices.sizes[index]])
+        return np.sort(self.cube.cells.members(self.slices.order[start : start + self.slices.sizes[index]]))
 
     def only(self, kept: Ints | Mask) -> "Partition":
         return replace(self, slices=self.slices.only(kept), sizes=self.sizes[kept])

@@ -7,13 +7,12 @@ series to converge quickly, are added up directly.
 
 import math
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from triage.analysis.clustered import Bins, Moments, from_sums, group_terms, mean_moments
 from triage.analysis.sample import Floats, Mask, Sample, blocks, ratio, zeroed
-from triage.memo import Recent
+from triage.memo import remembered
 
 LIGHT = 0.05
 """The largest ratio between successive terms of the series."""
@@ -26,15 +25,8 @@ class AllPairs(NamedTuple):
     """Of the pairs of `np.triu_indices`."""
 
 
-_KNOWN: WeakKeyDictionary[Sample, Recent] = WeakKeyDictionary()
-
-
+@remembered(1)
 def all_pairs(sample: Sample) -> AllPairs:
-    """Worked out once for each sample."""
-    return _KNOWN.setdefault(sample, Recent(1)).get((), lambda: _all_pairs(sample))
-
-
-def _all_pairs(sample: Sample) -> AllPairs:
     # The matrices are square, with one last run that scores 0 everywhere: a run's gap to it is its own score.
     runs = sample.runs + 1
     sums, cases, total, squares = np.zeros((4, runs, runs))

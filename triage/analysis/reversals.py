@@ -12,7 +12,7 @@ from triage.analysis.partitions import FEWEST_CASES, Partition, Slicer
 from triage.analysis.ranking import holm
 from triage.analysis.sample import ALPHA, Floats, Ints, Mask, Sample, known
 from triage.analysis.screening import Screen
-from triage.analysis.slice_gaps import slice_gap_moments
+from triage.analysis.slice_gaps import Place, slice_gap_moments
 from triage.analysis.slices import MOST_RESAMPLED, Facet
 
 LISTED = 200
@@ -85,7 +85,7 @@ def search_reversals(
     return Search(
         comparisons=search.comparisons,
         reversals=search.slice_reversals + len(elsewhere),
-        findings=group_findings(base, facets, supported),
+        findings=group_findings(base, facets, supported, search.rows_of),
         others=elsewhere,
         noise=search.slice_reversals - len(supported) - search.untested,
         strongest_noise=noise,
@@ -103,6 +103,7 @@ class _Searcher:
         self.partitions: list[tuple[Partition, float]] = []
         """Each with the weight of its comparisons in Holm's correction."""
         self.places: list[Slice | int] = []
+        self._tested: dict[Slice, Place] = {}
         self.comparisons = self.slice_reversals = self.untested = 0
         self.family_weight = 0.0
         self.complete = True
@@ -156,7 +157,8 @@ class _Searcher:
         tests["weight"] = np.array([weight for _, weight in self.partitions])[numbers]
         firsts = zip(numbers[is_first].tolist(), slices[is_first].tolist(), strict=True)
         places = [(self.partitions[number][0], index) for number, index in firsts]
-        self.places += [partition.where(index) for partition, index in places]
+        self._tested = {partition.where(index): (partition, index) for partition, index in places}
+        self.places += self._tested
         leaders, challengers = self.leaders[pairs], self.challengers[pairs]
         moments = slice_gap_moments(self.base, places, np.flatnonzero(is_first), leaders, challengers)
         gaps = gaps_from(self.base, leaders, challengers, moments)
@@ -167,6 +169,10 @@ class _Searcher:
         reversed_here = gaps.gap * self.base.direction < 0
         self.slice_reversals += int(np.count_nonzero(reversed_here))
         yield tests[reversed_here]
+
+    def rows_of(self, where: Slice) -> Ints:
+        partition, index = self._tested[where]
+        return partition.rows(index)
 
     def _everything(self) -> Ints:
         """Partition, slice and pair numbers, as three rows."""

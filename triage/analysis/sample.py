@@ -105,11 +105,15 @@ class Sample:
 
     def shared_weights(self, a: int, b: int) -> Floats:
         """The weights of the cases that both runs scored, and 0 for the rest."""
-        return np.where(self.scored[a] & self.scored[b], self.weights, 0.0)
+        return np.asarray(self.weights * (self.scored[a] & self.scored[b]))
+
+    def leads(self, a: int, b: int, rows: Ints | Mask | slice = slice(None)) -> Floats:
+        """On each case, the weight times `score[a] - score[b]`; 0 unless both scored it."""
+        return np.asarray(zeroed(self.scores[a][rows] - self.scores[b][rows]) * self.weights[rows])
 
     def within(self, inside: Mask) -> Self:
         """A narrower population, in which cases keep their positions."""
-        return replace(self, weights=np.where(inside, self.weights, 0.0))
+        return replace(self, weights=self.weights * inside)
 
     def take(self, rows: Ints | None = None, runs: Ints | None = None) -> Self:
         """A copy that holds only these cases and runs, numbered afresh in the order given."""

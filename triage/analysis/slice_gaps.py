@@ -38,7 +38,7 @@ def _on_slices(sample: Sample, slices: list[Ints], first: Ints, second: Ints) ->
     """`first` and `second` have a column for each slice."""
     if len(slices) == 1:
         runs, local = np.unique([first, second], return_inverse=True)
-        return gap_moments(sample.take(np.sort(slices[0]), runs), *local.reshape(2, -1))
+        return gap_moments(sample.take(slices[0], runs), *local.reshape(2, -1))
     rows, sizes = np.concatenate(slices), [len(rows) for rows in slices]
     groups = None if sample.groups is None else sample.groups[rows]
     design = Design(Sample(sample.scores[:0], sample.weights[rows], groups), np.arange(len(sizes)).repeat(sizes))

@@ -85,6 +85,11 @@ class Weighing:
         return weights
 
     @lazy
+    def rows(self) -> Array:
+        """The cases that have weight."""
+        return np.flatnonzero(self.weights > 0)
+
+    @lazy
     def eligible(self) -> Array:
         """The cases that each run should have: runs by cases on the holdout, else one row for all."""
         inside: Array = (self.weights > 0)[None]

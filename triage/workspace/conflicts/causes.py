@@ -1,9 +1,13 @@
 """Why two runs change places: the metric, the data, the labels or coverage."""
 
+import math
+from dataclasses import replace
+from functools import reduce
+
 import numpy as np
 
 from triage.analysis.attribution import break_even_weight, contributions, deciding_cases
-from triage.analysis.sample import Sample
+from triage.memo import remembered
 from triage.model import Lens
 from triage.store.database import Array
 from triage.text import count, listed
@@ -11,7 +15,7 @@ from triage.workspace.aiming.aim import Aim
 from triage.workspace.aiming.comparing import two_lines
 from triage.workspace.aiming.rules import parse_weight
 from triage.workspace.conflicts.records import Reason
-from triage.workspace.review.suspicion import first_suspects
+from triage.workspace.review.suspicion import failed_as_imported, outvoted
 from triage.workspace.revisions.snapshot import Snapshot
 
 ENOUGH = 1 / 3  # the share of a gap that some cases must carry to be called a cause of it
@@ -24,34 +28,40 @@ _UNANSWERED = {
 }
 
 
-def gaps_in_coverage(aim: Aim, line: int) -> dict[str, Array]:
+def gaps_in_coverage(aim: Aim, line: int, rows: Array | slice = slice(None)) -> dict[str, Array]:
     """The cases on which a run gave no real answer."""
     results = aim.snapshot.corpus.results
-    errored, absent = results.errored[line], np.isnan(aim.raw[line])
-    blank = results.blank[line] & ~errored & ~aim.snapshot.content.sealed
+    errored, absent = results.errored[line][rows], np.isnan(aim.raw[line][rows])
+    blank = results.blank[line][rows] & ~errored & ~aim.snapshot.content.sealed[rows]
     return {"blank": blank, "errors": errored, "missing": absent & ~errored & ~blank}
 
 
+@remembered(32)
 def _unanswered(aim: Aim, line: int) -> Array:
-    unanswered: Array = np.logical_or.reduce(list(gaps_in_coverage(aim, line).values()))
+    unanswered: Array = reduce(np.logical_or, gaps_in_coverage(aim, line).values())
     return unanswered
 
 
-def deciding_rows(aim: Aim, sample: Sample, a: int, b: int) -> tuple[Array, Array]:
-    """The deciding cases and every case's contribution. Among equals, those that a run left blank come first."""
-    parts = contributions(sample, a, b)
+def _parts(aim: Aim, rows: Array, a: int, b: int) -> Array:
+    """Some cases' contributions to the gap on those cases alone."""
+    return contributions(replace(aim.sample, groups=None).take(rows, np.array([a, b])), 0, 1)
+
+
+def deciding_rows(aim: Aim, rows: Array, a: int, b: int) -> tuple[Array, Array]:
+    """Those of `rows` that decide the order there, with their contributions. Among equals, blanks come first."""
+    parts = _parts(aim, rows, a, b)
     size, sign = len(deciding_cases(parts)), np.sign(parts.sum())
-    rows = np.flatnonzero(parts * sign > 0)
-    unanswered = _unanswered(aim, b if sign * sample.direction > 0 else a)
-    return rows[np.lexsort((~unanswered[rows], -np.abs(parts[rows])))][:size], parts
+    rows, parts = rows[parts * sign > 0], parts[parts * sign > 0]
+    unanswered = _unanswered(aim, b if sign * aim.sample.direction > 0 else a)
+    first = np.lexsort((~unanswered[rows], -np.abs(parts)))[:size]
+    return rows[first], parts[first]
 
 
-def slice_causes(aim: Aim, inside: Array, leader: int, challenger: int) -> list[Reason]:
+def slice_causes(aim: Aim, rows: Array, leader: int, challenger: int) -> list[Reason]:
     """The main cause first. The slice itself is one as far as blanks and doubted labels leave the gap unexplained."""
-    sample = aim.sample.within(inside)
-    factor, cases = break_even_weight(aim.sample, leader, challenger, inside), count(int(inside.sum()), "case")
+    factor, cases = break_even_weight(aim.sample, leader, challenger, rows), count(len(rows), "case")
     turns = f"The order turns when its {cases} weigh {factor:.3g} times as much" if factor else f"It has {cases}"
-    shares = _hidden_causes(aim, sample, leader, challenger)
+    shares = _hidden_causes(aim, rows, leader, challenger)
     # Between two classes, runs that fail agree of necessity: the cases may just as well be hard.
     telling = "reference" not in aim.snapshot.cases.columns or aim.snapshot.content.shape_of("reference")[0] > 2
     shares[Reason("data", turns)] = 1 - sum(shares[one] for one in shares if telling or one.cause != "labels")
@@ -76,7 +86,7 @@ def lens_causes(base: Aim, other: Aim, leader: int, challenger: int) -> list[Rea
         reasons.append(Reason("metric", turns or "That lens weighs the cases differently"))
     if differs("where", "mix"):
         reasons.append(Reason("data", f"That lens stands for {_population(new)} instead of {_population(old)}"))
-    hidden = _weightiest(_hidden_causes(other, other.sample, leader, challenger))
+    hidden = _weightiest(_hidden_causes(other, other.rows, leader, challenger))
     if differs("missing_fails") and np.isnan(other.raw[[leader, challenger]][:, other.weights > 0]).any():
         reasons.append(Reason("coverage", "Only one of the two lenses counts missing results as failures"))
     found = [*reasons, *hidden] or [Reason("metric", "The two lenses are defined differently")]
@@ -134,42 +144,62 @@ def _weightiest(shares: dict[Reason, float]) -> list[Reason]:
     return sorted((reason for reason in shares if shares[reason] >= ENOUGH), key=lambda reason: -shares[reason])
 
 
-def _hidden_causes(aim: Aim, sample: Sample, leader: int, challenger: int) -> dict[Reason, float]:
-    """Unanswered cases and doubted labels, where they carry enough of the gap, each with its share."""
-    parts = contributions(sample, leader, challenger)
+def _hidden_causes(aim: Aim, rows: Array, leader: int, challenger: int) -> dict[Reason, float]:
+    """Unanswered cases and doubted labels, where they carry enough of the gap on `rows`, each with its share."""
+    parts, snapshot = _parts(aim, rows, leader, challenger), aim.snapshot
     if not parts.sum():
         return {}
-    unanswered = _unanswered(aim, leader)
-    suspects = {_coverage(aim, sample, leader, "there"): unanswered}
-    if sample.runs > FEWEST_AGREEING and aim.metric == aim.snapshot.corpus.main_metric:
-        snapshot, votes = aim.snapshot, first_suspects(aim.snapshot)
-        needed = max(FEWEST_AGREEING, CONSENSUS * sample.runs)
-        doubted = (votes.agreeing >= needed) & (votes.backer >= 0) & (parts != 0) & ~unanswered
-        doubted &= ~snapshot.marked(snapshot.state.corrections)
-        evidence = f"Most runs agree on another answer than the reference for {count(int(doubted.sum()), 'case')} there"
-        suspects[Reason("labels", evidence)] = doubted
-    shares = {reason: float(parts[cases].sum() / parts.sum()) for reason, cases in suspects.items()}
-    return {reason: share for reason, share in shares.items() if share >= ENOUGH}
+    shares, unanswered, found = parts / parts.sum(), _unanswered(aim, leader)[rows], {}
+    if (share := float(shares @ unanswered)) >= ENOUGH:
+        found[_coverage(aim, rows, leader, "there")] = share
+    if aim.sample.runs > FEWEST_AGREEING and aim.metric == snapshot.corpus.main_metric:
+        needed = max(FEWEST_AGREEING, math.ceil(CONSENSUS * aim.sample.runs))
+        places = np.flatnonzero((parts != 0) & ~unanswered & _often_failed(aim, needed)[rows])
+        # Outputs are read only if these cases could be enough.
+        if shares[places].clip(0).sum() >= ENOUGH:
+            places = places[outvoted(snapshot, rows[places], needed)]
+            if (share := float(shares[places].sum())) >= ENOUGH:
+                where = f"{count(len(places), 'case')} there"
+                found[Reason("labels", f"Most runs agree on another answer than the reference for {where}")] = share
+    return found
+
+
+@remembered(1)
+def _often_failed(aim: Aim, runs: int) -> Array:
+    """The cases that may be read, that nobody has corrected, and that this many runs fail."""
+    snapshot = aim.snapshot
+    unsettled = ~snapshot.content.sealed & ~snapshot.marked(snapshot.state.corrections)
+    failed: Array = unsettled & (failed_as_imported(snapshot).sum(axis=0, dtype=np.int16) >= runs)
+    return failed
 
 
 def _with_false_lead(reasons: list[Reason], aim: Aim, leader: int, challenger: int) -> list[Reason]:
-    """The first order is the odd one when it rests on cases that the challenger did not answer."""
-    parts = contributions(aim.sample, leader, challenger) * aim.sample.direction
-    unanswered = _unanswered(aim, challenger) & ~_unanswered(aim, leader)
-    lost, answered = parts[unanswered], parts[~unanswered & ~_unanswered(aim, leader)]
-    noise = np.sqrt(np.square(answered).sum())
-    if answered.sum() > 0 or lost.sum() <= noise:  # a few stray blanks can tip any close order
+    if not (found := _false_lead(aim, leader, challenger)):
         return reasons
-    evidence = _coverage(aim, aim.sample, challenger, "in all").evidence
+    reason, clear = found
+    return [reason, *reasons] if clear else [*reasons, reason]
+
+
+@remembered(1024)
+def _false_lead(aim: Aim, leader: int, challenger: int) -> tuple[Reason, bool] | None:
+    """The first order is the odd one when it rests on cases that the challenger did not answer. Also, if clearly."""
+    unanswered = _unanswered(aim, challenger) & ~_unanswered(aim, leader)
+    if not unanswered.any():
+        return None
+    parts = contributions(aim.sample, leader, challenger) * aim.sample.direction
+    lost, answered = parts @ unanswered, parts * (~unanswered & ~_unanswered(aim, leader))
+    noise = np.sqrt(answered @ answered)
+    if answered.sum() > 0 or lost <= noise:  # a few stray blanks can tip any close order
+        return None
+    evidence = _coverage(aim, aim.rows, challenger, "in all").evidence
     reason = Reason("coverage", f"{evidence}; without those, {aim.snapshot.names[leader]} does not lead")
-    return [reason, *reasons] if answered.sum() < -CLEAR * noise else [*reasons, reason]
+    return reason, bool(answered.sum() < -CLEAR * noise)
 
 
-def _coverage(aim: Aim, sample: Sample, line: int, place: str) -> Reason:
-    inside = sample.weights > 0
-    sizes = {kind: int(np.count_nonzero(cases & inside)) for kind, cases in gaps_in_coverage(aim, line).items()}
+def _coverage(aim: Aim, rows: Array, line: int, place: str) -> Reason:
+    sizes = {kind: int(np.count_nonzero(cases)) for kind, cases in gaps_in_coverage(aim, line, rows).items()}
     found = listed([count(size, *_UNANSWERED[kind]) for kind, size in sizes.items() if size])
-    return Reason("coverage", f"Of {aim.snapshot.names[line]}'s {count(int(inside.sum()), 'result')} {place}, {found}")
+    return Reason("coverage", f"Of {aim.snapshot.names[line]}'s {count(len(rows), 'result')} {place}, {found}")
 
 
 def _population(lens: Lens) -> str:

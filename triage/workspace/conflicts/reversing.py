@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from msgspec.structs import replace as changed
 
-from triage.analysis.findings import Finding, Reversal, Slice, slice_rows
+from triage.analysis.findings import Finding, Reversal, Slice
 from triage.analysis.reversals import search_reversals
 from triage.analysis.sample import ALPHA, Sample
 from triage.model import View
+from triage.store.database import Array
 from triage.text import count, listed
 from triage.workspace.aiming.aim import Aim, view_of
 from triage.workspace.aiming.comparing import Contribution, heaviest, swing
@@ -92,15 +93,13 @@ class Reversals:
         return self._on_slice(reversal.where, reversal, [])
 
     def _finding(self, finding: Finding, explain: bool) -> Conflict:
-        aim, first = self.aim, finding.reversals[0]
-        inside = np.zeros(aim.snapshot.size, bool)
-        inside[slice_rows(aim.sample, self.facets, finding.where)] = True
-        conflict = self._on_slice(finding.where, first, slice_causes(aim, inside, first.leader, first.challenger))
+        aim, rows, first = self.aim, finding.rows, finding.reversals[0]
+        conflict = self._on_slice(finding.where, first, slice_causes(aim, rows, first.leader, first.challenger))
         pairs = list(map(self._pair, finding.reversals))
         brief = f"{conflict.sentence} In all, {count(len(pairs), 'pair')} turn there."
         sentence = conflict.sentence + _the_others(pairs, finding.sinks)
         conflict = changed(conflict, reversals=pairs, sentence=sentence, brief=brief if len(pairs) > 1 else "")
-        return _with_deciding_cases(conflict, aim, aim.sample.within(inside), first) if explain else conflict
+        return _with_deciding_cases(conflict, aim, rows, first) if explain else conflict
 
     def _elsewhere(self, other: Alternative, reversal: Reversal, explain: bool) -> Conflict:
         aim, there, pair = self.aim, other.aim, self._pair(reversal)
@@ -110,7 +109,7 @@ class Reversals:
         reasons = lens_causes(aim, there, reversal.leader, reversal.challenger)
         sentence, view = self._sentence(reversal, there, place), view_of(there, "deciding", pair)
         conflict = self._conflict(other.kind, other.name, reversal, sentence, reasons, view)
-        return _with_deciding_cases(conflict, there, there.sample, reversal) if explain else conflict
+        return _with_deciding_cases(conflict, there, there.rows, reversal) if explain else conflict
 
     def _in_revision(self, other: Alternative, reversal: Reversal, explain: bool) -> Conflict:
         aim, there, pair = self.aim, other.aim, self._pair(reversal)
@@ -155,11 +154,11 @@ def _the_others(pairs: Sequence[tuple[str, str]], sinks: bool) -> str:
     return f" There {challenger} also overtakes {listed([behind for behind, _ in more], 8)}."
 
 
-def _with_deciding_cases(conflict: Conflict, aim: Aim, sample: Sample, reversal: Reversal) -> Conflict:
-    rows, parts = deciding_rows(aim, sample, reversal.leader, reversal.challenger)
+def _with_deciding_cases(conflict: Conflict, aim: Aim, among: Array, reversal: Reversal) -> Conflict:
+    rows, parts = deciding_rows(aim, among, reversal.leader, reversal.challenger)
     shown = rows[:CONTRIBUTIONS]
-    listing = list(map(Contribution, aim.snapshot.cases.ids_of(shown), parts[shown].tolist()))
+    listing = list(map(Contribution, aim.snapshot.cases.ids_of(shown), parts[:CONTRIBUTIONS].tolist()))
     # Where a metric is no mean, the number would be a rough guess.
-    decide = f" {count(len(rows), 'case decides', 'cases decide')} it." if sample.exact else ""
+    decide = f" {count(len(rows), 'case decides', 'cases decide')} it." if aim.sample.exact else ""
     evidence = conflict.evidence + decide
-    return changed(conflict, evidence=evidence, deciding=len(rows), contributions=listing, exact=sample.exact)
+    return changed(conflict, evidence=evidence, deciding=len(rows), contributions=listing, exact=aim.sample.exact)

@@ -67,7 +67,9 @@ class Reporting(Rankings, Conflicting, Diffing, Issues, Holding):
         return ["", *revisions][revisions.index(name)]
 
     def _diff_worth_telling(self, since: str, aim: Aim, metric: str) -> Diff | None:
-        if not since or not aim.snapshot.runs:
+        state = aim.snapshot.state
+        undecided = since == "original" and aim.snapshot.revision == "draft" and state.as_imported().scores_like(state)
+        if not since or not aim.snapshot.runs or undecided:
             return None
         diff = self.diff(since, aim.snapshot.revision, aim.lens.name, aim.where, metric)
         moved = diff.population_changed or any(run.before != run.after for run in diff.runs)

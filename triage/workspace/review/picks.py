@@ -95,7 +95,7 @@ def _failures(ask: Ask) -> Pick:
 
 def _deciding(ask: Ask) -> Pick:
     a, b = ask.pair
-    rows, parts = deciding_rows(ask.aim, ask.aim.sample, a, b)
+    (rows, _), parts = deciding_rows(ask.aim, ask.aim.rows, a, b), contributions(ask.aim.sample, a, b)
     ahead, behind = (a, b) if parts.sum() * ask.aim.sample.direction > 0 else (b, a)
     names, gaps = ask.aim.snapshot.names, gaps_in_coverage(ask.aim, behind)
     what = {"blank": "'s output is blank", "errors": " hit an error", "missing": " has no result"}

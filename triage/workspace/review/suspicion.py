@@ -42,6 +42,28 @@ def clashing_twins(snapshot: Snapshot) -> Array:
     return clashing
 
 
+def failed_as_imported(snapshot: Snapshot) -> Array:
+    corpus = snapshot.corpus
+    return aim_at(snapshot, "overall", metric="score").fails(corpus.results.scores(corpus.main_metric.name))
+
+
+def _answers(snapshot: Snapshot) -> Array:
+    """Runs by cases: a code that equal answers share, or a negative one for a blank."""
+    return snapshot.corpus.results.answers(answer_reader(snapshot)("output"))
+
+
+def outvoted(snapshot: Snapshot, rows: Array, runs: int) -> Array:
+    """For each of `rows`, whether so many runs fail it with one and the same answer."""
+    results = snapshot.corpus.results
+    if not results.having("output"):
+        return np.zeros(len(rows), bool)
+    imported = results.scores(snapshot.corpus.main_metric.name)[:, rows]
+    voting = aim_at(snapshot, "overall", metric="score").fails(imported) & ~results.errored[:, rows]
+    answers = np.sort(np.where(voting, _answers(snapshot)[:, rows], -1), axis=0)
+    agreed: Array = ((answers[runs - 1 :] == answers[: 1 - runs]) & (answers[runs - 1 :] >= 0)).any(axis=0)
+    return agreed
+
+
 def first_suspects(snapshot: Snapshot) -> Suspects:
     """What the runs alone say. Decisions do not change it, so it is kept with the imports."""
     memory: Recent = snapshot.corpus.memory
@@ -52,14 +74,15 @@ def first_suspects(snapshot: Snapshot) -> Suspects:
 
 def _weigh(snapshot: Snapshot) -> Suspects:
     corpus, results = snapshot.corpus, snapshot.corpus.results
-    aim, imported = aim_at(snapshot, "overall", metric="score"), results.scores(corpus.main_metric.name)
-    scores = np.where(
-        snapshot.diagnostic & ~snapshot.content.sealed & ~np.isnan(imported), ~aim.fails(imported), np.nan
+    scores = results.scores(corpus.main_metric.name) * np.where(
+        snapshot.diagnostic & ~snapshot.content.sealed, 0, np.nan
     )
+    scores += ~failed_as_imported(snapshot)  # 0 or 1, and NaN stays
     answers, format_only = None, np.zeros(snapshot.size, bool)
     if results.having("output"):
-        codes = results.answers(answer_reader(snapshot)("output"))
-        answers = np.where((codes < 0) | results.errored, -1, codes & 0x7FFFFFFF).astype(np.int32)
+        codes = _answers(snapshot)
+        answers = codes.astype(np.int32) & 0x7FFFFFFF
+        answers[(codes < 0) | results.errored] = -1
         references = snapshot.content.unsealed_classes(imported=True)
         wanted = np.append(codes_of(snapshot, references.labels, loosely), -2)[references.codes]
         format_only = ((results.answers(loosely("output")) == wanted) & (scores == 0)).any(axis=0)

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from triage.analysis.components import merged
 from triage.errors import TriageError, UnknownNameError
 from triage.limits import CELLS
 from triage.log.state import Correction, Imported, State
@@ -119,8 +120,6 @@ class Corpus:
             edges.append((own, self.cases.twins))
         codes: Array = (np.cumsum(firsts == own, dtype=np.int32) - 1)[firsts]
         if edges:
-            from triage.analysis.components import merged
-
             codes = merged(codes, *(np.concatenate(side) for side in zip(*edges, strict=True)))
         return codes
 
