@@ -14,6 +14,8 @@ from textual import events
 
 from tests.benchmarks.measure import COLUMNS, LINES
 from triage import Workspace
+from triage.cli import tune_process
+from triage.tui import collect_in_small_steps
 from triage.tui.app import TriageApp
 
 SCORES = r"run\d+ +\d+\.\d+ +\d+\.\d+ to"
@@ -28,7 +30,10 @@ class Watched(TriageApp):
 
     def __init__(self, path):
         self.launched = perf_counter()
-        super().__init__(Workspace(path))
+        workspace = Workspace(path)
+        workspace.version()
+        collect_in_small_steps()
+        super().__init__(workspace)
         self.frames = asyncio.Queue()
 
     def post_display_hook(self):
@@ -140,4 +145,5 @@ async def main(task, path):
 
 
 if __name__ == "__main__":
+    tune_process()
     asyncio.run(main(*sys.argv[1:]))

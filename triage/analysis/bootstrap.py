@@ -9,6 +9,7 @@ from triage.analysis.classification import Tally
 from triage.analysis.clustered import Moments
 from triage.analysis.population import effective_size, quantile_positions
 from triage.analysis.sample import ROUNDING, ClassMetric, Floats, Ints, Quantile, Sample, ratio
+from triage.analysis.special import special
 
 DRAWS = 500
 MAX_BLOCKS = 256
@@ -64,10 +65,8 @@ class Bootstrap:
 
     def percentile_intervals(self, moments: Moments) -> tuple[Floats, Floats]:
         """Intervals of the runs' scores, with the tails moved out to the t quantile when groups are few."""
-        from scipy.special import ndtr
-
         ends = np.full((2, self.sample.runs), np.nan)
-        tails = ndtr(-moments.critical)
+        tails = special().ndtr(-moments.critical)
         for run in np.flatnonzero(moments.variance > 0).tolist():
             levels = [tails[run], 1 - tails[run]]
             ends[:, run] = np.nanquantile(self._resample(run, run).draws, levels, method="inverted_cdf")

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triage.analysis.sample import ALPHA, ROUNDING, Floats, Ints, Sample, blocks, ratio, zeroed
+from triage.analysis.special import special
 from triage.memo import lazy
 
 
@@ -41,10 +42,8 @@ class Moments(NamedTuple):
     @property
     def critical(self) -> Floats:
         """The t quantile of a 95% interval."""
-        from scipy.special import stdtrit
-
         distinct, position = np.unique(self.freedom.round(9), return_inverse=True)
-        return np.asarray(stdtrit(distinct, 1 - ALPHA / 2)[position])
+        return np.asarray(special().stdtrit(distinct, 1 - ALPHA / 2)[position])
 
 
 def group_terms(residuals: Floats, shares: Floats) -> tuple[Floats, Floats, Floats, Floats]:
@@ -74,7 +73,11 @@ class Bins:
 
     @classmethod
     def of(cls, codes: Ints | None, columns: int) -> Self:
-        return cls(None, columns) if codes is None else cls(codes.astype(np.intp), int(codes.max(initial=0)) + 1)
+        return (
+            cls(None, columns)
+            if codes is None
+            else cls(codes.astype(np.intp, copy=False), int(codes.max(initial=0)) + 1)
+        )
 
     @lazy
     def _starts(self) -> Ints | None:

@@ -7,6 +7,7 @@ import numpy as np
 from triage.analysis.clustered import Design, Moments
 from triage.analysis.pairs import gap_moments, gaps_from
 from triage.analysis.sample import ROUNDING, Floats, Ints, Sample, known
+from triage.analysis.special import special
 
 POWER = 0.8
 ASSUMED_DISAGREEMENT = 0.2
@@ -78,7 +79,5 @@ def detectable_gap(sample: Sample) -> float | None:
 
 
 def _detectable(moments: Moments) -> Floats:
-    from scipy.special import stdtrit
-
-    errors = moments.critical + stdtrit(moments.freedom, POWER)
+    errors = moments.critical + special().stdtrit(moments.freedom, POWER)
     return np.where(moments.variance > 0, errors * np.sqrt(moments.variance), np.nan)

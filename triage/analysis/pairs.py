@@ -8,6 +8,7 @@ from triage.analysis.bootstrap import Bootstrap
 from triage.analysis.clustered import Moments, mean_moments
 from triage.analysis.products import all_pairs
 from triage.analysis.sample import ROUNDING, Floats, Ints, Sample, ratio
+from triage.analysis.special import special
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +43,6 @@ def gap_moments(sample: Sample, first: Ints, second: Ints) -> Moments:
 
 def gaps_from(sample: Sample, first: Ints, second: Ints, moments: Moments) -> Gaps:
     """Intervals and two-sided tests, one for each of the listed pairs."""
-    from scipy.special import stdtr
-
     lowest, highest = sample.extremes
     lowest, highest = np.fmin(lowest[first], lowest[second]), np.fmax(highest[first], highest[second])
     noise = ROUNDING * (1.0 if sample.is_rate and not sample.exact else np.maximum(-lowest, highest))
@@ -53,7 +52,7 @@ def gaps_from(sample: Sample, first: Ints, second: Ints, moments: Moments) -> Ga
     # Two or three disagreements cannot pin a gap down more tightly than Wilson's bound does for none at all.
     error = np.where(binary, np.maximum(error, critical / (moments.effective_cases + critical**2)), error)
     margin = critical * error
-    p = 2 * stdtr(moments.freedom, -ratio(np.abs(gap), error))
+    p = 2 * special().stdtr(moments.freedom, -ratio(np.abs(gap), error))
 
     # When every group shows the same gap, the evidence is that of a sign test, and by Wilson's bound a share of
     # unseen groups could still go the other way.
@@ -71,11 +70,10 @@ def gaps_from(sample: Sample, first: Ints, second: Ints, moments: Moments) -> Ga
 
 def _mcnemar(gap: Floats, variance: Floats, cases: Floats) -> Floats:
     """The exact test. Differences are -1, 0 or 1, so their mean and variance give back the wins and losses."""
-    from scipy.special import betainc
-
     discordant = np.rint(np.nan_to_num(variance) * cases * (cases - 1) + cases * gap**2)
     fewer = np.rint((discordant - np.abs(gap) * cases) / 2)
-    return np.where(gap == 0, 1.0, np.minimum(2 * betainc(np.maximum(discordant - fewer, 1), fewer + 1, 0.5), 1))
+    one_sided = special().betainc(np.maximum(discordant - fewer, 1), fewer + 1, 0.5)
+    return np.where(gap == 0, 1.0, np.minimum(2 * one_sided, 1))
 
 
 def gap_matrices(sample: Sample, moments: Moments) -> Gaps:

@@ -120,15 +120,14 @@ class _Groups:
         if codes is None:
             return sample.scores, sample.scored, np.zeros((sample.runs, 1), bool)
         inside = sample.weights > 0
-        sizes = np.bincount(codes[inside], minlength=self.bins.count)
+        sizes = np.bincount(codes, inside, self.bins.count)
         means, whole, partial = (np.empty((sample.runs, self.bins.count), kind) for kind in (float, bool, bool))
         per_weight = ratio(1.0, self.weights)
         for run, scored in enumerate(sample.scored):
-            absent = np.flatnonzero(inside & ~scored)
-            values = zeroed(sample.scores[run]) if np.isnan(sample.scores[run]).any() else sample.scores[run]
-            means[run] = np.bincount(codes, values * sample.weights, self.bins.count) * per_weight
-            missing = np.bincount(codes[absent], minlength=self.bins.count)
-            whole[run], partial[run] = (missing == 0) & (sizes > 0), (missing > 0) & (missing < sizes)
+            means[run] = np.bincount(codes, zeroed(sample.scores[run]) * sample.weights, self.bins.count) * per_weight
+            lacking = codes[np.flatnonzero(inside & ~scored)]
+            missing = np.bincount(lacking, minlength=self.bins.count) if len(lacking) else 0
+            whole[run], partial[run] = (sizes > 0) & (missing == 0), (missing < sizes) & (missing > 0)
         return means, whole, partial
 
     def by_series(self) -> tuple[Floats, Floats]:

@@ -143,7 +143,7 @@ def ratio(numerator: NDArray[Any] | float, denominator: NDArray[Any] | float, ot
 
 def zeroed(values: Floats) -> Floats:
     """With 0 for NaN. Where those are scattered, `np.where` takes several times as long."""
-    return np.asarray(np.fmax(values, 0) + np.fmin(values, 0))
+    return np.asarray(np.fmax(values, 0) + np.fmin(values, 0)) if np.isnan(values).any() else values
 
 
 def known(value: float | np.floating[Any]) -> float | None:

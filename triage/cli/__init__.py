@@ -14,10 +14,19 @@ from triage.cli.base import app
 __all__ = ["app", "data", "decisions", "holdout", "lenses", "looking", "main", "releases", "starting"]
 
 
-def main() -> None:
+def tune_process() -> None:
+    """Settings for a process that is all ours. The API leaves these to its caller."""
     # Imports and the log make many objects that last. Collecting among them, now and at exit, only costs time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # A thread that has waited for DuckDB or a key should not wait Python's usual 5 ms for its turn as well.
+    sys.setswitchinterval(0.0005)
+    # After each matrix product, idle OpenBLAS threads would spin on the cores that DuckDB needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
+
+def main() -> None:
+    tune_process()
     completing = "_TRIAGE_COMPLETE" in os.environ
     (app if completing else _only(set(sys.argv[1:])))(prog_name="triage")
 

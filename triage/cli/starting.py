@@ -49,7 +49,20 @@ class Importing:
     dry_run: DryRun = False
 
 
-def _import(call: Call, files: list[Path], given: Importing, reading: Reading) -> "ImportReport":
+def _has_screens(call: Call) -> bool:
+    return at_a_terminal() and not call.json
+
+
+def _prepare_screens(call: Call) -> None:
+    if _has_screens(call):
+        from triage.tui import load_meanwhile
+
+        load_meanwhile()
+
+
+def _import(
+    call: Call, files: list[Path], given: Importing, reading: Reading, then_open: bool = False
+) -> "ImportReport":
     mapping: dict[str, str] = {}
     for pair in given.map or ():
         role, equals, column = pair.partition("=")
@@ -65,6 +78,8 @@ def _import(call: Call, files: list[Path], given: Importing, reading: Reading) -
         return typer.confirm("Go on?", err=True)
 
     with progress_bar("Reading") as progress:
+        if then_open:
+            _prepare_screens(call)
         return call.ws.import_(
             *files,
             cases=given.cases,
@@ -94,7 +109,7 @@ def _report(call: Call, report: "ImportReport", to_stderr: bool = False) -> None
 
 def _open(call: Call, report: "ImportReport | None" = None) -> None:
     """The screens, or without a terminal what the first one shows."""
-    if at_a_terminal() and not call.json:
+    if _has_screens(call):
         from triage.tui import run
 
         run(call.ws, report.notes if report else [])
@@ -146,6 +161,7 @@ def demo(
 
     with ExitStack() as stack:
         call = Call(json=json)
+        _prepare_screens(call)
         call.ws = build_demo(keep or Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))) / NAME)
         _open(call)
 
@@ -153,7 +169,7 @@ def demo(
 @command("Start", "open", example="open results.csv --cases cases.csv")
 def open_(call: Call, reading: Reading, given: Importing, files: Files = None) -> None:
     """Import any files, then open the screens."""
-    report = _import(call, files or [], given, reading) if files or given.cases else None
+    report = _import(call, files or [], given, reading, then_open=True) if files or given.cases else None
     if report:
         _report(call, report, to_stderr=not given.dry_run)
     if not given.dry_run:

@@ -74,7 +74,7 @@ class Database:
     def arrays(self, query: str, values: Sequence[object] = (), tables: Arrays = NO_TABLES) -> list[Array]:
         """One array for each column. The query must give no NULL."""
         with self.cursor(tables) as cursor:
-            return [np.asarray(column) for column in cursor.execute(query, values).fetchnumpy().values()]
+            return [np.asarray(column) for column in cursor.sql(query, params=values or None).fetchnumpy().values()]
 
     def columns(self, path: Path) -> list[str]:
         return [column for column, *_ in self.rows(f"DESCRIBE FROM {parquet(path)}")]

@@ -1,19 +1,38 @@
 """The screens. They draw records from `views`, and reach the workspace only from worker threads."""
 
+import gc
 import os
 from collections.abc import Sequence
+from importlib import import_module
+from threading import Thread
 
 from triage.workspace import Workspace
 
+# Milliseconds that Textual waits to tell Escape from the start of another key. Its default can be felt.
+os.environ.setdefault("ESCDELAY", "25")
+
+
+def load_meanwhile() -> None:
+    """Textual takes about as long to load as a small file to import, and DuckDB leaves Python idle."""
+
+    def load() -> None:
+        import_module("triage.tui.app")
+        import_module("triage.tui.screens.rankings")
+
+    Thread(target=load).start()
+
+
+def collect_in_small_steps() -> None:
+    """What is loaded by now lasts. Looking for cycles often, and only among the rest, makes no pause that shows."""
+    gc.freeze()
+    gc.set_threshold(2_000)
+
 
 def run(workspace: Workspace, notes: Sequence[str] = ()) -> None:
-    # Milliseconds that Textual waits to tell Escape from the start of another key. Its default can be felt.
-    os.environ.setdefault("ESCDELAY", "25")
     from triage.tui.app import TriageApp
-    from triage.tui.images import prepare
 
     workspace.version()  # a damaged log is a plain error, before the screen changes
-    prepare()
+    collect_in_small_steps()
     app = TriageApp(workspace, notes)
     try:
         app.run()

@@ -1,13 +1,16 @@
 """Images in cases, when the `images` extra is installed. Addresses are never fetched."""
 
 import re
+import sys
 from base64 import b64decode
 from contextlib import suppress
+from importlib import import_module
 from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+from textual.app import App, SuspendNotSupported
 from textual.widget import Widget
 
 from triage.views.prose import IMAGE
@@ -18,10 +21,11 @@ LARGEST = (1600, 1600)
 _WHOLE_VALUE = re.compile(r"data:image/\S+|[^\n]{1,400}\.(?i:png|jpe?g|gif|webp|bmp)")
 
 
-def prepare() -> None:
-    """The library asks the terminal what it can draw, which only works before Textual takes it over."""
-    if AVAILABLE:
-        import textual_image.widget  # noqa: F401
+def load_library(app: App[None]) -> None:
+    """It asks the terminal what it can draw, which takes a while, and only works with Textual out of the way."""
+    if "textual_image.widget" not in sys.modules:
+        with suppress(SuspendNotSupported), app.suspend():
+            import_module("textual_image.widget")
 
 
 def image_of(case: Case) -> str:

@@ -47,11 +47,11 @@ class Pager(Generic[Row]):
 
     def _next_wanted(self) -> int | None:
         last = (self.size - 1) // PAGE
-        near = [self._around + step for step in (0, 1, -1, 2, -2, 3)]
-        # The two ends are one key away, so they are read once, and again when they are looked at.
+        near, further = ([self._around + step for step in steps] for steps in ((0, 1, -1), (2, -2, 3)))
+        # The further pages and the two ends are a key or two away. They are read once, and again when they come near.
         wanted = [
             *(page for page in near if page not in self._fresh),
-            *(page for page in (last, last - 1, 0) if page not in self._pages),
+            *(page for page in (*further, last, last - 1, 0) if page not in self._pages),
         ]
         return next((page for page in wanted if 0 <= page <= last), None)
 

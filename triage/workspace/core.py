@@ -27,6 +27,7 @@ from triage.workspace.revisions.snapshot import Snapshot
 from triage.workspace.wording import describe
 
 FOLDER = ".triage"
+KEPT_REVISIONS = 5  # besides the newest: enough for all that a search for conflicts compares
 
 
 def locate(path: str | Path | None) -> Path:
@@ -89,7 +90,8 @@ class Core:
         with self._guard, _without_collection():
             history = self._log.read()
             if history is not self._history:
-                self._history, self._replayer, self._snapshots = history, Replayer(), {}
+                self._history, self._replayer = history, Replayer()
+                self._keep_snapshots({})
             if len(history.entries) > self._replayer.state.length and history.entries[-1].id not in self._written:
                 self._folder.refuse_links()  # the pull that brought entries may have brought a link
             return history, self._replayer.follow(history)
@@ -148,8 +150,19 @@ class Core:
             state = self._state_at(release[0]) if release else now if revision == "draft" else now.as_imported()
             frozen = self._folder.checked(release[1].scores) if release else None
             snapshot = Snapshot(revision, state, now, self._corpora, archived, frozen)
-        self._snapshots = dict([*list(self._snapshots.items())[-3:], (key, snapshot)])
+            snapshot.memory = Recent(12)
+            with self._guard:
+                if (meanwhile := self._snapshots.get(key)) and meanwhile.now is now:
+                    return meanwhile
+                others = [item for item in self._snapshots.items() if item[0] != key]
+                self._keep_snapshots(dict([*others[-KEPT_REVISIONS:], (key, snapshot)]))
         return snapshot
+
+    def _keep_snapshots(self, kept: dict[tuple[str, bool], Snapshot]) -> None:
+        for key, snapshot in self._snapshots.items():
+            if kept.get(key) is not snapshot:
+                snapshot.memory = Recent(0)
+        self._snapshots = kept
 
     def _snapshot_after(self, event: Event, archived: bool = False) -> Snapshot:
         """The draft as it would be if an event were recorded."""

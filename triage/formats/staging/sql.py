@@ -18,7 +18,7 @@ def first_row(connection: Connection, query: str) -> tuple[Any, ...]:
 
 def arrays(connection: Connection, query: str) -> list[NDArray[Any]]:
     """One array for each column. The query must give no NULL."""
-    return [np.asarray(column) for column in connection.execute(query).fetchnumpy().values()]
+    return [np.asarray(column) for column in connection.sql(query).fetchnumpy().values()]
 
 
 def select(cells: Mapping[str, str], source: str) -> str:

@@ -39,6 +39,10 @@ class QueuePage(Page):
     def size_of_queue(self) -> int:
         return self.pager.size
 
+    def on_unmount(self) -> None:
+        """A widget is freed late, and its queue holds a revision's matrices."""
+        self.queue, self.pager.size, self.pager.fetch = None, 0, lambda start, stop: []
+
     async def load(self) -> None:
         if self.queue is not None and await self.read(self.ws.outlived, self.queue):
             shown = self.pager.get(self.rows.cursor)

@@ -179,6 +179,7 @@ class ReviewPage(Verdicts, Lasting, Narrowing):
         )
         await self.pane.remove_children("#image")
         if image:
+            images.load_library(self.ui)
             await self.pane.mount(images.image_widget(image), before=self.text)
         elif source and not self._image_files:
             self.ui.say(f"{self.ui.keys.key('image_files')} shows image files from the project's folder.")

@@ -134,7 +134,7 @@ class Redacting(Releasing):
         for text in events.typed_in(tuple(history.entries)):
             if text.digest in digests:
                 text.blank()
-        self._snapshots = {}
+        self._keep_snapshots({})
         self._write_datasheets()
         self._log.rewrite(self._folder.cache)
         self._folder.remove_data_except(data_files(history, state))

@@ -68,6 +68,7 @@ class Queue:
     _rows: Array
     _pick: Pick
     _aim: Aim
+    _best_first: list[str]  # run keys in their order when it was made, so that lines keep their places on screen
 
     @property
     def metric(self) -> str:
@@ -95,7 +96,8 @@ class Queues(Conflicting):
             else pick.rows[~aim.snapshot.marked(state.verdicts)[pick.rows]]
         )
         rows = _sorted(aim, rows, view.sort) if view.sort else rows
-        return Queue(view, aim.basis, len(pick.rows) - len(rows), self.gap(view), rows, pick, aim)
+        best_first = [aim.snapshot.runs[line].key for line in aim_at(aim.snapshot, aim.lens).order]
+        return Queue(view, aim.basis, len(pick.rows) - len(rows), self.gap(view), rows, pick, aim, best_first)
 
     def reordered(self, queue: Queue, keep: int) -> Queue:
         """The queue as it would be made now, behind its first `keep` cases, which stay where they are."""
@@ -132,7 +134,7 @@ class Queues(Conflicting):
         rows = queue._rows[start:stop]
         current = rows if aim.snapshot.cases is then.cases else aim.snapshot.rows(then.cases.ids_of(rows))
         first = [aim.snapshot.line(run) for run in view.runs]
-        order = [aim.snapshot.lines[key] for key in self._best_first(queue) if key in aim.snapshot.lines]
+        order = [aim.snapshot.lines[key] for key in queue._best_first if key in aim.snapshot.lines]
         cases = read_cases(
             aim, self._state(), current, list(dict.fromkeys([*first, *order, *aim.snapshot.lines.values()]))
         )
@@ -181,11 +183,6 @@ class Queues(Conflicting):
             cases=cases,
             fault_rate=rate,
         )
-
-    def _best_first(self, queue: Queue) -> list[str]:
-        """Run keys in the order that they had when the queue was made, so that lines keep their places on screen."""
-        snapshot = queue._aim.snapshot
-        return [snapshot.runs[line].key for line in aim_at(snapshot, queue._aim.lens).order]
 
     def place_of(self, queue: Queue, case_id: str) -> int | None:
         places = np.flatnonzero(queue._rows == queue._aim.snapshot.cases.rows_of([case_id])[0])

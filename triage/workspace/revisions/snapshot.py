@@ -36,7 +36,9 @@ class Snapshot:
         self.lines = {run.key: line for line, run in enumerate(self.runs)}
         self.corpus = corpora.of(state, list(self.lines))
         self.cases, self.size = self.corpus.cases, self.corpus.size
-        self.memory = Recent(12)
+        # What it remembers points back at it, and would keep its matrices until Python next looks for cycles.
+        # So it remembers only while a workspace keeps it.
+        self.memory = Recent(0)
         self.facets = Recent(256)
 
     @lazy
