@@ -15,13 +15,14 @@ import typer
 from typer import Argument, Option
 from typer.core import TyperGroup
 
+from triage.cli.progress import progress
 from triage.errors import TriageError, explained, is_ctrl_c
 from triage.text import visible
 
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from triage.model import Progress, ReadOptions
+    from triage.model import ReadOptions
     from triage.workspace import Workspace
     from triage.workspace.aiming.aim import Scope
 
@@ -61,6 +62,7 @@ Runs = Annotated[list[str] | None, Option("--run", help="A run; give it twice fo
 @contextmanager
 def _writing_to(stream: TextIO) -> Iterator[None]:
     """A reader that has had enough changes neither what a command does nor its exit code."""
+    progress.stop()
     try:
         yield
         stream.flush()
@@ -76,12 +78,26 @@ def warn(message: str) -> None:
         print(visible(message), file=sys.stderr)
 
 
+def goes_on() -> bool:
+    """Ask the user."""
+    progress.stop()
+    if yes := typer.confirm("Go on?", err=True):
+        progress.start()
+    return yes
+
+
+def print_text(text: str) -> None:
+    with _writing_to(sys.stdout):
+        sys.stdout.write(text)
+
+
 def at_a_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
 
 
 def print_lines(view: "Callable[[int], list[Text]]", to_stderr: bool = False) -> None:
     stream = sys.stderr if to_stderr else sys.stdout
+    progress.stop()
     if stream.isatty():
         from rich.console import Console
 
@@ -164,7 +180,11 @@ def with_shared_options(function: Callable[..., None]) -> Callable[..., None]:
         for name, kind in shared.items():
             values[name] = kind(**{field.name: values.pop(field.name) for field in fields(kind)})
         with _failing_cleanly():
-            function(**values)
+            progress.start()
+            try:
+                function(**values)
+            finally:
+                progress.stop()
             with _writing_to(sys.stdout):
                 sys.stdout.flush()
 
@@ -238,24 +258,3 @@ def group(panel: str, name: str, example: str = "") -> Callable[[Callable[..., N
         return commands
 
     return register
-
-
-@contextmanager
-def progress_bar(step: str = "Working") -> "Iterator[Progress]":
-    """On standard error, when that is a terminal. It moves by itself until the work reports a share."""
-    if not sys.stderr.isatty():
-        yield lambda step, share: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(step, total=None)
-
-        def report(step: str, share: float) -> None:
-            bar.update(task, description=visible(step), total=1, completed=share)
-            if share >= 1:  # a question may follow
-                bar.stop()
-
-        yield report

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from triage.cli.base import UNBOUNDED, Call, Force, Reason, Runs, Scoped, command, group, progress_bar, warn
+from triage.cli.base import UNBOUNDED, Call, Force, Reason, Runs, Scoped, command, group, warn
 from triage.errors import TriageError
 from triage.text import count, listed
 
@@ -70,15 +70,14 @@ def export(
         )
     if (function and not fixtures) or (fixtures and format not in ("", "jsonl")):
         raise TriageError("--function goes with --fixtures, which are always JSONL. Leave out the option that is odd.")
-    with progress_bar("Writing"):
-        if holdout:
-            done = call.ws.export_holdout(to, reason, format, force=force)
-        elif fixtures:
-            done = call.ws.export_fixtures(to, function, force=force)
-        else:
-            done = call.ws.export(
-                to, format, queue=queue, runs=tuple(run or ()), results=results, force=force, **call.scope
-            )
+    if holdout:
+        done = call.ws.export_holdout(to, reason, format, force=force)
+    elif fixtures:
+        done = call.ws.export_fixtures(to, function, force=force)
+    else:
+        done = call.ws.export(
+            to, format, queue=queue, runs=tuple(run or ()), results=results, force=force, **call.scope
+        )
     call.say(
         done,
         f"Wrote {'the results on ' * results}{count(done.cases, 'case')} of {done.revision} to {listed(done.files)}",
@@ -99,10 +98,9 @@ def sql(
     """Query the read-only views cases, results, repeats and decisions."""
     from triage.views.records import answer_lines
 
-    with progress_bar("Querying"):
-        answer = call.ws.sql(
-            query, revision, ROWS_AT_A_TERMINAL if limit is None and sys.stdout.isatty() and not call.json else limit
-        )
+    answer = call.ws.sql(
+        query, revision, ROWS_AT_A_TERMINAL if limit is None and sys.stdout.isatty() and not call.json else limit
+    )
     call.show(answer, answer_lines)
     if answer.truncated:
         warn("There are more rows. Raise --limit to see them.")

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
 from typer import Argument, Option
 
-from triage.cli.base import Call, Cases, DryRun, Reading, Reason, Yes, at_a_terminal, command, group, warn
+from triage.cli.base import Call, Cases, DryRun, Reading, Reason, Yes, at_a_terminal, command, goes_on, group, warn
 from triage.errors import TriageError
 
 if TYPE_CHECKING:
@@ -171,7 +170,7 @@ def redact(call: Call, cases: Cases, reason: Reason = "", yes: Yes = False) -> N
     """Erase cases' text from the workspace for good, keeping ids and scores."""
     if not yes and reason and at_a_terminal():
         warn(f"This erases the text of {', '.join(cases)}, and cannot be undone.")
-        yes = typer.confirm("Go on?", err=True)
+        yes = goes_on()
     call.done(call.ws.redact(cases, reason, yes=yes))
 
 

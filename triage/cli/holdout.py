@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from triage.cli.base import Call, Cases, DryRun, Reading, Reason, command, progress_bar, warn
+from triage.cli.base import Call, Cases, DryRun, Reading, Reason, command, warn
 from triage.cli.decisions import Filing
 from triage.text import count, listed
 
@@ -60,8 +60,7 @@ def replenish(
     """Replace exposed groups from a table of new cases."""
     from triage.views.records import replenished_lines
 
-    with progress_bar("Comparing the candidates"):
-        done = call.ws.replenish(file, reason, groups=groups, options=reading.options, dry_run=dry_run)
+    done = call.ws.replenish(file, reason, groups=groups, options=reading.options, dry_run=dry_run)
     call.show(done, replenished_lines)
 
 
@@ -78,8 +77,7 @@ def leaks(
     """Groups that cross roles, and exact and near duplicates."""
     from triage.views.records import leaks_lines
 
-    with progress_bar("Comparing"):
-        found = call.ws.leaks(train, threshold, reading.options, column)
+    found = call.ws.leaks(train, threshold, reading.options, column)
     call.show(found, leaks_lines)
 
 

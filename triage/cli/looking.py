@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from triage.cli.base import Call, Runs, Scoped, command, group, progress_bar
+from triage.cli.base import Call, Runs, Scoped, command, group
 
 Run = Annotated[str, Argument(help="A run, or a part of its name; else the best.")]
 
@@ -27,8 +27,7 @@ def conflicts(
 
     from triage.views.analyses import conflicts_lines
 
-    with progress_bar("Searching"):
-        found = call.ws.conflicts(**call.scope)
+    found = call.ws.conflicts(**call.scope)
     call.show(
         found if noise else replace(found, within_noise=[]), lambda found, width: conflicts_lines(found, width, noise)
     )
@@ -84,8 +83,7 @@ def cases(
     view = replace(view, sort=sort or view.sort, reviewed=reviewed or view.reviewed, seed=seed or view.seed)
     if save:
         call.ws.save_view(save, view)
-    with progress_bar():
-        listing = call.ws.listing(view, 50 if limit is None and not call.json else limit)
+    listing = call.ws.listing(view, 50 if limit is None and not call.json else limit)
     call.show(listing, queue_lines)
 
 

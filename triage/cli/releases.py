@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from triage.cli.base import Call, Force, Reason, Scoped, at_a_terminal, command, progress_bar
+from triage.cli.base import Call, Force, Reason, Scoped, at_a_terminal, command, print_text
+from triage.cli.progress import progress
 from triage.errors import TriageError
 from triage.text import listed, visible
 
@@ -14,8 +15,7 @@ from triage.text import listed, visible
 @command("Release", example="release --reason 'after the March review'")
 def release(call: Call, reason: Reason = "") -> None:
     """Freeze the draft as r1, r2..."""
-    with progress_bar("Hashing the records"):
-        made = call.ws.release(reason)
+    made = call.ws.release(reason)
     place = call.ws.path / "releases" / made.hash
     headline = f"Released {made.release} ({made.hash[:8]}). Changed: {listed(made.changed, 12) or 'nothing'}."
     call.say(made, f"{headline}\nIts manifest and datasheet are in {place}")
@@ -42,8 +42,7 @@ def diff(call: Scoped, before: str, after: Annotated[str, Argument(help="By defa
     """Score every run on two revisions, and split each change by its source."""
     from triage.views.analyses import diff_lines
 
-    with progress_bar("Scoring"):
-        found = call.ws.diff(before, after or call.revision, call.lens, call.where, call.metric)
+    found = call.ws.diff(before, after or call.revision, call.lens, call.where, call.metric)
     call.show(found, diff_lines)
 
 
@@ -60,8 +59,7 @@ def report(
     """A report in Markdown, for a pull request, or as one HTML file with charts."""
     from triage.views.report import as_html, as_markdown, names_html
 
-    with progress_bar():
-        found = call.ws.report(since, **call.scope)
+    found = call.ws.report(since, **call.scope)
     html = format == "html" if format else bool(to and names_html(to))
     text = as_html(found) if html else as_markdown(found)
     if to:
@@ -69,7 +67,7 @@ def report(
     if to or call.json:
         call.say(found, f"Wrote {to}")
     else:
-        print(text, end="")
+        print_text(text)
 
 
 @command("Release", example="check --baseline main --candidate my-branch --max-drop 0.01")
@@ -94,8 +92,7 @@ def check(
 @command("Release")
 def verify(call: Call) -> None:
     """Check the log, the data files and the manifests; exit 1 on the first fault."""
-    with progress_bar("Checking"):
-        found = call.ws.verify()
+    found = call.ws.verify()
     counts = f"Entries: {found.entries:,}; data files: {found.files:,}; releases: {found.releases:,}."
     call.say(found, found.fault or f"All is as it was written. {counts}")
     if not found.ok:
@@ -122,10 +119,12 @@ def datasheet(
             raise TriageError(
                 "--edit needs a terminal. Give the text with --motivation, --collection, --uses or --limits."
             )
-        sections = edit_sections(call.ws.datasheet_sections() | sections)
+        sections = call.ws.datasheet_sections() | sections
+        progress.stop()
+        sections = edit_sections(sections)
     if sections:
         call.done(call.ws.describe(sections))
     elif call.json:
         call.say({"datasheet": call.ws.datasheet(revision), "sections": call.ws.datasheet_sections()}, "")
     else:
-        print(visible(call.ws.datasheet(revision)), end="")
+        print_text(visible(call.ws.datasheet(revision)))

@@ -19,11 +19,12 @@ from triage.cli.base import (
     at_a_terminal,
     before_command,
     command,
+    goes_on,
     print_lines,
-    progress_bar,
     warn,
     with_shared_options,
 )
+from triage.cli.progress import progress
 from triage.errors import TriageError
 
 if TYPE_CHECKING:
@@ -60,9 +61,7 @@ def _prepare_screens(call: Call) -> None:
         load_meanwhile()
 
 
-def _import(
-    call: Call, files: list[Path], given: Importing, reading: Reading, then_open: bool = False
-) -> "ImportReport":
+def _import(call: Call, files: list[Path], given: Importing, reading: Reading) -> "ImportReport":
     mapping: dict[str, str] = {}
     for pair in given.map or ():
         role, equals, column = pair.partition("=")
@@ -75,27 +74,24 @@ def _import(
 
         print_lines(lambda width: import_lines(report, width), to_stderr=True)
         warn(report.question)
-        return typer.confirm("Go on?", err=True)
+        return goes_on()
 
-    with progress_bar("Reading") as progress:
-        if then_open:
-            _prepare_screens(call)
-        return call.ws.import_(
-            *files,
-            cases=given.cases,
-            run=given.run,
-            mapping=mapping,
-            options=reading.options,
-            by_content=given.by_content,
-            scorer=given.scorer,
-            replace=given.replace,
-            update=given.update,
-            reason=given.reason,
-            yes=given.yes,
-            dry_run=given.dry_run,
-            confirm=confirm if at_a_terminal() else None,
-            progress=progress,
-        )
+    return call.ws.import_(
+        *files,
+        cases=given.cases,
+        run=given.run,
+        mapping=mapping,
+        options=reading.options,
+        by_content=given.by_content,
+        scorer=given.scorer,
+        replace=given.replace,
+        update=given.update,
+        reason=given.reason,
+        yes=given.yes,
+        dry_run=given.dry_run,
+        confirm=confirm if at_a_terminal() else None,
+        progress=progress.report,
+    )
 
 
 def _report(call: Call, report: "ImportReport", to_stderr: bool = False) -> None:
@@ -112,7 +108,9 @@ def _open(call: Call, report: "ImportReport | None" = None) -> None:
     if _has_screens(call):
         from triage.tui import run
 
-        run(call.ws, report.notes if report else [])
+        workspace = call.ws
+        progress.stop()
+        run(workspace, report.notes if report else [])
         return
     from rich.text import Text
 
@@ -169,7 +167,8 @@ def demo(
 @command("Start", "open", example="open results.csv --cases cases.csv")
 def open_(call: Call, reading: Reading, given: Importing, files: Files = None) -> None:
     """Import any files, then open the screens."""
-    report = _import(call, files or [], given, reading, then_open=True) if files or given.cases else None
+    _prepare_screens(call)
+    report = _import(call, files or [], given, reading) if files or given.cases else None
     if report:
         _report(call, report, to_stderr=not given.dry_run)
     if not given.dry_run:

@@ -91,7 +91,7 @@ class HistoryPage(Page):
         self.ui.say(f"Wrote {path}")
 
     async def do_verify(self) -> None:
-        verdict = await self.write(self.ws.verify)
+        verdict = await self.read(self.ws.verify)
         if not verdict.ok:
             raise TriageError(verdict.fault)
         checked = f"{count(verdict.entries, 'entry', 'entries')} and {count(verdict.files, 'data file')}"
@@ -110,9 +110,9 @@ class HistoryPage(Page):
         runs = (await self.read(self.ws.overview)).runs
         chosen = await self.choose("For", ["every run", *runs])
         reason = await self.reason("Why change the scorer?")
-        await self.record(
-            lambda: self.ws.set_scorer("" if scorer == "imported" else scorer, reason, [chosen] * (chosen in runs))
-        )
+        name = "" if scorer == "imported" else scorer
+        receipt = await self.ui.jobs.attempt(lambda: self.ws.set_scorer(name, reason, [chosen] * (chosen in runs)))
+        await self.record(lambda: receipt)
 
     async def do_gate(self) -> None:
         runs = (await self.read(self.ws.overview)).runs

@@ -79,7 +79,7 @@ class HoldoutPage(Page):
             placeholder="a reason, if you like",
             note=lambda width: replenished_lines(plan, width),
         )
-        done = await self.write(self.ws.replenish, path, reason)
+        done = await self.ui.jobs.attempt(lambda: self.ws.replenish(path, reason))
         await self.record(lambda: Receipt(done.id, replenished_sentence(done)), undoable=False)
 
     async def do_leaks(self) -> None:
@@ -91,7 +91,7 @@ class HoldoutPage(Page):
     async def do_export_holdout(self) -> None:
         path = await self.ask_path("Write the sealed cases to", "holdout.jsonl")
         reason = await self.reason("What is the export for?", ["to run models on"])
-        done = await self.write(self.ws.export_holdout, path, reason)
+        done = await self.ui.jobs.attempt(lambda: self.ws.export_holdout(path, reason))
         self.ui.say(
             f"Wrote {count(done.cases, 'sealed case')} to {done.files[0]}. Run models on it, and do not read it."
         )

@@ -65,5 +65,5 @@ class Narrowing(QueuePage):
 
     async def do_export_queue(self) -> None:
         path = await self.ask_path("Export these cases to (.csv, .jsonl or .parquet)", f"{self.view.queue}.csv")
-        done = await self.write(self.ws.export, path, queue=self.view)
+        done = await self.ui.jobs.attempt(lambda: self.ws.export(path, queue=self.view))
         self.ui.say(f"Wrote {count(done.cases, 'case')} to {done.files[0]}")
