@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+import duckdb
 import pytest
 
 from triage.errors import TriageError
@@ -58,6 +59,41 @@ def test_fields_keep_apart_from_the_views_own_columns(ws):
     answer = ws.sql("FROM cases WHERE case_id = 'a'")
     assert answer.rows[0][-6:] == names
     assert answer.columns[-6:] == ["sealed_field_field", "sealed_field", "place_field", "row", "name", 'o"dd']
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT count(*) FROM cases",
+        "SELECT case_id FROM cases WHERE input = 'b?'",
+        "SELECT case_id FROM results ORDER BY output DESC, case_id LIMIT 1",
+        "SELECT c.input FROM (SELECT c FROM cases c)",
+        "SELECT to_json(cases) FROM cases",
+        "SELECT COLUMNS('^(in|out)put$') FROM cases NATURAL JOIN results",
+        "SELECT #2 FROM cases",
+        "SELECT column_name, max FROM (SUMMARIZE cases)",
+        "SELECT column_name, column_type FROM (DESCRIBE results)",
+        "PIVOT results ON output USING count(*) GROUP BY run",
+        "UNPIVOT (SELECT case_id, input, reference FROM cases) ON input, reference",
+        "SELECT a.input, b.reference FROM cases a JOIN cases b ON a.case_id < b.case_id",
+        "SELECT input FROM cases WHERE EXISTS (FROM results WHERE results.output = cases.reference AND score = 1)",
+        "SELECT input FROM cases UNION ALL SELECT output FROM results",
+        "SELECT input FROM query_table('cases')",
+        "SELECT input, (SELECT max(output) FROM query('FROM results')) FROM cases",
+        'SELECT "references"[1], row_number() OVER (ORDER BY input DESC) FROM CASES',
+        "WITH both_ AS MATERIALIZED (FROM cases) SELECT x.input, y.reference FROM both_ x, both_ y",
+    ],
+)
+def test_a_query_answers_as_it_would_on_whole_tables(ws, query):
+    with duckdb.connect() as plain:
+        for view in ("cases", "results"):
+            shape = ws.sql(f"SELECT column_name, column_type FROM (DESCRIBE {view})").rows
+            plain.execute(
+                f"CREATE TABLE {view} ({', '.join(f'{name!r} {kind}' for name, kind in shape)})".replace("'", '"')
+            )
+            plain.executemany(f"INSERT INTO {view} VALUES ({', '.join('?' * len(shape))})", ws.sql(f"FROM {view}").rows)
+        expected = plain.execute(query).fetchall()
+    assert expected and sorted(ws.sql(query).rows, key=repr) == sorted(expected, key=repr)
 
 
 def test_it_is_read_only(ws):

@@ -73,20 +73,26 @@ def _filled(names: Sequence[str], values: Sequence[str | None]) -> dict[str, str
 
 
 def write_table(connection: Connection, query: str, path: Path, kind: Format) -> int:
-    """In CSV a list is JSON, and text that a spreadsheet would run gets an apostrophe. Returns how often."""
-    altered = 0
+    """Rows go in the order of their column `place`, which is not written.
+
+    In CSV a list is JSON, and text that a spreadsheet would run gets an apostrophe. Returns how often.
+    """
+    altered, cells = 0, "* EXCLUDE (place)"
     if kind in SPREADSHEETS:
-        types = {name: type_ for name, type_, *_ in connection.execute(f"DESCRIBE {query}").fetchall()}
+        described = connection.execute(f"DESCRIBE SELECT {cells} FROM ({query})").fetchall()
+        types = {name: type_ for name, type_, *_ in described}
         counts = [f"count_if({_would_run(ident(name))})" for name, type_ in types.items() if type_ == "VARCHAR"]
         altered = sum(filter(None, connection.execute(f"SELECT {', '.join(counts)} FROM ({query})").fetchall()[0]))
-        cells = (f"{_cell(ident(name), type_)} AS {ident(_header(name))}" for name, type_ in types.items())
-        query = f"SELECT {', '.join(cells)} FROM ({query})"
-    connection.execute(f"COPY ({query}) TO {literal(str(path.absolute()))} ({TABLE_FORMATS[kind]})")
+        cells = ", ".join(f"{_cell(ident(name), type_)} AS {ident(_header(name))}" for name, type_ in types.items())
+    target = literal(str(path.absolute()))
+    connection.execute(f"COPY (SELECT {cells} FROM ({query}) ORDER BY place) TO {target} ({TABLE_FORMATS[kind]})")
     return altered
 
 
 def _would_run(column: str) -> str:
-    return f"regexp_matches({column}, '^({_FORMULA})') AND NOT regexp_full_match({column}, '{_NUMBER}')"
+    """Comparing is much quicker than the patterns, and clears text that starts with a letter or digit."""
+    matches = f"regexp_matches({column}, '^({_FORMULA})') AND NOT regexp_full_match({column}, '{_NUMBER}')"
+    return f"CASE WHEN {column} >= 'A' OR {column} BETWEEN '0' AND ':' THEN false ELSE {matches} END"
 
 
 def _cell(column: str, type_: str) -> str:

@@ -1,8 +1,10 @@
 """Users' own SQL, over copies of the sealed tables, in a database that can reach nothing else."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -11,13 +13,15 @@ from msgspec import Struct
 
 from triage.errors import TriageError
 from triage.store.database import texts
-from triage.store.engine import Connection, connect
+from triage.store.engine import Connection, connect, ident
 from triage.workspace.decisions.trail import LogLine, Trail
 from triage.workspace.outputs.tables import cases_table, repeats_table, results_table
 from triage.workspace.revisions.content import Query
 from triage.workspace.revisions.snapshot import Snapshot
 
 _DECISION_TEXTS = ("id", "time", "author", "action", "case_id", "value", "reason", "summary")
+_LOCK = "SET enable_external_access = false; SET lock_configuration = true"
+Shape = list[tuple[str, str]]  # columns and their types
 
 
 class Answer(Struct, frozen=True):
@@ -42,9 +46,12 @@ class Querying(Trail):
         with connect(spill) as database:
             with _explained():
                 _need_one_select(database, query)
-            for name in [name for name in views if name in query.lower()] or views:
-                _copy(database, name, views[name]())
-            database.execute("SET enable_external_access = false; SET lock_configuration = true")
+            named = {name: views[name]() for name in [name for name in views if name in query.lower()] or views}
+            shapes = {name: _shape(database, view) for name, view in named.items()}
+            read = _columns_read(query, shapes, spill)
+            for name, view in named.items():
+                _copy(database, name, view, shapes[name], read.get(name))
+            database.execute(_LOCK)
             with _explained():
                 found = database.execute(query)
                 answer = found.fetchall() if limit is None else found.fetchmany(limit + 1)
@@ -75,15 +82,52 @@ def _decisions_in(line: LogLine) -> Iterator[tuple[str, ...]]:
         yield line.id, line.time, line.author, action, change.get("case", ""), str(value), reason, line.summary
 
 
-def _copy(database: Connection, name: str, view: Query) -> None:
+@contextmanager
+def _with_tables(database: Connection, view: Query) -> Iterator[None]:
     for table, columns in view.tables.items():
         database.register(table, columns)
-    try:
-        database.execute(f"CREATE TABLE {name} AS SELECT COLUMNS(lambda name: name <> 'place') FROM ({view.sql})")
-    except duckdb.OutOfMemoryException:
-        raise MemoryError from None
+    yield
     for table in view.tables:
         database.unregister(table)
+
+
+def _shape(database: Connection, view: Query) -> Shape:
+    with _with_tables(database, view):
+        described = database.execute(f"DESCRIBE {view.sql}").fetchall()
+    return [(name, kind) for name, kind, *_ in described if name != "place"]
+
+
+def _columns_read(query: str, shapes: dict[str, Shape], spill: Path) -> dict[str, set[int]]:
+    """By position, from the query's plan over empty tables. It says nothing of a query that cannot be planned."""
+    with connect(spill) as empty:
+        for name, shape in shapes.items():
+            empty.execute(f"CREATE TABLE {name} ({', '.join(f'{ident(column)} {kind}' for column, kind in shape)})")
+        empty.execute(_LOCK)  # planning alone would open any file that the query names
+        with _explained():
+            ((plan,),) = empty.execute("SELECT json_serialize_plan(?)", [query]).fetchall()
+    read: dict[str, set[int]] = {}
+    nodes = [json.loads(plan)]
+    for node in nodes:
+        if isinstance(node, list):
+            nodes += node
+        elif isinstance(node, dict):
+            nodes += node.values()
+            if node.get("type") == "LOGICAL_GET" and (table := node.get("function_data", {}).get("table")):
+                read.setdefault(table, set()).update(column["index"] for column in node["column_indexes"])
+    return read
+
+
+def _copy(database: Connection, name: str, view: Query, shape: Shape, read: set[int] | None) -> None:
+    """Columns that the query does not read stay on disk, and are NULL in the copy."""
+    cells = (
+        ident(column) if read is None or place in read else f"NULL::{kind} AS {ident(column)}"
+        for place, (column, kind) in enumerate(shape)
+    )
+    try:
+        with _with_tables(database, view):
+            database.execute(f"CREATE TABLE {name} AS SELECT {', '.join(cells)} FROM ({view.sql})")
+    except duckdb.OutOfMemoryException:
+        raise MemoryError from None
 
 
 @contextmanager

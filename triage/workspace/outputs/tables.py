@@ -68,16 +68,16 @@ class Dataset(Struct, frozen=True):
     as_lists: bool = False  # every reference, where a column has one type
 
     def for_table(self, kind: Format) -> str:
-        """In a form that imports again."""
+        """In a form that imports again, beside each row's `place`."""
         if not self.columns:
-            return f"SELECT * EXCLUDE (place) FROM ({self.query.sql}) ORDER BY place"
+            return self.query.sql
         if kind in SPREADSHEETS:
             reference = f"""CASE WHEN {_AS_LIST} THEN to_json("references")::VARCHAR ELSE reference END"""
         else:
             reference = '"references"' if self.as_lists else "reference"
         names = [*self.columns, *self.fields, *["weight"] * self.weighted]
         columns = (f"{reference} AS reference" if name == "reference" else ident(name) for name in names)
-        return f"SELECT {', '.join(columns)} FROM ({self.query.sql}) ORDER BY place"
+        return f"SELECT place, {', '.join(columns)} FROM ({self.query.sql})"
 
     def for_harness(self) -> str:
         columns = ["case_id, input, choices", '"references", "group"', "weight" if self.weighted else "NULL"]
