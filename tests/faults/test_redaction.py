@@ -7,7 +7,8 @@ from triage.model import Decision, Lens
 from triage.workspace.redaction.quoting import quoting
 
 
-def test_the_text_is_found_nowhere_and_every_number_stays(ws, cli):
+def test_the_text_is_found_nowhere_and_every_number_stays(ws, cli, table):
+    ws.import_(cases=table("more.csv", "case_id,input", [["late", "puts a merged table in the cache"]]))
     ws.save_lens(Lens("risky", weights=("risk=high:10",)), "harm counts")
     ws.correct(case(0), "fraud", "Jo Bloggs rang")
     ws.accept(ws.issue(case(0), "Jo Bloggs wrote").id, "Jo Bloggs agrees")

@@ -1,6 +1,18 @@
 import pytest
 
-from tests.workspace.lifecycle import LABELS, board, cases, judged, lasting_files, outcome, override, quiz, results
+from tests.workspace.lifecycle import (
+    LABELS,
+    board,
+    cases,
+    jsonl,
+    judged,
+    lasting_files,
+    outcome,
+    override,
+    quiz,
+    results,
+)
+from triage import Workspace
 from triage.errors import TriageError
 
 IMPORTED = {"atlas": (3, 4), "birch": (1, 4)}
@@ -114,3 +126,22 @@ def test_writing_a_correction_back_does_not_raise_the_holdout_score(ws):
     update(ws, LABELS | {"h2": "B"})
     assert outcome(ws, "h2", "atlas") == 1
     assert board(ws, lens="holdout")["atlas"] == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("later", "added"),
+    [
+        ({"case_id": "q2", "topic": "art"}, [("q2", "art", None)]),
+        ({"case_id": "q2", "reference": "B"}, [("q2", None, "B")]),
+        ({"case_id": "q3"}, [("q3", None, None)]),
+        ({"case_id": "q1", "topic": "law", "reference": "A"}, []),
+    ],
+)
+def test_a_later_import_adds_what_the_first_lacked(tmp_path, later, added):
+    ws = Workspace(tmp_path / "other")
+    first = [{"case_id": "q1", "topic": "law", "reference": "A"}, {"case_id": "q2", "topic": None, "reference": None}]
+    ws.import_(judged({"q1": 1, "q2": 0}), cases=jsonl(first))
+    ws.import_(judged({later["case_id"]: 1}, "second"), cases=jsonl([later]), yes=True)
+    expected = {row[0]: row for row in [("q1", "law", "A"), ("q2", None, None), *added]}
+    for reader in (ws, Workspace(ws.path)):
+        assert reader.sql("SELECT case_id, topic, reference FROM cases ORDER BY case_id").rows == [*expected.values()]

@@ -1,6 +1,8 @@
 """Near-duplicate texts: MinHash proposes pairs, and their exact similarity decides."""
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +14,7 @@ from triage.errors import TriageError
 DEFAULT_THRESHOLD = 0.8
 # A text seeks this many partners, so a crowd of alike texts costs no more per text than a handful does.
 PARTNERS = 4
+THREADS = 3  # NumPy lets go of Python's lock for only part of the signing.
 _BINS = 128
 _RECALL_AT_THRESHOLD = 0.98
 _EMPTY = np.uint32(0xFFFFFFFF)
@@ -44,8 +47,12 @@ def near_duplicates(
     lengths = np.fromiter(map(len, pool), np.int64, len(pool))
     signatures = np.empty((len(pool), _BINS), np.uint16)
     has_text = np.empty(len(pool), np.bool_)
-    for batch in batches(lengths):
+
+    def sign(batch: slice) -> None:
         signatures[batch], has_text[batch] = _sign(pool[batch])
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, THREADS)) as threads:
+        list(threads.map(sign, batches(lengths)))
 
     rows = np.flatnonzero(has_text)
     ours, theirs = rows[rows < len(texts)], rows[rows >= len(texts)]

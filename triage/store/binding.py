@@ -17,9 +17,10 @@ class Binding:
         self._results, self._cases = results, results.cases
         cases, origins = results.cases, results.origins
         updated = any(file.update for file in cases.files)
-        self._may_drift = not cases.single and any(
+        self._may_drift = any(
             updated or origin.scored_here or not set(BOUND).isdisjoint(cases.file_columns(origin.cases))
             for origin in origins
+            if not cases.is_file(origin.cases)
         )
 
     @property
@@ -27,7 +28,8 @@ class Binding:
         """A row for each in the table `link`, which `ResultTable.link` gives."""
         then, drift = "nullif(reference, []) AS reference_then, choices AS choices_then, false AS reworded", ""
         if len(self.drifted):
-            then = """CASE WHEN drift.row IS NULL THEN reference ELSE drift.reference_then END AS reference_then,
+            then = """CASE WHEN drift.row IS NULL THEN nullif(reference, []) ELSE drift.reference_then END
+                AS reference_then,
                 coalesce(drift.choices_then, choices) AS choices_then, coalesce(drift.reworded, false) AS reworded"""
             drift = f"LEFT JOIN {self._drift} drift USING (origin, own)"
         return f"""(SELECT origin, own, link.row, reference, choices, {then}
@@ -59,6 +61,7 @@ class Binding:
                         OR coalesce(list_sort(choices_then) <> list_sort(cases.choices), false) AS reworded
                 FROM {self._cases.files_sql([origin.cases for origin in origins])} own
                 JOIN {self._cases.sql} cases USING (case_id))
-            WHERE reworded OR reference_then IS DISTINCT FROM reference OR choices_then <> choices ORDER BY row"""
+            WHERE reworded OR reference_then IS DISTINCT FROM nullif(reference, []) OR choices_then <> choices
+            ORDER BY row"""
         with self._cases.database.cursor() as cursor:
             write_parquet(cursor, query, path)

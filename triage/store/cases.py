@@ -48,15 +48,39 @@ class CaseTable:
         self.columns = list(dict.fromkeys(name for columns in self._columns.values() for name in columns))
         self.fields = [name.removeprefix(FIELD) for name in self.columns if name.startswith(FIELD)]
         self._known: dict[str, int] = {}
-        self.single = len(self._columns) == 1 and self._count(folder.checked(files[0].name)) == files[0].cases
-        self.size = files[0].cases if self.single else self._count(self._path)
+        one_version_each = self._count(folder.checked(files[0].name)) == files[0].cases
+        self.single = one_version_each and len(self._columns) == 1
+        self._as_first = self.single or (one_version_each and self._first_has_all())
+        self.size = files[0].cases if self._as_first else self._count(self._path)
+
+    def _first_has_all(self) -> bool:
+        """Whether later imports add no case and no value, as when each brings a new run. Then nothing needs merging."""
+        first, *later = self._columns
+        if any(file.update for file in self.files) or len(self.columns) > len(self._columns[first]):
+            return False
+
+        def check() -> list[Array]:
+            names = {name for file in later for name in self._columns[file]} - {"row"}
+            lacks = {name: f"first.{ident(name)} IS NULL" for name in names}
+            lacks |= {"reference": "coalesce(first.reference, []) = []"} if "reference" in names else {}
+            adds = " OR ".join(f"({test} AND later.{ident(name)} IS NOT NULL)" for name, test in lacks.items())
+            return self.database.arrays(
+                f"""SELECT NOT EXISTS (FROM {self.files_sql(later)} later
+                    LEFT JOIN {self.file_sql(first)} first ON first.case_id = later.case_id WHERE {adds})"""
+            )
+
+        return bool(self._folder.cached_arrays("covered", self.files, check)[0][0])
+
+    def is_file(self, name: str) -> bool:
+        """Whether an import's cases file is this very table."""
+        return self._as_first and name == self.files[0].name
 
     def _count(self, path: Path) -> int:
         return int(self.database.rows(f"SELECT count(*) FROM {parquet(path)}")[0][0])
 
     @property
     def _path(self) -> Path:
-        if self.single:
+        if self._as_first:
             return self._folder.checked(self.files[0].name)
         return self._folder.cached("cases", self.files, self._merge)
 
@@ -64,7 +88,7 @@ class CaseTable:
     def sql(self) -> str:
         """Unsealed: only the workspace's `Content` may hand its text on."""
         firsts = {FIRST + name: CASE_COLUMNS[name] for name in BOUND}
-        present = self.columns if self.single else [*self.columns, *firsts]
+        present = self.columns if self._as_first else [*self.columns, *firsts]
         return padded(self._path, present, CASE_COLUMNS | firsts)
 
     def file_sql(self, name: str) -> str:

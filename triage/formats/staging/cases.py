@@ -8,7 +8,13 @@ import numpy as np
 
 from triage.formats import names
 from triage.formats.staging import cells
-from triage.formats.staging.checks import check_cells, check_coverage, check_fields_agree, check_roles_agree
+from triage.formats.staging.checks import (
+    check_cells,
+    check_coverage,
+    check_fields_agree,
+    check_readable,
+    check_roles_agree,
+)
 from triage.formats.staging.extras import Extras
 from triage.formats.staging.groups import Codes, grouped, numbered, spread
 from triage.formats.staging.rows import Rows, with_ids
@@ -41,13 +47,21 @@ def write_cases(rows: Rows, extras: Extras, path: Path, notes: list[str]) -> Cas
     roles = rows.roles(names.CASE_ROLES)
     fields = list(dict.fromkeys(name for layout in rows.layouts for name in extras.field_cells(layout, layout.extras)))
 
+    # What only a table of cases has takes no part in the matching, and is put beside the ids afterwards.
+    in_results = {name for one in rows.of_results for name in (*one.roles, *extras.field_cells(one, one.extras))}
+    shared_roles, shared_fields = ([name for name in some if name in in_results] for some in (roles, fields))
+    own_roles, own_fields = ([name for name in some if name not in in_results] for some in (roles, fields))
+    listed = Rows(connection, rows.layouts[:1]).cases(extras.field_cells)
+    check_readable(rows, listed, own_roles)
+
     # One pass over the results leaves each way that a case was seen. Usually that is one way for each.
-    groups = seen = grouped(connection, map(ident, ("typed_id", *roles, *fields)), rows.cases(extras.field_cells))
-    is_seen_one_way = check_cells(rows, with_ids(seen), roles)
-    merged = sightings = _read(with_ids(seen), roles, fields)
+    keys = map(ident, ("typed_id", *shared_roles, *shared_fields))
+    groups = seen = grouped(connection, keys, rows.cases(extras.field_cells))
+    is_seen_one_way = check_cells(rows, with_ids(seen), shared_roles)
+    merged = sightings = _read(with_ids(seen), ["position", "positions", "case_id"], shared_roles, shared_fields)
     contested: list[str] = []
     if not is_seen_one_way:
-        merged = groups = _merge(rows, sightings, [*roles, *fields])
+        merged = groups = _merge(rows, sightings, [*shared_roles, *shared_fields])
         contested = _contested(rows, merged)
         fixed = [role for role in roles if role in contested and role not in _VERSIONED]
         check_roles_agree(rows, sightings, fixed)
@@ -55,7 +69,11 @@ def write_cases(rows: Rows, extras: Extras, path: Path, notes: list[str]) -> Cas
         fields = [name for name in fields if name not in moved]
     final = {name: ident(name) for name in ("case_id", *roles)}
     final |= {name: f"nullif({ident(name)}, '')" for name in fields}
-    written = cases = keep(connection, f"{select(final, merged)} ORDER BY position")
+    matched = {name: ident(name) for name in final if name not in (*own_roles, *own_fields)}
+    source = f"({select(matched, merged)} ORDER BY position)"
+    if own_roles or own_fields:
+        source += f" POSITIONAL JOIN {_read(listed, [], own_roles, own_fields)}"
+    written = cases = keep(connection, select(final, source))
     check_coverage(rows, cases, notes)
 
     versions = firsts = numbered(connection, groups, rows.starts[-1])
@@ -78,9 +96,9 @@ def write_cases(rows: Rows, extras: Extras, path: Path, notes: list[str]) -> Cas
     return found
 
 
-def _read(seen: str, roles: list[str], fields: list[str]) -> str:
+def _read(seen: str, kept: list[str], roles: list[str], fields: list[str]) -> str:
     """Each way that a case was seen, with its text read as lists, roles and so on."""
-    read = {name: name for name in ("position", "positions", "case_id")}
+    read = {name: name for name in kept}
     read |= {role: _READERS[role](ident(role)) for role in roles}
     read |= {name: f"coalesce({stripped(ident(name))}, left({ident(name)}, 0))" for name in fields}
     return f"({select(read, seen)})"

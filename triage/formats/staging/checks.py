@@ -21,18 +21,21 @@ _UNREADABLE = {
 }
 
 
-def check_cells(rows: Rows, seen: str, roles: list[str]) -> bool:
-    """Refuse a cell that cannot be read, or a case that is listed twice. Return whether each id was seen one way."""
-    faults = {"case_id IS NULL": ("The case id is empty.", "Fill it in, or remove the row.")}
+def check_readable(rows: Rows, relation: str, roles: list[str]) -> None:
     for role in (role for role in roles if role in _UNREADABLE):
         parsed = cells.choices(role) if role == "choices" else cells.role(role)
-        faults[f"trim({role}) <> '' AND {parsed} IS NULL"] = _UNREADABLE[role]
-    firsts = ", ".join(f"min(position) FILTER ({test})" for test in faults)
-    query = f"SELECT count(*), count(DISTINCT case_id), {firsts} FROM {seen}"
-    ways, ids, *positions = first_row(rows.connection, query)
-    for position, (problem, remedy) in zip(positions, faults.values(), strict=True):
-        if position is not None:
-            raise rows.fault(position, problem, remedy)
+        query = f"SELECT min(position) FROM {relation} WHERE trim({role}) <> '' AND {parsed} IS NULL"
+        if (position := first_row(rows.connection, query)[0]) is not None:
+            raise rows.fault(position, *_UNREADABLE[role])
+
+
+def check_cells(rows: Rows, seen: str, roles: list[str]) -> bool:
+    """Refuse a cell that cannot be read, or a case that is listed twice. Return whether each id was seen one way."""
+    query = f"SELECT count(*), count(DISTINCT case_id), min(position) FILTER (case_id IS NULL) FROM {seen}"
+    ways, ids, empty = first_row(rows.connection, query)
+    if empty is not None:
+        raise rows.fault(empty, "The case id is empty.", "Fill it in, or remove the row.")
+    check_readable(rows, seen, roles)
     if rows.layouts[0].is_cases:
         _check_listed_once(Rows(rows.connection, rows.layouts[:1]))
     return bool(ways == ids)

@@ -41,10 +41,9 @@ def _joined(snapshot: Snapshot, path: Path) -> str:
 
 def overlap(snapshot: Snapshot, path: Path) -> Overlap:
     cases = snapshot.cases
+    given = cases.database.columns(path)
     others = [
-        name
-        for name in cases.database.columns(path)
-        if name in cases.columns and (name.startswith(FIELD) or name in ("group", "parents"))
+        name for name in given if name in cases.columns and (name.startswith(FIELD) or name in ("group", "parents"))
     ]
 
     first = {name: f"coalesce(cases.{ident(FIRST + name)}, cases.{name})" for name in BOUND}
@@ -66,6 +65,8 @@ def overlap(snapshot: Snapshot, path: Path) -> Overlap:
         "tied": "coalesce(own.input = cases.input, own.reference = cases.reference)",
         **{name: f"own.{ident(name)} <> cases.{ident(name)}" for name in others},
     }
+    if set(BOUND).isdisjoint(given):  # ids alone, which spares reading the text
+        tests = {name: test if name in others else "false" for name, test in tests.items()}
     columns = ", ".join(f"coalesce({test}, false) AS test_{place}" for place, test in enumerate(tests.values()))
     query = f"SELECT own.row AS own, cases.row, {columns} FROM {_joined(snapshot, path)} WHERE cases.row IS NOT NULL"
     own, rows, *outcomes = cases.database.arrays(query, tables={"fix": fixes(snapshot.content.references)})
