@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.benchmarks.commands import COMMANDS
 from triage import Workspace
 from triage.workspace.review.picks import QUEUES
 
@@ -37,11 +38,23 @@ def test_ci_runs_the_readmes_test_command():
     assert blocks("README.md", "sh")[1].strip() in (ROOT / ".ci/run").read_text()
 
 
+def documented_methods():
+    table = (ROOT / "docs/api.md").read_text().partition("| Topic")[2].partition("\n\n")[0]
+    return set(re.findall(r"`(\w+)`", table))
+
+
 def test_the_api_example_runs_and_its_methods_exist(beside_the_samples):
     exec(blocks("docs/api.md", "python")[0], {})
     assert Workspace().revisions() == ["original", "r1", "draft"]
-    table = (ROOT / "docs/api.md").read_text().partition("| Topic")[2].partition("\n\n")[0]
-    assert {name for name in re.findall(r"`(\w+)`", table) if not hasattr(Workspace, name)} == set()
+    assert {name for name in documented_methods() if not hasattr(Workspace, name)} == set()
+
+
+def test_the_wide_benchmark_leaves_out_no_command_and_no_method():
+    called = re.findall(r"ws\.(\w+)\(", (ROOT / "tests/benchmarks/calls.py").read_text())
+    assert documented_methods().difference(called) == set()
+    documented = re.findall(r"^## `triage ([a-z ]+?)(?: [A-Z\[].*)?`", (ROOT / "docs/cli.md").read_text("utf-8"), re.M)
+    untimed = [name for name in documented if not any(f"{line} ".startswith(f"{name} ") for line in COMMANDS)]
+    assert untimed == ["demo"]  # which has a row of its own
 
 
 def test_the_references_are_up_to_date():

@@ -1,4 +1,4 @@
-"""Time triage beside its peers, or with `wide` time every command on awkward inputs. Prints Markdown."""
+"""Time triage beside its peers, or with `wide` every command, screen and call on awkward inputs. Prints Markdown."""
 
 import argparse
 import compileall
@@ -17,16 +17,16 @@ VERSIONS = "import sys, importlib.metadata as m; print(', '.join(f'{n} {m.versio
 
 
 def parse():
-    names = {"rows": [*rows.ROWS], "shapes": [*wide.SHAPES], "commands": wide.NAMES}
+    names = {"rows": [*rows.ROWS], "shapes": [*wide.SHAPES], "front ends": [*wide.FRONT_ENDS]}
     parser = argparse.ArgumentParser(
         "python -m tests.benchmarks",
         description=__doc__,
-        epilog=" ".join(f"{kind.title()}: {', '.join(known)}." for kind, known in names.items()),
+        epilog=" ".join(f"{kind.capitalize()}: {', '.join(known)}." for kind, known in names.items()),
     )
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help="rows, or `wide` and then shapes and commands (default: all)")
+    add("names", nargs="*", metavar="NAME", help="rows, or `wide` and then shapes and front ends (default: all)")
     add("--scale", type=float, default=1, help="a factor on the size of each input")
-    add("--repeats", type=int, help="timings to take the median of (default: 3, and 1 for wide)")
+    add("--repeats", type=int, default=3, help="timings of a row to take the median of (default: 3)")
     add("--folder", type=Path, default=Path(gettempdir()) / "triage-benchmarks", help="keeps the inputs for reuse")
     add("--peers", type=Path, help="a Python with requirements.txt installed (default: one made in the folder)")
     add("--limit", type=float, default=120, help="seconds that a command of wide may take (default: 120)")
@@ -34,11 +34,9 @@ def parse():
     given = parser.parse_args()
     given.wide = given.names[:1] == ["wide"]
     given.names = given.names[given.wide :]
-    known = names["shapes"] + names["commands"] if given.wide else names["rows"]
+    known = names["shapes"] + names["front ends"] if given.wide else names["rows"]
     if unknown := [name for name in given.names if name not in known]:
         parser.error(f"{unknown[0]} is none of {', '.join(known)}")
-    if given.repeats is None:
-        given.repeats = 1 if given.wide else 3
     if min(given.scale, given.repeats, given.limit) <= 0:
         parser.error("--scale, --repeats and --limit must be above 0")
     return given
@@ -67,7 +65,7 @@ def main():
             return True
         for source in (ROOT / "triage", HERE):
             compileall.compile_dir(source, quiet=1)
-        print(machine(), f"Scale {bench.scale:g}, median of {bench.repeats}.")
+        print(machine(), f"Scale {bench.scale:g}, median of {1 if given.wide else bench.repeats}.")
         if given.wide:
             return wide.report(bench, given.names, given.limit)
         print("Peers:", process(bench.peers, "-c", VERSIONS, *(HERE / "requirements.txt").read_text().split()).answer)

@@ -87,6 +87,8 @@ class Bench:
         if not original.exists():
             draft = self.empty("importing") / ".triage"
             self.import_(source, draft)
+            for later in sorted(source.glob("later*")):
+                process(TRIAGE, "import", later, "-y", "-w", draft, **self.isolated)
             if (source / "history.csv").exists():
                 process(*module("history", source / "history.csv", draft), **self.isolated)
             draft.rename(original)

@@ -62,7 +62,7 @@ def process(*command, limit=3600, codes=(0,), **options):
         errors.seek(0)
         if child.returncode not in codes:
             last = (errors.read() or out.read()).decode(errors="replace").strip().rpartition("\n")[2]
-            raise FailedError(f"exit {child.returncode}: {last[:200]}")
+            raise FailedError(f"exit {child.returncode} from {' '.join(map(str, command[1:4]))}: {last[:200]}")
         return Measure({"": seconds}, megabytes, out.read(1 << 22).decode(errors="replace"))
 
 

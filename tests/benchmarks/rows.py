@@ -95,8 +95,8 @@ def rank_again(bench, source, size):
     yield Line("`rank` again", "the same script", ours, theirs, same_board(ours.answer, theirs.answer), faster=10)
 
 
-def on_screen(bench, task, source, **options):
-    return self_timed(*module("screens", task, bench.workspace(source)), **bench.isolated, **options)
+def on_screen(bench, task, source):
+    return self_timed(*module("screens", task, bench.workspace(source)), **bench.isolated)
 
 
 def decision(bench, source, size):

@@ -13,6 +13,7 @@ import msgspec
 from textual import events
 
 from tests.benchmarks.measure import COLUMNS, LINES
+from tests.benchmarks.tour import tour
 from triage import Workspace
 from triage.cli import tune_process
 from triage.tui import collect_in_small_steps
@@ -43,7 +44,28 @@ class Watched(TriageApp):
             self.frames.put_nowait((drawn, text))
 
     def fail(self, error):
-        self.frames.put_nowait(error)
+        if str(error):  # else a question was left with Escape
+            self.frames.put_nowait(error)
+
+    def say(self, message):
+        if "does nothing here" in str(message):
+            self.fail(ValueError(message))
+        super().say(message)
+
+    async def first_screen(self):
+        drawn, _ = await self.until(showing(SCORES))
+        return drawn - self.launched
+
+    async def typed(self, keys):
+        """Returns when the keys are dealt with. Raises if one failed, or left a question open."""
+        for key in keys:
+            await self.on_event(events.Key(key, key if len(key) == 1 else None))
+        await self._waiting_for_keys.wait()
+        while not self.frames.empty():
+            if isinstance(frame := self.frames.get_nowait(), Exception):
+                raise ValueError(f"{keys}: {frame}")
+        if self._asking:
+            raise ValueError(f"{keys} left open: {self._asking.title}")
 
     def press(self, *keys):
         for key in keys:
@@ -122,24 +144,10 @@ async def decide(app):
     return seconds, rankings
 
 
-async def paint(app, tab):
-    """A screen's first paint, as soon after launch as it can be asked for, while Rankings still searches."""
-    drawn, _ = await app.until(showing(SCORES))
-    if tab == "rankings":
-        return {"": drawn - app.launched}, None
-    seconds, _ = await app.timed([app.keys.key(tab)], lambda text: app.tab == tab and loaded(tab, text))
-    return {"": seconds}, None
-
-
-def loaded(tab, text):
-    return tab != "review" or re.search(f"{CASE}|queue is empty", text)
-
-
 async def main(task, path):
     app = Watched(path)
     async with app.run_test(size=(COLUMNS, LINES)):
-        tasks = {"keys": keys, "decide": decide}
-        seconds, answer = await (tasks[task](app) if task in tasks else paint(app, task))
+        seconds, answer = await {"keys": keys, "decide": decide, "tour": tour}[task](app)
         print(json.dumps({"seconds": seconds, "answer": answer}), flush=True)
         os._exit(0)  # neither background work nor quitting is part of the measure
 

@@ -1,0 +1,133 @@
+"""Every documented call of the API, one after another on one `Workspace`. Prints the time of each."""
+
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+from time import perf_counter
+
+from tests.benchmarks.commands import QUEUES
+from triage import Decision, Lens, View, Workspace
+
+CASE, WHY = "c0000002", "why"
+
+
+class Timed:
+    def __init__(self, path):
+        self._workspace, self._calls, self.seconds = Workspace(path), Counter(), {}
+
+    def __getattr__(self, name):
+        def call(*arguments, **named):
+            start = perf_counter()
+            answer = getattr(self._workspace, name)(*arguments, **named)
+            self._calls[name] += 1
+            self.seconds[f"{name} #{self._calls[name]}".removesuffix(" #1")] = perf_counter() - start
+            return answer
+
+        return call
+
+
+def look(ws):
+    ws.overview()
+    ws.rank()
+    ws.rank(where="topic=t1")
+    ws.conflicts()
+    ws.compare("run1", "run2", limit=100)
+    ws.slices("run2")
+    ws.confusion("run2")
+    ws.show(CASE)
+    ws.cases("failures", limit=50)
+    for queue in QUEUES:
+        ws.page(ws.queue(View(queue)), 0, 50)
+    ws.listing(View("failures"), 50)
+    ws.fault_rate()
+    ws.save_view("mine", View("all", sort="customer"))
+    ws.views()
+    ws.remove_view("mine")
+    ws.sql("select run, avg(score) from results group by run")
+    ws.export("cases.parquet")
+
+
+def decide(ws, source):
+    ws.issue(CASE, WHY)
+    ws.quarantine(CASE, WHY)
+    ws.restore(CASE, WHY)
+    ws.correct(CASE, "A", WHY)
+    ws.rank()
+    ws.undo()
+    ws.redo()
+    ws.decide([Decision("tag", CASE, "odd")])
+    ws.tags()
+    ws.rename_tag("odd", "strange")
+    ws.apply(source / "decisions.csv", WHY)
+    proposals = [ws.quarantine(case, WHY, propose=True).id for case in ("c0000003", "c0000004")]
+    ws.issues()
+    ws.accept(proposals[0])
+    ws.reject(proposals[1])
+    ws.log(start=-50)
+
+
+def aim(ws, source):
+    careful = Lens("careful", weights=("risk=high:10",))
+    ws.preview_lens(careful)
+    ws.save_lens(careful, WHY)
+    ws.lenses()
+    ws.lens("careful")
+    ws.use_lens("careful", WHY)
+    ws.remove_lens("careful", WHY)
+    ws.mix_of(source / "new_cases.csv", ("topic",))
+    ws.prefer("run1", "run2", WHY)
+    ws.adopt(ws.preferences().proposals[0])
+
+
+def release(ws):
+    ws.diff("original")
+    ws.report()
+    ws.check("run1", "run2", allow_partial=True)
+    ws.describe({"motivation": WHY})
+    ws.datasheet()
+    ws.release(WHY)
+    ws.releases()
+    ws.revisions()
+
+
+def hold_out(ws, source):
+    ws.split(0.2, WHY, "fixed")
+    ws.holdout()
+    ((sealed,),) = ws.sql("select min(case_id) from cases where sealed").rows
+    ws.preview_promotion(sealed)
+    ws.reveal(sealed, WHY)
+    ws.promote(sealed, WHY)
+    ws.fixtures()
+    ws.export_fixtures("fixtures")
+    ws.export_holdout("sealed.jsonl", WHY)
+    ws.leaks()
+    ws.replenish(source / "new_cases.csv", WHY, groups=10)
+
+
+def maintain(ws, source):
+    ws.import_(source / "rerun.csv", yes=True)
+    ws.runs()
+    ws.rename_run("rerun", "second")
+    ws.change_runs("remove", ["second"])
+    ws.policy()
+    ws.set_policy({"inclusion": "risk=low"})
+    ws.scorers()
+    ws.set_scorer("exact", WHY)
+    ws.redact("c0000005", WHY, yes=True)
+    ws.verify()
+
+
+def call_each(path, source):
+    ws = Timed(path)
+    look(ws)
+    decide(ws, source)
+    aim(ws, source)
+    release(ws)
+    hold_out(ws, source)
+    maintain(ws, source)
+    return ws.seconds
+
+
+if __name__ == "__main__":
+    print(json.dumps({"seconds": call_each(*map(Path, sys.argv[1:])), "answer": None}))

@@ -1,0 +1,93 @@
+"""Every command, in an order that one person could type them."""
+
+import json
+import shlex
+
+from tests.benchmarks.bench import TRIAGE
+from tests.benchmarks.measure import process
+
+QUEUES = ["all", "suspects", "failures", "disagreements", "errors", "random", "leaks", "stale", "quarantined"]
+_SEALED = "sql 'select min(case_id), max(case_id) from cases where sealed' --json"
+# `printed` is the JSON of the latest command that gave some.
+COMMANDS = [
+    "rank",
+    "rank --where topic=t1",
+    "rank --metric macro_f1",
+    "conflicts",
+    "compare run1 run2",
+    "slices run2",
+    "confusion run2",
+    *(f"cases --queue {queue}" for queue in QUEUES),
+    "cases --queue deciding --run run1 --run run2",
+    "cases --where abc",
+    "cases --sort customer --save mine",
+    "views",
+    "views remove mine",
+    "show c0000002",
+    "open",
+    "sql 'select run, avg(score) from results join cases using (case_id) group by run'",
+    "export --to cases.parquet",
+    "export --results --to results.csv",
+    "export --format inspect --to dataset.jsonl",
+    *(f"{verdict} c0000002 -r why" for verdict in ("issue", "confirm", "defer", "note", "quarantine", "restore")),
+    "correct c0000002 --to A -r why",
+    "undo",
+    "redo",
+    "tag odd c0000002",
+    "tags",
+    "tags rename odd strange",
+    "link c0000002 c0000009 -r why",
+    "apply {source}/decisions.csv -r why",
+    "quarantine c0000003 -r why --propose --json",
+    "issues",
+    "accept {printed[id]} -r why",
+    "quarantine c0000004 -r why --propose --json",
+    "reject {printed[id]} -r why",
+    "log",
+    "diff original",
+    "report --to report.html",
+    "check --baseline run1 --candidate run2 --allow-partial",
+    "lens add careful --weight risk=high:10 -r why",
+    "lens edit careful --weight risk=high:5 -r why",
+    "lens",
+    "lens show careful",
+    "rank --lens careful",
+    "lens default careful -r why",
+    "lens remove careful -r why",
+    "prefer run1 --over run2 -r why",
+    "lens adopt 1 -r why",
+    "release -r why",
+    "releases",
+    "datasheet",
+    "split --holdout 0.2 --salt fixed -r why",
+    "holdout",
+    _SEALED,
+    "reveal {printed[rows][0][0]} -r why",
+    "promote {printed[rows][0][0]} -r why",
+    "export --holdout --to sealed.jsonl -r why",
+    "leaks",
+    "replenish {source}/new_cases.csv --groups 10 -r why",
+    "import {source}/rerun.csv -y",
+    "runs",
+    "runs rename rerun second -r why",
+    "runs archive second -r why",
+    "runs restore second -r why",
+    "runs remove second -r why",
+    "policy",
+    "policy set inclusion=risk=low -r why",
+    "scorer",
+    "scorer set exact -r why",
+    "redact c0000005 -r why --yes",
+    "verify",
+]
+
+
+def run_each(bench, source, limit):
+    """Each as a whole process."""
+    options, printed = bench.isolated | {"cwd": bench.workspace(source).parent, "limit": limit}, None
+    for command in COMMANDS:
+        words = [word.format(source=source, printed=printed) for word in shlex.split(command)]
+        # `check` exits with 1 to say that the candidate is worse.
+        done = process(TRIAGE, *words, codes=(0, 1) if words[0] == "check" else (0,), **options)
+        printed = json.loads(done.answer) if "--json" in words else printed
+        yield command, done
