@@ -31,7 +31,7 @@ def parse():
     add("--peers", type=Path, help="a Python with requirements.txt installed (default: one made in the folder)")
     add("--limit", type=float, default=120, help="seconds that a command of wide may take (default: 120)")
     add("--inputs-only", action="store_true", help="make the inputs, and time nothing")
-    given = parser.parse_args()
+    given = parser.parse_intermixed_args()
     given.wide = given.names[:1] == ["wide"]
     given.names = given.names[given.wide :]
     known = names["shapes"] + names["front ends"] if given.wide else names["rows"]
