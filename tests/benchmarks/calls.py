@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 from time import perf_counter
 
-from tests.benchmarks.commands import QUEUES
+from tests.benchmarks.commands import LAST_RUN, QUEUES, SEALED_CASE
 from triage import Decision, Lens, View, Workspace
 
 CASE, WHY = "c0000002", "why"
@@ -68,16 +68,16 @@ def decide(ws, source):
 
 
 def aim(ws, source):
-    careful = Lens("careful", weights=("risk=high:10",))
+    careful = Lens("careful", weights=("topic=t0:500",))
     ws.preview_lens(careful)
     ws.save_lens(careful, WHY)
     ws.lenses()
     ws.lens("careful")
     ws.use_lens("careful", WHY)
-    ws.remove_lens("careful", WHY)
     ws.mix_of(source / "new_cases.csv", ("topic",))
-    ws.prefer("run1", "run2", WHY)
+    ws.prefer(ws.sql(LAST_RUN).rows[0][0], "run0", WHY)
     ws.adopt(ws.preferences().proposals[0])
+    ws.remove_lens("careful", WHY)
 
 
 def release(ws):
@@ -94,7 +94,7 @@ def release(ws):
 def hold_out(ws, source):
     ws.split(0.2, WHY, "fixed")
     ws.holdout()
-    ((sealed,),) = ws.sql("select min(case_id) from cases where sealed").rows
+    ((sealed,),) = ws.sql(SEALED_CASE).rows
     ws.preview_promotion(sealed)
     ws.reveal(sealed, WHY)
     ws.promote(sealed, WHY)

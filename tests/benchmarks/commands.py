@@ -1,13 +1,15 @@
 """Every command, in an order that one person could type them."""
 
 import json
+import re
 import shlex
 
 from tests.benchmarks.bench import TRIAGE
 from tests.benchmarks.measure import process
 
 QUEUES = ["all", "suspects", "failures", "disagreements", "errors", "random", "leaks", "stale", "quarantined"]
-_SEALED = "sql 'select min(case_id), max(case_id) from cases where sealed' --json"
+LAST_RUN = "select arg_max(run, run[4:]::int) from results"  # which trails the first run on the topic t0 alone
+SEALED_CASE = "select min(case_id) from cases where sealed"
 # `printed` is the JSON of the latest command that gave some.
 COMMANDS = [
     "rank",
@@ -47,21 +49,22 @@ COMMANDS = [
     "diff original",
     "report --to report.html",
     "check --baseline run1 --candidate run2 --allow-partial",
-    "lens add careful --weight risk=high:10 -r why",
-    "lens edit careful --weight risk=high:5 -r why",
+    "lens add careful --weight topic=t0:10 -r why",
+    "lens edit careful --weight topic=t0:500 -r why",
     "lens",
     "lens show careful",
     "rank --lens careful",
     "lens default careful -r why",
-    "lens remove careful -r why",
-    "prefer run1 --over run2 -r why",
+    f"sql '{LAST_RUN}' --json",
+    "prefer {printed[rows][0][0]} --over run0 -r why",
     "lens adopt 1 -r why",
+    "lens remove careful -r why",
     "release -r why",
     "releases",
     "datasheet",
     "split --holdout 0.2 --salt fixed -r why",
     "holdout",
-    _SEALED,
+    f"sql '{SEALED_CASE}' --json",
     "reveal {printed[rows][0][0]} -r why",
     "promote {printed[rows][0][0]} -r why",
     "export --holdout --to sealed.jsonl -r why",
@@ -90,4 +93,4 @@ def run_each(bench, source, limit):
         # `check` exits with 1 to say that the candidate is worse.
         done = process(TRIAGE, *words, codes=(0, 1) if words[0] == "check" else (0,), **options)
         printed = json.loads(done.answer) if "--json" in words else printed
-        yield command, done
+        yield re.sub(r" -r why| --json|\{source\}/", "", re.sub(r"\{printed.*?\}", "X", command)), done

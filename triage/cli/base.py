@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 Record = TypeVar("Record")
 PANELS = ("Start", "Look", "Aim", "Decide", "Release", "Holdout", "Data")
+LINES_AT_ONCE = 200  # so that a long list starts to show at once
 UNBOUNDED = 10_000  # the width of a pipe
 # JSON leaves these as they are, and a terminal would obey them.
 _CONTROLS = re.compile("[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
@@ -97,12 +98,14 @@ def at_a_terminal() -> bool:
 
 def print_lines(view: "Callable[[int], list[Text]]", to_stderr: bool = False) -> None:
     stream = sys.stderr if to_stderr else sys.stdout
-    progress.stop()
     if stream.isatty():
         from rich.console import Console
 
         console = Console(file=stream, markup=False, emoji=False, highlight=False)
-        console.print(*view(console.width), sep="\n", soft_wrap=True)
+        lines = view(console.width)
+        progress.stop()
+        for start in range(0, len(lines), LINES_AT_ONCE):
+            console.print(*lines[start : start + LINES_AT_ONCE], sep="\n", soft_wrap=True)
     else:
         lines = view(UNBOUNDED)
         with _writing_to(stream):

@@ -77,6 +77,11 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def once(value: str, name: str, use: str) -> str:
+    """`use`, in which `name` stands for `value`. Inside a CASE, DuckDB would work out each mention again."""
+    return f"list_transform([{value}], lambda {name}: {use})[1]"
+
+
 def _is_padded(cell: str) -> str:
     """A cheap test that every value passes which `trim` would change, and few others do."""
     return f"{cell} < '!' OR {cell} >= chr(160) OR suffix({cell}, ' ') OR suffix({cell}, chr(160))"

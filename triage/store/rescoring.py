@@ -189,7 +189,7 @@ class Rescorer:
                 FROM compared
             )
             SELECT slot, row, coalesce({imported}, 'NaN') AS imported, same, reworded, error IS NOT NULL AS errored,
-                coalesce(trim(output), '') = '' AS silent{answers}
+                CASE WHEN errored THEN coalesce(trim(output), '') = '' ELSE false END AS silent{answers}
             FROM {self.results.sql} JOIN judged USING (origin, own)"""
         wanted = np.zeros(self.cases.size, bool)
         wanted[rows] = True

@@ -9,7 +9,7 @@ from msgspec import Struct
 from triage.memo import lazy, remembered
 from triage.store.cases import CaseTable, padded, padding
 from triage.store.database import Array
-from triage.store.engine import ident, parquets
+from triage.store.engine import ident, once, parquets
 from triage.store.folder import Folder
 from triage.store.schema import METRIC, RESULT_COLUMNS
 
@@ -214,4 +214,4 @@ class ResultTable:
 
 def answer_code(expression: str) -> str:
     """SQL for a number that stands for an answer and fits a float; NULL for a blank one."""
-    return f"CASE WHEN {expression} <> '' THEN (md5_number_lower({expression}) >> 11)::BIGINT END"
+    return once(expression, "said", "CASE WHEN said <> '' THEN (md5_number_lower(said) >> 11)::BIGINT END")

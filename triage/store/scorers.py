@@ -15,7 +15,7 @@ from duckdb.sqltypes import DOUBLE, VARCHAR
 from msgspec import Struct
 
 from triage.errors import TriageError, UnknownNameError
-from triage.store.engine import Connection, literal
+from triage.store.engine import Connection, literal, once
 from triage.store.references import as_index
 
 ENTRY_POINTS = "triage.scorers"
@@ -32,7 +32,8 @@ def normalised(text: str) -> str:
     """Without case, extra space, or the quotes and full stop around an answer."""
     spaced = rf"regexp_replace(lower(nfc_normalize({text})), '\s+', ' ', 'g')"
     spaced = f"CASE WHEN strlen({text}) <= {PROSE} THEN {spaced} ELSE lower({text}) END"
-    return f"""rtrim(ltrim({spaced}, ' "''`*'), ' "''`*.!')"""
+    # DuckDB's rtrim decodes the whole text, while this pattern starts at its end.
+    return f"""regexp_replace(ltrim({spaced}, ' "''`*'), '[ "''`*.!]+$', '')"""
 
 
 def last_number(text: str) -> str:
@@ -59,7 +60,7 @@ def letter(text: str) -> str:
         (f"CASE WHEN strlen({text}) > {END} THEN left({text}, {END}) END", stated + "."),
         (f"left({text}, {END})", r"^[\s*(\[]*([A-Z])[).:\]]\s"),
     )
-    found = ", ".join(f"nullif(regexp_extract({part}, '{pattern}', 1), '')" for part, pattern in searches)
+    found = ", ".join(f"regexp_extract_all({part}, '{pattern}', 1)[1]" for part, pattern in searches)
     return f"upper(coalesce({found}))"
 
 
@@ -79,8 +80,8 @@ def names_a_letter(text: str) -> str:
 def _choice(text: str) -> str:
     """The choice that a text names, by its letter or else its wording. `y` among `x` and `y` is the second."""
     place = f"list_position(list_transform(choices, lambda choice: {normalised('choice')}), {normalised(text)})"
-    offered = f"CASE WHEN {_offered(letter(text))} THEN {letter(text)} END"
-    return f"coalesce({offered}, chr(64 + {place}))"
+    offered = once(letter(text), "capital", f"CASE WHEN {_offered('capital')} THEN capital END")
+    return f"coalesce({offered}, CASE WHEN choices IS NOT NULL THEN chr(64 + {place}) END)"
 
 
 def _any(test: str) -> str:
