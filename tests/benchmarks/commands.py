@@ -93,4 +93,4 @@ def run_each(bench, source, limit):
         # `check` exits with 1 to say that the candidate is worse.
         done = process(TRIAGE, *words, codes=(0, 1) if words[0] == "check" else (0,), **options)
         printed = json.loads(done.answer) if "--json" in words else printed
-        yield re.sub(r" -r why| --json|\{source\}/", "", re.sub(r"\{printed.*?\}", "X", command)), done
+        yield re.sub(r" -r why| --json|\{source\}/| \{printed.*?\}", "", command), done
