@@ -6,7 +6,7 @@ import threading
 import pytest
 from textual import events
 
-from triage import Decision, Workspace
+from triage import Decision, View, Workspace
 from triage.store.database import Database
 
 ALL = ("o", "all", "enter")
@@ -180,6 +180,34 @@ async def test_suspects_that_were_looked_at_keep_their_places(using, demo):
             await user.press("j")
         await user.press("g", "mmmmmm")
     assert [line.cases[0] for line in demo.log()[2:]] == seen
+
+
+@pytest.mark.parametrize("steps", [1, 8])
+async def test_keys_go_on_while_a_verdict_reorders_the_suspects_not_yet_reached(using, demo, monkeypatch, steps):
+    def order():
+        return demo.ids(demo.queue(View("suspects")))
+
+    def slowly(*given):
+        started.set()
+        release.wait(30)
+        return Workspace.reordered(demo, *given)
+
+    started, release, before = threading.Event(), threading.Event(), order()
+    monkeypatch.setattr(demo, "reordered", slowly)
+    async with using(demo) as user:
+        await user.press("2")
+        demo.decide([Decision("issue", case) for case in before[-20:]], "so that the order changes")
+        user.app.post_message(events.Key("m", "m"))
+        await asyncio.to_thread(started.wait, 30)
+        for _ in range(steps):
+            await user.app.on_event(events.Key("j", "j"))
+        await user.app._waiting_for_keys.wait()
+        assert user.app.page.rows.cursor == 1 + steps
+        release.set()
+        await user.settle()
+        shown = demo.ids(user.app.page.queue)
+    learned = before[:4] + [case for case in order() if case not in before[:4]]
+    assert learned[:30] != before[:30] and shown == (learned if steps == 1 else before)
 
 
 async def test_redacted_text_leaves_the_screen_whoever_erases_it(using, small):

@@ -33,10 +33,7 @@ class Pager(Generic[Row]):
             await self._read(index // PAGE)
         return self.get(index)
 
-    def expire(self, moved: bool = False) -> None:
-        """If rows have `moved`, only the page in view is worth showing meanwhile."""
-        if moved:
-            self._pages = {page: rows for page, rows in self._pages.items() if page == self._around}
+    def expire(self) -> None:
         self._age += 1
         self._fresh.clear()
 

@@ -34,6 +34,7 @@ class QueuePage(Page):
         self.furthest = 0  # that the cursor has been
         self.marks: dict[str, str] = {}  # each case's version when it was marked
         self.decided: set[str] = set()
+        self._has_learned = False  # from a verdict, since the queue was last put in order
 
     @property
     def size_of_queue(self) -> int:
@@ -48,7 +49,8 @@ class QueuePage(Page):
             shown = self.pager.get(self.rows.cursor)
             await self.open_view(self.view, shown.case_id if shown else "")
         elif self.queue is not None:
-            await self.refresh_case()
+            if not (self._has_learned and await self._reorder(self.queue)):
+                await self.refresh_case()
             self.pager.look_at(self.rows.cursor)
             await self._measure()
         elif self._wanted:
@@ -60,9 +62,7 @@ class QueuePage(Page):
     async def open_view(self, view: View, case_id: str = "") -> None:
         queue = await self.read(self.ws.queue, view)
         place = await self.read(self.ws.place_of, queue, case_id) if case_id else None
-        pager = Pager(self.ui.jobs, len(queue), partial(self.ws.page, queue), self.redraw)
-        if len(queue):
-            await pager.fresh(place or 0)
+        pager = await self._pager_at(queue, place or 0)
         self.queue, self.view, self.pager, self.gap, self.remark = (
             queue,
             queue.view,
@@ -71,12 +71,18 @@ class QueuePage(Page):
             queue.basis.caption,
         )
         self.look, self.decided = replace(self.look, basis=queue.basis, apart=queue.view.runs), set()
-        self.furthest = 0
+        self.furthest, self._has_learned = 0, False
         self.rows.go(place or 0)
         self.redraw()
         self.ui.jobs.later("warm", self._prepare_corrections)
         if view.queue == "random":
             await self._measure()
+
+    async def _pager_at(self, queue: Queue, place: int) -> Pager[Case]:
+        pager = Pager(self.ui.jobs, len(queue), partial(self.ws.page, queue), self.redraw)
+        if len(queue):
+            await pager.fresh(place)
+        return pager
 
     async def _prepare_corrections(self) -> None:
         """These read every case or result. Done now, the first correction need not wait for them."""
@@ -113,16 +119,20 @@ class QueuePage(Page):
         stale = (number for number, answer in enumerate(answers) if answer.first.state == "stale")
         return next(stale, 0) if self.look.focus is None else min(self.look.focus, len(answers) - 1)
 
-    async def move_on(self) -> None:
+    def move_on(self) -> None:
         """To the next case without a verdict."""
         index = self.rows.cursor + 1
         while (case := self.pager.get(index)) and case.case_id in self.decided:
             index += 1
         if index < self.size_of_queue:
             self.rows.go(index)
-        if self.queue and self.view.queue == "suspects" and not self.view.sort:
-            # Each verdict teaches something. Cases that the user may have looked at stay where they are.
-            self.queue = await self.read(self.ws.reordered, self.queue, max(self.furthest, index + STEADY) + 1)
-            self.pager.fetch, self.pager.size = partial(self.ws.page, self.queue), len(self.queue)
-            self.pager.expire(moved=True)
-            await self.pager.fresh(self.rows.cursor)
+        self._has_learned = self.view.queue == "suspects" and not self.view.sort
+
+    async def _reorder(self, queue: Queue) -> bool:
+        """Each verdict teaches something. Keys go on meanwhile, and no case moves that the user may have seen."""
+        self._has_learned, kept = False, max(self.furthest, self.rows.cursor + STEADY) + 1
+        reordered = await self.read(self.ws.reordered, queue, kept)
+        pager = await self._pager_at(reordered, self.rows.cursor)
+        if unseen := self.queue is queue and max(self.furthest, self.rows.cursor) < kept:
+            self.queue, self.pager = reordered, pager
+        return unseen

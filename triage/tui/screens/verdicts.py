@@ -77,7 +77,7 @@ class Verdicts(QueuePage):
         if receipt.id and action not in STAYS:
             self.decided.update(targets)
             if case.case_id in targets:
-                await self.move_on()
+                self.move_on()
         if self.pager.get(self.rows.cursor) is case or action in STAYS or len(targets) > 1 or receipt.proposed:
             await self.refresh_case()
         self.ui.jobs.later("watch", self.ui.catch_up)
@@ -182,7 +182,7 @@ class Verdicts(QueuePage):
         )
         if self.view.queue == "stale" and not any(result.state == "stale" for result in (await self.case()).results):
             self.decided.add(case.case_id)
-            await self.move_on()
+            self.move_on()
         self.redraw()
 
     async def do_passes(self) -> None:
