@@ -49,6 +49,7 @@ class Bootstrap:
         self._repeats = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).astype(float)
         self._orders: dict[int, Ints] = {}
         self._resampled: dict[tuple[int, int], Resampled] = {}
+        self._shared: dict[tuple[int, int], tuple[float, Resampled]] = {}
 
     def run_moments(self) -> Moments:
         own = [self._resample(run, run) for run in range(self.sample.runs)]
@@ -89,13 +90,19 @@ class Bootstrap:
 
     def _on_shared(self, run: int, other: int) -> tuple[float, Resampled]:
         own = self._resample(run, run)
+        key = run, self._coverage[other]
         if self._coverage[run] == self._coverage[other]:
             return own.score, own
-        weights = self.sample.shared_weights(run, other)
-        if weights.sum() >= NEARLY_ALL * own.weight:
-            return self.score(run, weights), own
-        shared = self._resample(run, other)
-        return shared.score, shared
+        if key not in self._shared:
+            weights = self.sample.shared_weights(run, other)
+            if np.count_nonzero(weights) == own.cases:
+                self._shared[key] = own.score, own
+            elif weights.sum() >= NEARLY_ALL * own.weight:
+                self._shared[key] = self.score(run, weights), own
+            else:
+                shared = self._resample(run, other)
+                self._shared[key] = shared.score, shared
+        return self._shared[key]
 
     def _resample(self, run: int, other: int) -> Resampled:
         key = run, self._coverage[other]
@@ -104,14 +111,16 @@ class Bootstrap:
             statistic = self.sample.statistic
             if isinstance(statistic, ClassMetric):
                 tally = Tally(statistic, run, weights)
-                draws = tally.score(self._repeats @ tally.counts(self._block_of_case, self._blocks))
-                bearing = tally.bearing() if tally.bearing().any() else weights
+                counts = tally.counts(self._block_of_case, self._blocks)
+                totals = counts.sum(axis=1, keepdims=True)
+                score, draws = float(tally.score(totals)[0]), tally.score(self._repeats @ counts)
+                bearing = borne if (borne := tally.bearing(totals)).any() else weights
             by_group = np.bincount(self._groups, bearing).astype(float, copy=False)
             sizes = int(np.count_nonzero(weights)), int(np.count_nonzero(by_group))
             effective = effective_size(bearing), effective_size(by_group)
             if isinstance(statistic, Quantile):
-                draws = self._quantile_draws(run, weights, statistic.q, effective[1])
-            self._resampled[key] = Resampled(self.score(run, weights), draws, weights.sum(), *sizes, *effective)
+                score, draws = self.score(run, weights), self._quantile_draws(run, weights, statistic.q, effective[1])
+            self._resampled[key] = Resampled(score, draws, weights.sum(), *sizes, *effective)
         return self._resampled[key]
 
     def _quantiles(self, run: int, weights: Floats, levels: Floats) -> Floats:

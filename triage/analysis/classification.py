@@ -64,16 +64,15 @@ class Tally:
 
     def __init__(self, metric: ClassMetric, run: int, weights: Floats) -> None:
         self.metric = metric
-        self.weights = np.where(metric.truth >= 0, weights, 0.0)
+        self.weights = weights * (metric.truth >= 0)
         if metric.positive is None:
             scored = np.flatnonzero(np.bincount(np.maximum(metric.truth, 0), self.weights))
         else:
             scored = np.array([metric.positive] if metric.positive >= 0 else [], dtype=np.intp)
-        truth, predicted = metric.truth, metric.predicted[run]
         self.classes = len(scored)
-        slots = np.full(int(scored.max(initial=0)) + 2, self.classes)
-        slots[scored] = np.arange(self.classes)
-        self.truth, self.predicted = slots[truth.clip(-1, len(slots) - 1)], slots[predicted.clip(-1, len(slots) - 1)]
+        slots = np.full(int(scored.max(initial=0)) + 3, self.classes)  # with room at each end for any other code
+        slots[scored + 1] = np.arange(self.classes)
+        self.truth, self.predicted = (slots.take(one + 1, mode="clip") for one in (metric.truth, metric.predicted[run]))
         if metric.kind == "balanced_accuracy" and metric.positive is not None:
             self.classes += 1  # One class against the rest: the rest are a class too.
         self.hits = self.truth == self.predicted
@@ -81,9 +80,10 @@ class Tally:
     def counts(self, block_of_case: Ints | int = 0, blocks: int = 1) -> Floats:
         """The weight of hits, of true cases and of predictions: 3 by blocks by classes."""
         width = self.classes + 1
-        offsets = block_of_case * width
-        sides = (self.truth, self.weights * self.hits), (self.truth, self.weights), (self.predicted, self.weights)
-        sums = [np.bincount(offsets + slots, weights, blocks * width) for slots, weights in sides]
+        offsets, cells = block_of_case * width, blocks * width
+        by_truth = np.bincount(2 * (offsets + self.truth) + self.hits, self.weights, 2 * cells)
+        misses, hits = by_truth[::2], by_truth[1::2]
+        sums = hits, hits + misses, np.bincount(offsets + self.predicted, self.weights, cells)
         return np.array(sums, dtype=float).reshape(3, blocks, width)[:, :, :-1]
 
     def score(self, counts: Floats) -> Floats:
@@ -93,9 +93,9 @@ class Tally:
         present = true > 0 if self.metric.positive is None else (true > 0) | (denominators > 0)
         return ratio((ratio(hits, denominators, otherwise=0.0) * present).sum(axis=1), present.sum(axis=1))
 
-    def bearing(self) -> Floats:
+    def bearing(self, totals: Floats) -> Floats:
         """Each case's share of the metric's denominators: recall of a rare class rests on few cases."""
-        _, true, predicted = self.counts()[:, 0]
+        _, true, predicted = totals[:, 0]
         per_weight = np.append(ratio(1.0, self._denominator(true, predicted), otherwise=0.0), 0.0)
         return self.weights * self._denominator(per_weight[self.truth], per_weight[self.predicted])
 
