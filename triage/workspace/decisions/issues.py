@@ -36,16 +36,21 @@ class Issue(Struct, frozen=True):
 class Issues(Trail):
     def issues(self, closed: bool = False) -> list[Issue]:
         """Those that wait for a decision, then the quarantines, then if asked the rest; newest first within each."""
-        history, state = self._read()
-        sealed = self._sealed_among(state)
-        wanted = history.entries if closed else [history.find(entry_id) for entry_id in _unfinished(state)]
-        found = [_disputed(dispute, state) for case, dispute in state.disputes.items() if case not in sealed]
-        found += filter(None, (_filed(unsealed_part(sealed, entry), state) for entry in wanted))
+        found = self._issues(closed)
         found.sort(key=lambda issue: (issue.time, issue.id), reverse=True)
         order = {status: place for place, status in enumerate((*WAITING, "quarantined"))}
         return sorted(
             (one for one in found if closed or one.status in order), key=lambda one: order.get(one.status, len(order))
         )
+
+    def _issues(self, closed: bool = False, prefix: str = "") -> list[Issue]:
+        history, state = self._read()
+        sealed = self._sealed_among(state)
+        ids = history.position if closed else _unfinished(state)
+        # In the log's order, which is also their order in memory and nearly their order by time.
+        places = sorted(history.position[entry_id] for entry_id in ids if entry_id.startswith(prefix))
+        disputes = [_disputed(dispute, state) for case, dispute in state.disputes.items() if case not in sealed]
+        return [*disputes, *filter(None, (_filed(unsealed_part(sealed, history.entries[at]), state) for at in places))]
 
     def accept(self, issue_id: str, reason: str = "", *, dry_run: bool = False) -> Receipt:
         """Apply a proposal, agree with an issue, or take the newer side of a dispute."""
@@ -56,7 +61,7 @@ class Issues(Trail):
         return self._settle(issue_id, False, reason)
 
     def _waiting(self, prefix: str) -> Issue:
-        waiting = {issue.id: issue for issue in self.issues() if issue.status in WAITING}
+        waiting = {issue.id: issue for issue in self._issues(prefix=prefix.lower()) if issue.status in WAITING}
         return waiting[by_prefix(prefix, waiting, "open issue", "triage issues")]
 
     def _settle(self, issue_id: str, accepted: bool, reason: str, dry_run: bool = False) -> Receipt:
