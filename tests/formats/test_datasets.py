@@ -146,7 +146,7 @@ def test_promptfoo_results_name_the_same_cases(tmp_path):
 @pytest.mark.parametrize("kind", ["inspect", "lm-eval", "promptfoo"])
 def test_the_paths_announced_are_the_paths_written(tmp_path, kind):
     target = tmp_path / "cases.v2.jsonl"
-    assert dataset_paths(kind, target) == write_dataset(kind, iter(PICKED), target) == sorted(tmp_path.iterdir())
+    assert dataset_paths(kind, target) == write_dataset(kind, PICKED, target) == sorted(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,14 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+from msgspec import Struct
+
 from triage.errors import TriageError
+from triage.files import replacing
 from triage.formats.harness.content import letter, option_indexes
 from triage.formats.harness.decoding import as_text
 from triage.formats.harness.exported import KEY, Mark
@@ -20,14 +22,13 @@ _IMAGE = re.compile(r"^!\[image\]\((data:image/[\w.+-]+;base64,[\w+/=]+)\)$", re
 _LETTER_PLEASE = "Answer with the letter of the right option."
 
 
-@dataclass(frozen=True)
-class DatasetCase:
+class DatasetCase(Struct, frozen=True):
     case_id: str
     input: str | None
     choices: Sequence[str] | None = None
     reference: Sequence[str] | None = None
     group: str | None = None
-    fields: Mapping[str, str] = field(default_factory=dict)
+    fields: dict[str, str] = {}
     weight: float | None = None
 
 
@@ -39,35 +40,44 @@ def dataset_paths(kind: Kind, target: Path) -> list[Path]:
 
 
 def write_dataset(kind: Kind, cases: Iterable[DatasetCase], target: Path) -> list[Path]:
+    """Holds one case at a time. For lm-eval it goes through them twice."""
     paths = dataset_paths(kind, target)
-    chosen = list(cases)
-    if not chosen:
-        raise TriageError(f"There are no cases to write, and {kind} refuses an empty dataset. Widen the selection.")
-    _require(kind, chosen, "input", lambda case: case.input)
     if kind == "lm-eval":
-        _require(kind, chosen, "reference", lambda case: case.reference)
         if re.search(r"[*?\[]|::", str(target.resolve())):
             raise TriageError("lm-eval takes *, ?, [ and :: in a path as a pattern. Choose a path without them.")
-        picking = all(_golds(case) and len(case.choices or ()) > 1 for case in chosen)
-        several = any(len(case.reference or ()) > 1 for case in chosen)
-        _write(target, (_lm_eval_row(case, picking, several) for case in chosen))
+        picking, several = True, False
+        for case in _complete(kind, cases, "input", "reference"):
+            picking = picking and bool(_golds(case)) and len(case.choices or ()) > 1
+            several = several or len(case.reference or ()) > 1
+        _write(target, (_lm_eval_row(case, picking, several) for case in cases))
         paths[1].write_text(_lm_eval_task(target, picking), encoding="utf-8")
     else:
-        _write(target, map(_inspect_row if kind == "inspect" else _promptfoo_row, chosen))
+        _write(target, map(_inspect_row if kind == "inspect" else _promptfoo_row, _complete(kind, cases, "input")))
     return paths
 
 
-def _require(kind: Kind, cases: list[DatasetCase], what: str, value: Callable[[DatasetCase], object]) -> None:
-    if lacking := [case.case_id for case in cases if not value(case)]:
-        raise TriageError(
-            f"{kind} cannot evaluate a case with no {what}, and that is so for {count(len(lacking), 'case')}: "
-            f"{listed(lacking)}. Leave them out with --where, or quarantine them."
-        )
+def _complete(kind: Kind, cases: Iterable[DatasetCase], *needed: str) -> Iterator[DatasetCase]:
+    """The cases. After the last, it raises if there were none, or if some lacked a needed part."""
+    lacking: dict[str, list[str]] = {part: [] for part in needed}
+    case = None
+    for case in cases:
+        for part in needed:
+            if not getattr(case, part):
+                lacking[part].append(case.case_id)
+        yield case
+    if case is None:
+        raise TriageError(f"There are no cases to write, and {kind} refuses an empty dataset. Widen the selection.")
+    for part, ids in lacking.items():
+        if ids:
+            raise TriageError(
+                f"{kind} cannot evaluate a case with no {part}, and that is so for {count(len(ids), 'case')}: "
+                f"{listed(ids)}. Leave them out with --where, or quarantine them."
+            )
 
 
 def _write(target: Path, rows: Iterable[Mapping[str, object]]) -> None:
     # ASCII only: some readers also end a line at U+2028.
-    with target.open("w", encoding="ascii", newline="\n") as file:
+    with replacing(target) as draft, draft.open("w", encoding="ascii", newline="\n") as file:
         file.writelines(json.dumps(row) + "\n" for row in rows)
 
 
@@ -81,7 +91,7 @@ def _answers(case: DatasetCase) -> list[str]:
 
 
 def _mark(case: DatasetCase, whole: bool) -> Mark:
-    mark = Mark(case.case_id, group=case.group, fields=dict(case.fields))
+    mark = Mark(case.case_id, group=case.group, fields=case.fields)
     if whole:
         mark.input, mark.choices, mark.reference = case.input, list(case.choices or ()), list(case.reference or ())
     return mark

@@ -1,7 +1,7 @@
 """Tables, datasets for a harness, and fixtures, written out."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -25,7 +25,7 @@ SPREADSHEETS = ("csv", "tsv")
 _SPELLINGS = {"ndjson": "jsonl", "inspect-ai": "inspect", "lmeval": "lm-eval"}
 _FORMULA = r"\s*[-=+@]|[\t\r]"
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
-_BATCH = 10_000
+_BATCH = 2_048
 
 
 def format_of(named: str, target: Path, tables_only: bool = False) -> Format:
@@ -59,13 +59,14 @@ def write_for_harness(connection: Connection, query: str, fields: Sequence[str],
     """`query` gives the id, input, choices, references, group and weight, and then `fields`."""
     from triage.formats.datasets import DatasetCase, write_dataset
 
-    connection.execute(query)
-    rows = (row for batch in iter(lambda: connection.fetchmany(_BATCH), []) for row in batch)
-    cases = (
-        DatasetCase(case_id, text, choices, references, group, _filled(fields, values), weight)
-        for case_id, text, choices, references, group, weight, *values in rows
-    )
-    write_dataset(kind, cases, path)
+    class Cases:
+        def __iter__(self) -> Iterator[DatasetCase]:
+            connection.execute(query)
+            while batch := connection.fetchmany(_BATCH):
+                for case_id, text, choices, references, group, weight, *values in batch:
+                    yield DatasetCase(case_id, text, choices, references, group, _filled(fields, values), weight)
+
+    write_dataset(kind, Cases(), path)
 
 
 def _filled(names: Sequence[str], values: Sequence[str | None]) -> dict[str, str]:

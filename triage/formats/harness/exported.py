@@ -8,6 +8,7 @@ import msgspec
 from triage.formats.harness.records import Case
 
 KEY = "triage"
+_OPENS_TEMPLATE = re.compile(r"\{(?=[{%#])")
 
 
 class Mark(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -22,7 +23,7 @@ class Mark(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
 
     def text(self) -> str:
         """JSON text, which no harness retypes. Braces that would open a template are escaped."""
-        return re.sub(r"\{(?=[{%#])", r"\\u007b", msgspec.json.encode(self).decode())
+        return _OPENS_TEMPLATE.sub(lambda _: r"\u007b", msgspec.json.encode(self).decode())
 
 
 def restore(case: Case, metadata: Mapping[str, object]) -> None:
