@@ -1,6 +1,5 @@
 import csv
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from msgspec.structs import replace
 from scipy.optimize import minimize
 
 from triage.analysis.suspects import Evidence, Signal, learn_from_verdicts, weigh_evidence

@@ -150,9 +150,9 @@ def duplicates(bench, source, size):
 
 
 def warmed(bench, *sides):
-    """A first launch may fill caches, and is not counted."""
+    """A first launch may fill caches, and is not counted. Launches are short and vary, so there are more."""
     side_by_side(1, *sides)
-    return side_by_side(bench.repeats, *sides)
+    return side_by_side(5 * bench.repeats, *sides)
 
 
 def launch(bench):

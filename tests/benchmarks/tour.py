@@ -1,6 +1,5 @@
 """Every screen, and the keys that make each work. A step lasts until its last key is dealt with."""
 
-import asyncio
 from time import perf_counter
 
 from tests.benchmarks.commands import QUEUES
@@ -65,9 +64,7 @@ async def tour(app):
     for name, step in STEPS.items():
         start = perf_counter()
         await app.typed(keys_in(step))
-        drawn = asyncio.Event()
-        app.call_after_refresh(drawn.set)
-        await drawn.wait()
+        await app.drawn()
         seconds[name] = perf_counter() - start
         await app.settled()
     return seconds, None

@@ -2,9 +2,9 @@ import json
 import os
 import re
 import subprocess
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from triage.errors import TriageError
 from triage.formats.datasets import DatasetCase, dataset_paths, write_dataset

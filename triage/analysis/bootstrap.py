@@ -1,9 +1,9 @@
 """Scores that are not means, and their spread under a seeded bootstrap over groups."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
 
 from triage.analysis.classification import Tally
 from triage.analysis.clustered import Moments
@@ -21,8 +21,7 @@ NEARLY_ALL = 0.95
 """A pair that shares this much of a run's weight takes the spread from the run's own draws."""
 
 
-@dataclass(frozen=True, eq=False)
-class Resampled:
+class Resampled(Struct, frozen=True, eq=False):
     score: float
     draws: Floats
     weight: float

@@ -1,23 +1,21 @@
 """Confusion matrices, the metrics made from them, and costs per kind of mistake. A negative code is no class."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from triage.analysis.sample import ClassMetric, Floats, Ints, ratio
 
 
-@dataclass(frozen=True)
-class ConfusionCell:
+class ConfusionCell(Struct, frozen=True):
     truth: int
     predicted: int
     weight: float
     cases: int
 
 
-@dataclass(frozen=True)
-class CostRule:
+class CostRule(Struct, frozen=True):
     """None stands for any class."""
 
     truth: int | None

@@ -1,8 +1,7 @@
 """Two runs side by side: the gap, who won which cases, and the smallest gap that the cases could show."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from triage.analysis.clustered import Design, Moments
 from triage.analysis.pairs import gap_moments, gaps_from
@@ -15,8 +14,7 @@ ASSUMED_DISAGREEMENT = 0.2
 MOST_NEIGHBOURS = 16
 
 
-@dataclass(frozen=True)
-class PairGap:
+class PairGap(Struct, frozen=True):
     gap: float | None
     low: float | None
     high: float | None
@@ -30,8 +28,7 @@ class PairGap:
     """The smallest true gap that a test at 5% would find four times in five."""
 
 
-@dataclass(frozen=True, eq=False)
-class Outcomes:
+class Outcomes(Struct, frozen=True, eq=False):
     """Rows of the shared cases. Ties are `both`, except those at the bad end of a 0 to 1 scale."""
 
     only_a: Ints

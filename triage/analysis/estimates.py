@@ -1,16 +1,16 @@
 """Each run's score, with a 95% interval."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
+from msgspec import Struct
 
 from triage.analysis.bootstrap import Bootstrap
 from triage.analysis.clustered import Moments, mean_moments
 from triage.analysis.sample import ROUNDING, Floats, Quantile, Sample, known, ratio
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(Struct, frozen=True):
     score: float | None
     low: float | None
     high: float | None

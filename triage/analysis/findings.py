@@ -7,6 +7,7 @@ from functools import reduce
 from statistics import median
 
 import numpy as np
+from msgspec import Struct
 
 from triage.analysis.pairs import gap_moments, gaps_from
 from triage.analysis.sample import Ints, Mask, Sample
@@ -19,8 +20,7 @@ STANDS_ALONE = 0.01
 """The p-value that a finding must keep, without the cases of stronger ones, to be more than their echo."""
 
 
-@dataclass(frozen=True)
-class Reversal:
+class Reversal(Struct, frozen=True):
     """`leader` is ahead on the base sample and behind here. Gaps are leader minus challenger, in metric units."""
 
     leader: int

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from triage.analysis.shingles import MIX, batches, jaccard, shingles
@@ -24,8 +24,7 @@ Rows = NDArray[np.int64]
 Signatures = NDArray[np.uint16]
 
 
-@dataclass(frozen=True)
-class NearPairs:
+class NearPairs(Struct, frozen=True):
     """Pairs, most similar first. `first` indexes `texts`; `second` indexes `others`, or else a later text."""
 
     first: Rows

@@ -1,8 +1,7 @@
 """Paired gaps between runs. A gap is `score[a] - score[b]` on the cases both scored, whichever way is better."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from triage.analysis.bootstrap import Bootstrap
 from triage.analysis.clustered import Moments, mean_moments
@@ -11,8 +10,7 @@ from triage.analysis.sample import ROUNDING, Floats, Ints, Sample, ratio
 from triage.analysis.special import special
 
 
-@dataclass(frozen=True, eq=False)
-class Gaps:
+class Gaps(Struct, frozen=True, eq=False):
     """Arrays of one shape, NaN where there is no estimate."""
 
     gap: Floats

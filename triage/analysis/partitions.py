@@ -6,10 +6,11 @@ cells, so that eight fields and their 28 pairs take a handful of passes over the
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from triage.analysis.findings import Slice
 from triage.analysis.sample import Ints, Mask, Sample
@@ -22,8 +23,7 @@ MOST_SUMS = 1 << 20
 """Cells times pairs of runs, in a cube that takes in further fields."""
 
 
-@dataclass(frozen=True, eq=False)
-class Piles:
+class Piles(Struct, frozen=True, eq=False):
     """Positions sorted by a key, and for each distinct key where its positions start and how many they are."""
 
     order: Ints
@@ -53,15 +53,13 @@ class Piles:
         return np.asarray(self.order[places])
 
 
-@dataclass(frozen=True, eq=False)
-class Cube:
+class Cube(Struct, frozen=True, eq=False):
     facets: tuple[int, ...]
     cells: Piles
     """Of rows."""
 
 
-@dataclass(frozen=True, eq=False)
-class Partition:
+class Partition(Struct, frozen=True, eq=False):
     """The slices of one facet, or of two facets crossed. A slice's key has one digit for each facet's code."""
 
     facets: tuple[int, ...]

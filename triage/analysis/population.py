@@ -1,14 +1,12 @@
 """Weights that make the cases stand for another population, and weighted summaries."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from triage.analysis.sample import ROUNDING, Floats, Ints, ratio
 
 
-@dataclass(frozen=True, eq=False)
-class Mix:
+class Mix(Struct, frozen=True, eq=False):
     weights: Floats
     """Per case. They add up to the base weight of the strata that take part."""
     effective_size: float

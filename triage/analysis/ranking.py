@@ -1,8 +1,7 @@
 """Ranks as ranges, from Holm-corrected pairs."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from triage.analysis.bootstrap import Bootstrap
 from triage.analysis.estimates import Estimate, estimates_from, resampled_estimates
@@ -14,8 +13,7 @@ FULL_COVERAGE = 0.95
 """A run with less than this share of the best run's scored cases is partial."""
 
 
-@dataclass(frozen=True, eq=False)
-class Standings:
+class Standings(Struct, frozen=True, eq=False):
     """Everything is indexed by run."""
 
     estimates: list[Estimate]

@@ -1,10 +1,10 @@
 """The search for pairs of runs whose order turns on a slice, or under another lens, metric or revision."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
+from msgspec import Struct
 
 from triage.analysis.findings import Finding, Reversal, Slice, group_findings
 from triage.analysis.pairs import gaps_from, pair_gaps
@@ -32,8 +32,7 @@ _TEST = np.dtype(
 )
 
 
-@dataclass(frozen=True)
-class Search:
+class Search(Struct, frozen=True):
     comparisons: int
     """The size of the family that the correction covers."""
     reversals: int

@@ -1,10 +1,10 @@
 """Fields that cut the cases into slices, and scores and gaps slice by slice."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from msgspec import Struct
 
 from triage.analysis.clustered import Design, Moments
 from triage.analysis.estimates import Estimate, estimate_runs, estimates_from
@@ -17,8 +17,7 @@ MOST_RESAMPLED = 64
 """Each slice needs its own bootstrap when the score is not a mean, so only a facet's largest slices get one."""
 
 
-@dataclass(frozen=True, eq=False)
-class Facet:
+class Facet(Struct, frozen=True, eq=False):
     name: str
     codes: Ints
     """Per case, an index into `labels`, or -1 for none."""
@@ -32,8 +31,7 @@ class Facet:
         return cuts[code], cuts[code + 1]
 
 
-@dataclass(frozen=True)
-class SliceGap:
+class SliceGap(Struct, frozen=True):
     code: int
     gap: float | None
     low: float | None
@@ -42,8 +40,7 @@ class SliceGap:
     shared: int
 
 
-@dataclass(frozen=True)
-class SliceScore:
+class SliceScore(Struct, frozen=True):
     facet: int
     code: int
     estimate: Estimate

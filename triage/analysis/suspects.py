@@ -1,10 +1,11 @@
 """Which cases are probably faulty, and what their answer probably is. docs/suspects.md explains the method."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from triage.analysis.slice_rates import learned_offsets, slice_excess
@@ -50,8 +51,7 @@ class Signal(IntEnum):
     SLICE = 7  # The user has found faults in its slice.
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(Struct, frozen=True):
     """What is known about the cases. Scores and answers are as imported, before corrections."""
 
     scores: Floats  # runs x cases, from 0 to 1; NaN where unscored
@@ -62,8 +62,7 @@ class Evidence:
     slices: Sequence[Codes]  # per field, a code per case; -1 for none
 
 
-@dataclass(frozen=True)
-class Suspects:
+class Suspects(Struct, frozen=True):
     """Per case. `chance` orders the queue; it is no estimate of how many labels are wrong."""
 
     chance: Floats

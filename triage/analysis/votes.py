@@ -1,8 +1,7 @@
 """How much each run's answer counts, and the weighted tally of answers on each case."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -18,8 +17,7 @@ _CONFIDENCE_GAIN = 1.5
 _RECORD_CASES = 30
 
 
-@dataclass(frozen=True)
-class Panel:
+class Panel(Struct, frozen=True):
     """The runs as voters. A weight of 1 is an average run that has no near-copy."""
 
     weights: NDArray[np.float32]  # runs x cases; 0 where a run has no say
@@ -27,8 +25,7 @@ class Panel:
     accuracy: Floats  # per run
 
 
-@dataclass(frozen=True)
-class Rivals:
+class Rivals(Struct, frozen=True):
     """One entry per distinct failing answer, ordered by case."""
 
     case: NDArray[np.int64]

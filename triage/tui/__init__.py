@@ -6,18 +6,19 @@ from collections.abc import Sequence
 from importlib import import_module
 from threading import Thread
 
-from triage.workspace import Workspace
+from triage.workspace import Workspace, load_statistics
 
 # Milliseconds that Textual waits to tell Escape from the start of another key. Its default can be felt.
 os.environ.setdefault("ESCDELAY", "25")
 
 
 def load_meanwhile() -> None:
-    """Textual takes about as long to load as a small file to import, and DuckDB leaves Python idle."""
+    """Textual and SciPy take about as long to load as a small file to import, and DuckDB leaves Python idle."""
 
     def load() -> None:
         import_module("triage.tui.app")
         import_module("triage.tui.screens.rankings")
+        load_statistics()
 
     Thread(target=load).start()
 

@@ -139,6 +139,12 @@ class TriageApp(App[None], inherit_bindings=False):
             await self._waiting_for_keys.wait()
             await self.jobs.finished()
 
+    async def drawn(self) -> None:
+        """Wait until what has changed so far is on screen."""
+        done = asyncio.Event()
+        if self.call_after_refresh(done.set):
+            await done.wait()
+
     async def _take_keys(self) -> None:
         self._busy_since = monotonic()
         await self._guarded(lambda: self.go(self.tab))

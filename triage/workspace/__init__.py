@@ -1,5 +1,6 @@
 """The use cases, one module a topic. `Workspace` is the only door for front ends."""
 
+from triage.analysis.special import special
 from triage.workspace.aiming.preferences import Preferring
 from triage.workspace.decisions.settings import Settings
 from triage.workspace.holdout.leaks import Leaking
@@ -30,3 +31,8 @@ class Workspace(
 
     Each call sees whatever other processes have added, and threads may share one object.
     """
+
+
+def load_statistics() -> None:
+    """Ahead of their first use, for a caller that has a thread to spare."""
+    special()

@@ -1,10 +1,10 @@
 """The cases of an import: each id once, in the order first seen, then any further versions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from msgspec import Struct
 
 from triage.formats import names
 from triage.formats.staging import cells
@@ -33,8 +33,7 @@ _READERS: dict[str, Callable[[str], str]] = {
 }
 
 
-@dataclass(frozen=True)
-class Cases:
+class Cases(Struct, frozen=True):
     count: int
     are_positions: bool
     firsts: Codes  # for each position in the import, the row of its case

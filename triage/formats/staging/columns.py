@@ -1,7 +1,8 @@
 """A table's columns, with nested objects opened into columns of their own."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from triage import limits
 from triage.errors import InputError
@@ -29,8 +30,7 @@ _DEPTH = 3
 _KEYS = 200
 
 
-@dataclass(frozen=True)
-class Column:
+class Column(Struct, frozen=True):
     header: str  # as typed; `usage.tokens` for a key of an object
     sql: str  # over the table's `stored` rows
     sample: tuple[str, ...] = ()  # the starts of its first values that are not blank

@@ -1,9 +1,9 @@
 """Reading a column of text as numbers, the way people and spreadsheets write them."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from triage.formats.reading.table import Table
@@ -27,8 +27,7 @@ _FORMS = {
 }
 
 
-@dataclass(frozen=True)
-class Numbers:
+class Numbers(Struct, frozen=True):
     values: NDArray[np.float64]  # one for each row, NaN where missing
     problem: tuple[int, str, str] | None = None  # the position of the first value that is no number, why, and a remedy
 

@@ -1,11 +1,11 @@
 """The results of an import, one row for each run, case and repeat."""
 
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from triage import limits
@@ -24,8 +24,7 @@ from triage.store.schema import DETAIL, METRIC
 from triage.text import one_line
 
 
-@dataclass(frozen=True)
-class _Part:
+class _Part(Struct, frozen=True):
     """A long table, or one run's columns of a wide one."""
 
     layout: Layout

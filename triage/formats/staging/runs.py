@@ -1,9 +1,9 @@
 """The runs of an import, and which of them each row belongs to."""
 
-from dataclasses import dataclass
 from unicodedata import normalize
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from triage import limits
@@ -17,8 +17,7 @@ from triage.store.engine import literal
 from triage.text import listed, one_line
 
 
-@dataclass(frozen=True)
-class Runs:
+class Runs(Struct, frozen=True):
     names: list[str]  # in the order first seen
     by_spelling: dict[str, int]
     by_table: dict[str, NDArray[np.int16]]  # each row's run, for the stored tables that have a column of them

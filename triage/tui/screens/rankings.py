@@ -70,6 +70,7 @@ class RankingsPage(RankingActions):
         scope, ranking = self.scope, self.ranking
         found: Conflicts | RunSlices | None
         try:
+            await self.ui.drawn()  # the search would slow the drawing of the ranking
             if self.other:
                 await self._load_beside()
             if not ranking or not ranking.runs or await self.read(self.ws.on_holdout, **scope):

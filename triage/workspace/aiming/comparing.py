@@ -1,10 +1,10 @@
 """Two runs side by side."""
 
-from dataclasses import asdict
 from typing import Unpack
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from triage.analysis.attribution import contributions, deciding_cases
 from triage.analysis.comparison import PairGap, compare_pair

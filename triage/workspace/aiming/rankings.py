@@ -1,10 +1,10 @@
 """Leaderboards, a run's worst slices, and its confusion matrix."""
 
-from dataclasses import asdict
 from typing import Unpack
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from triage.analysis.classification import confusion
 from triage.analysis.estimates import run_scores

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+from msgspec import Struct
 
 from triage.analysis.attribution import contributions
 from triage.analysis.comparison import outcomes
@@ -24,8 +25,7 @@ from triage.workspace.revisions.filters import parse
 from triage.workspace.revisions.selection import Selector
 
 
-@dataclass(frozen=True)
-class Ask:
+class Ask(Struct, frozen=True):
     view: View
     aim: Aim
     state: State
