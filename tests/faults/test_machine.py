@@ -84,6 +84,10 @@ def test_ctrl_c_ends_cleanly(ws):
         assert Workspace(ws.path, warn=lambda message: None).log_length() == 2
 
 
+def test_ctrl_c_stops_a_cross_join(root):
+    assert outcome(workers.press_ctrl_c_in_endless_sql, root) is KeyboardInterrupt
+
+
 def test_ctrl_c_inside_a_query_is_still_ctrl_c(tmp_path):
     assert outcome(workers.press_ctrl_c_in_a_query, tmp_path) is KeyboardInterrupt
 

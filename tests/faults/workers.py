@@ -58,6 +58,17 @@ def append(pipe, root, author, count):
     pipe.send(([ws.issue(case(number), f"{author} {number}").id for number in range(count)], warnings))
 
 
+def press_ctrl_c_in_endless_sql(pipe, root):
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    ws = Workspace(root)
+    ws.sql("FROM results")
+    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+    try:
+        ws.sql("SELECT sum(hash(a.range, b.range)) FROM range(10000000) a, range(10000000) b, results")
+    except BaseException as error:
+        pipe.send(type(error))
+
+
 def press_ctrl_c_in_a_query(pipe, spill):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     database = Database(spill)

@@ -2,6 +2,7 @@
 
 import glob
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Event, Thread
@@ -15,6 +16,7 @@ T = TypeVar("T")
 _CHUNK_ROWS = 2_048  # DuckDB works on this many at once
 _SHORT_ROW_BYTES = 1_000
 _WORKING_BYTES = 100_000_000
+_POLL_SECONDS = 0.05
 
 
 def connect(spill: Path) -> Connection:
@@ -52,6 +54,20 @@ def watching(connection: Connection, report: Callable[[float], None], interval: 
         finished.set()
         watcher.join()
     connection.execute("SET enable_progress_bar = false")
+
+
+def interruptible(connection: Connection, work: Callable[[], T]) -> T:
+    """DuckDB notices Ctrl-C only between its tasks, and one task of a cross join can last for hours."""
+    with ThreadPoolExecutor(1) as worker:
+        outcome = worker.submit(work)
+        try:
+            while not outcome.done():
+                wait([outcome], _POLL_SECONDS)
+        finally:
+            while not outcome.done():
+                connection.interrupt()
+                wait([outcome], _POLL_SECONDS)
+        return outcome.result()
 
 
 def streamed(connection: Connection, work: Callable[[], T], rows: float, row_bytes: float) -> T:

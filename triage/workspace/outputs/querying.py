@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from triage.errors import TriageError
 from triage.store.database import texts
-from triage.store.engine import Connection, connect, ident
+from triage.store.engine import Connection, connect, ident, interruptible
 from triage.workspace.decisions.trail import LogLine, Trail
 from triage.workspace.outputs.tables import cases_table, repeats_table, results_table
 from triage.workspace.revisions.content import Query
@@ -53,9 +53,8 @@ class Querying(Trail):
                 _copy(database, name, view, shapes[name], read.get(name))
             database.execute(_LOCK)
             with _explained():
-                found = database.execute(query)
-                answer = found.fetchall() if limit is None else found.fetchmany(limit + 1)
-                columns = [column[0] for column in found.description]
+                answer = interruptible(database, lambda: _fetch(database.execute(query), limit))
+                columns = [column[0] for column in database.description]
         return Answer(revision, columns, answer[:limit], limit is not None and len(answer) > limit)
 
     def _decisions_table(self, snapshot: Snapshot) -> Query:
@@ -128,6 +127,10 @@ def _copy(database: Connection, name: str, view: Query, shape: Shape, read: set[
             database.execute(f"CREATE TABLE {name} AS SELECT {', '.join(cells)} FROM ({view.sql})")
     except duckdb.OutOfMemoryException:
         raise MemoryError from None
+
+
+def _fetch(found: Connection, limit: int | None) -> list[tuple[Any, ...]]:
+    return found.fetchall() if limit is None else found.fetchmany(limit + 1)
 
 
 @contextmanager
