@@ -71,6 +71,12 @@ def test_parts_and_near_copies_of_a_finding_are_dropped_but_a_second_cause_is_ke
     assert {finding.where for finding in search.findings} == {((0, 3),), ((2, 7),)}
 
 
+def test_a_slice_stands_for_its_parts_when_every_p_is_too_small_for_a_float():
+    facets = random_facets(600_000, 5, 3, 2)
+    [finding] = search_reversals(planted(facets[0].codes == 3), facets).findings
+    assert finding.where == ((0, 3),) and finding.reversals[0].p == 0
+
+
 def test_the_run_that_moves_is_the_one_named():
     [facet] = random_facets(4000, 10)
     rates = np.array([np.full(4000, 0.75), np.where(facet.codes == 1, 0.98, 0.4)])

@@ -10,7 +10,7 @@ from triage.analysis.findings import Finding, Reversal, Slice, group_findings
 from triage.analysis.pairs import gaps_from, pair_gaps
 from triage.analysis.partitions import FEWEST_CASES, Partition, Slicer
 from triage.analysis.ranking import holm
-from triage.analysis.sample import ALPHA, Floats, Ints, Mask, Sample, known
+from triage.analysis.sample import ALPHA, Floats, Ints, Mask, Sample, known, ratio
 from triage.analysis.screening import Screen
 from triage.analysis.slice_gaps import Place, slice_gap_moments
 from triage.analysis.slices import MOST_RESAMPLED, Facet
@@ -73,7 +73,9 @@ def search_reversals(
     elsewhere: list[Reversal] = []
     supported: list[Reversal] = []
     noise: list[Reversal] = []
-    for index in np.lexsort((-np.abs(tests["gap"]), evidence / tests["weight"])).tolist():
+    # On large slices p is too small for a float. The gap in widths of its interval still tells them apart.
+    clearness = ratio(np.abs(tests["gap"]), np.where(evidence == 0, tests["high"] - tests["low"], 1), np.inf)
+    for index in np.lexsort((-clearness, evidence / tests["weight"])).tolist():
         place, pair, cases, gap, low, high, p, _, _ = tests[index].item()
         where, holds = search.places[place], bool(adjusted[index] <= ALPHA)
         listing = elsewhere if isinstance(where, int) else supported if holds else noise
