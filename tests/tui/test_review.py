@@ -171,6 +171,21 @@ async def test_escape_cancels_long_work(using, small, monkeypatch):
     release.set()
 
 
+async def test_a_slow_answer_to_a_question_shows_that_it_is_working(using, small, monkeypatch):
+    monkeypatch.setattr("triage.tui.app.PATIENCE_SECONDS", 0)
+    release = threading.Event()
+    async with using(small) as user:
+        await user.press("m")
+        monkeypatch.setattr(small, "rank", lambda **scope: release.wait())
+        user.app.post_message(events.Key("enter", None))
+        async with asyncio.timeout(30):
+            while "esc cancels" not in user.screen:
+                await asyncio.sleep(0.02)
+        await user.press("escape")
+        assert "Rank by" in user.screen and "Working" not in user.screen
+    release.set()
+
+
 async def test_suspects_that_were_looked_at_keep_their_places(using, demo):
     async with using(demo) as user:
         await user.press("2")

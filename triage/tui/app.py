@@ -85,7 +85,7 @@ class TriageApp(App[None], inherit_bindings=False):
 
     def _spin(self) -> None:
         if self._busy_since:
-            self._status.show()
+            (self.footer if self._asking else self._status).show()
 
     def on_unmount(self) -> None:
         self.jobs.stop()
@@ -283,13 +283,18 @@ class TriageApp(App[None], inherit_bindings=False):
         return header(self.overview, self.ws.name, self.tab, [self.keys.key(tab) for tab in TABS], width)
 
     def _status_lines(self, width: int) -> Lines:
+        return self._busy_lines() or paragraph(self._message, width)
+
+    def _busy_lines(self) -> Lines:
         if self._busy_since and (waited := monotonic() - self._busy_since) > PATIENCE_SECONDS:
             way_out = " · esc cancels" * self.jobs.can_cancel(self._pump)
             spinner = SPINNER[int(waited * 10) % len(SPINNER)]
             return [Text.assemble((spinner, ACCENT), f" {self.progress or 'Working'} · {waited:.0f} s{way_out}")]
-        return paragraph(self._message, width)
+        return []
 
     def _footer_lines(self, width: int) -> Lines:
+        if self._asking and (busy := self._busy_lines()):  # a question hides the status line
+            return busy
         if question := self._asking:
             hints = [
                 ("enter", "ok", ""),

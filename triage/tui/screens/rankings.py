@@ -207,7 +207,7 @@ class RankingsPage(RankingActions):
 
     def hints(self) -> list[tuple[str, str]]:
         if not self.ranking:
-            return [("import", "import")]
+            return [("import", "import")] * self._loaded
         return [
             (action, "list" if action == "switch" and self.rows.active else words) for action, words in super().hints()
         ]

@@ -89,14 +89,15 @@ class Prompt(Vertical):
         self._body.set_class(bool(question.options and question.preview), "beside")
         self._typed()
         self.display = True
-        self.screen.set_focus(self._input, scroll_visible=False)
+        screen = self.screen  # it has none any more, if the app closes on the question
+        screen.set_focus(self._input, scroll_visible=False)
         try:
             while (answer := await self._handle(await self._next_event())) is None:
                 pass
             return answer
         finally:
             self._question, self.display = Question(""), False
-            self.screen.set_focus(None)
+            screen.set_focus(None)
 
     async def _handle(self, event: object) -> str | None:
         before = self._input.value
