@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
-from tests.benchmarks import rows, wide
+from tests.benchmarks import largest, rows, wide
 from tests.benchmarks.bench import HERE, ROOT, Bench
 from tests.benchmarks.measure import process
 
@@ -24,7 +24,7 @@ def parse():
         epilog=" ".join(f"{kind.capitalize()}: {', '.join(known)}." for kind, known in names.items()),
     )
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help="rows, or `wide` and then shapes and front ends (default: all)")
+    add("names", nargs="*", metavar="NAME", help="rows; or `wide`, then shapes and front ends; or `largest`")
     add("--scale", type=float, default=1, help="a factor on the size of each input")
     add("--repeats", type=int, default=3, help="timings of a row to take the median of (default: 3)")
     add("--folder", type=Path, default=Path(gettempdir()) / "triage-benchmarks", help="keeps the inputs for reuse")
@@ -32,9 +32,9 @@ def parse():
     add("--limit", type=float, default=120, help="seconds that a command of wide may take (default: 120)")
     add("--inputs-only", action="store_true", help="make the inputs, and time nothing")
     given = parser.parse_intermixed_args()
-    given.wide = given.names[:1] == ["wide"]
-    given.names = given.names[given.wide :]
-    known = names["shapes"] + names["front ends"] if given.wide else names["rows"]
+    given.part = {"wide": wide, "largest": largest}.get(given.names[0] if given.names else "", rows)
+    given.names = given.names[given.part is not rows :]
+    known = names["rows"] if given.part is rows else names["shapes"] + names["front ends"]
     if unknown := [name for name in given.names if name not in known]:
         parser.error(f"{unknown[0]} is none of {', '.join(known)}")
     if min(given.scale, given.repeats, given.limit) <= 0:
@@ -56,7 +56,7 @@ def machine():
 
 def main():
     given = parse()
-    part, folder = wide if given.wide else rows, given.folder.resolve()
+    part, folder = given.part, given.folder.resolve()
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder) as scratch:
         bench = Bench(folder, Path(scratch), given.scale, given.repeats, given.peers and given.peers.absolute())
@@ -65,9 +65,11 @@ def main():
             return True
         for source in (ROOT / "triage", HERE):
             compileall.compile_dir(source, quiet=1)
-        print(machine(), f"Scale {bench.scale:g}, median of {1 if given.wide else bench.repeats}.")
-        if given.wide:
+        print(machine(), f"Scale {bench.scale:g}, median of {bench.repeats if part is rows else 1}.")
+        if part is wide:
             return wide.report(bench, given.names, given.limit)
+        if part is largest:
+            return largest.report(bench, given.names)
         print("Peers:", process(bench.peers, "-c", VERSIONS, *(HERE / "requirements.txt").read_text().split()).answer)
         return rows.report(bench, given.names)
 

@@ -63,6 +63,12 @@ def scores(size, folder, group='"group",'):
     write(simulate(size, 10), f"select case_id, {group} run, score from answers order by r, i", folder / "results.csv")
 
 
+def partitioned(size, folder):
+    """Scores as a cluster writes them: a folder of Parquet for each run."""
+    rows = simulate(size, 10).sql('select case_id, "group", topic, run, score from answers')
+    rows.write_parquet(str(folder / "results"), partition_by=["run"])
+
+
 def evaluation(size, folder, runs=5, output="output", uneven=False, **shape):
     """Cases with text and fields, their results, and the files that some commands read."""
     db = simulate(size, runs, **shape)
@@ -134,6 +140,7 @@ def texts(size, folder):
 
 MAKERS = {
     "scores": scores,
+    "partitioned": partitioned,
     "ungrouped": partial(scores, group=""),
     "review": partial(evaluation, runs=10),
     "fields": fields,
