@@ -2,6 +2,7 @@ import asyncio
 import re
 import sys
 import threading
+import time
 
 import pytest
 from textual import events
@@ -223,6 +224,20 @@ async def test_keys_go_on_while_a_verdict_reorders_the_suspects_not_yet_reached(
         shown = demo.ids(user.app.page.queue)
     learned = before[:4] + [case for case in order() if case not in before[:4]]
     assert learned[:30] != before[:30] and shown == (learned if steps == 1 else before)
+
+
+async def test_a_jump_finds_its_case_though_the_suspects_are_being_reordered(using, demo, monkeypatch):
+    def slowly(*given):
+        time.sleep(0.3)
+        return Workspace.place_of(demo, *given)
+
+    monkeypatch.setattr(demo, "place_of", slowly)
+    order = demo.ids(demo.queue(View("suspects")))
+    async with using(demo) as user:
+        await user.press("2")
+        demo.decide([Decision("issue", case) for case in order[-20:]], "so that the order changes")
+        await user.press("m", f"#{order[60]}", "enter", "m")
+    assert demo.log()[-1].cases == [order[60]]
 
 
 async def test_redacted_text_leaves_the_screen_whoever_erases_it(using, small):

@@ -133,9 +133,13 @@ class TriageApp(App[None], inherit_bindings=False):
         self._busy_since = monotonic()
         return event
 
+    @property
+    def awaits_keys(self) -> bool:
+        return self._waiting_for_keys.is_set()
+
     async def settled(self) -> None:
         """Wait until every key is dealt with and nothing is loading."""
-        while not (self._waiting_for_keys.is_set() and self.jobs.idle):
+        while not (self.awaits_keys and self.jobs.idle):
             await self._waiting_for_keys.wait()
             await self.jobs.finished()
 

@@ -133,6 +133,7 @@ class QueuePage(Page):
         self._has_learned, kept = False, max(self.furthest, self.rows.cursor + STEADY) + 1
         reordered = await self.read(self.ws.reordered, queue, kept)
         pager = await self._pager_at(reordered, self.rows.cursor)
-        if unseen := self.queue is queue and max(self.furthest, self.rows.cursor) < kept:
+        # A key that is being dealt with may hold a place in the old order.
+        if safe := self.ui.awaits_keys and self.queue is queue and max(self.furthest, self.rows.cursor) < kept:
             self.queue, self.pager = reordered, pager
-        return unseen
+        return safe
