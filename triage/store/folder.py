@@ -5,6 +5,7 @@ import os
 import shutil
 import stat
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property
@@ -23,6 +24,7 @@ GIT_FILES = {
     ".gitignore": "/cache/\n/lock\n/torn-lines.txt\n/fixtures.jsonl\n",
 }
 KEPT_OF_A_KIND = 6  # cache files
+IN_USE_SECONDS = 60  # after its path was handed out, in this process or another
 
 
 class Folder:
@@ -95,7 +97,9 @@ class Folder:
     def cached(self, kind: str, key: object, write: Callable[[Path], object]) -> Path:
         """A cache file, written first unless it is here exactly as triage left it. `key` holds all it depends on."""
         path = self.cache / f"{kind}-{hashlib.sha256(repr((_edition(), key)).encode()).hexdigest()[:32]}"
-        if not self._is_sound(path):
+        if self._is_sound(path):
+            self._vouch_for(path, self._sound.get(path.name))  # again, which tells `_drop_unused` that it is in use
+        else:
             with replacing(path) as draft:
                 write(draft)
                 if path.is_dir():
@@ -115,13 +119,16 @@ class Folder:
 
     def _drop_unused(self, kind: str) -> None:
         """Each import outdates some files. Those that were used last stay, since releases need older ones."""
-        used = {path.name: 0 for path in self.cache.glob(f"{kind}-*")}
+        files = [(path, path.name) for path in self.cache.glob(f"{kind}-*")]
         marks = [(mark, "-".join(mark.name.split("-")[1:3])) for mark in self.cache.glob(f"sound-{kind}-*")]
-        for mark, name in marks:
-            used[name] = max(used.get(name, 0), stamp.modified if (stamp := stamp_of(mark)) else 0)
-        unused = set(sorted(used, key=used.__getitem__)[:-KEPT_OF_A_KIND])
-        for path in (*(self.cache / name for name in unused), *(mark for mark, name in marks if name in unused)):
-            _remove(path)
+        used: dict[str, int] = {}
+        for path, name in files + marks:
+            used[name] = max(used.get(name, 0), stamp.modified if (stamp := stamp_of(path)) else 0)
+        lately = time.time_ns() - IN_USE_SECONDS * 10**9
+        unused = {name for name in sorted(used, key=used.__getitem__)[:-KEPT_OF_A_KIND] if used[name] < lately}
+        for path, name in files + marks:
+            if name in unused:
+                _remove(path)
 
     def clear_cache(self) -> None:
         """All but the scratch folders of work in progress, which go when it ends."""
@@ -182,7 +189,7 @@ class Folder:
     def _is_sound(self, path: Path) -> bool:
         stamp = stamp_of(path)
         if stamp and self._sound.get(path.name) != stamp and self._mark(path, stamp).exists():
-            self._vouch_for(path, stamp)  # again, which tells `_drop_unused` that it is in use
+            self._sound[path.name] = stamp
         return stamp is not None and self._sound.get(path.name) == stamp
 
     def _vouch_for(self, path: Path, stamp: Stamp | None) -> None:
