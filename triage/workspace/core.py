@@ -87,7 +87,7 @@ class Core:
         return self._follow()
 
     def _follow(self) -> tuple[History, State]:
-        with self._guard, _without_collection():
+        with self._guard, without_collection():
             history = self._log.read()
             if history is not self._history:
                 self._history, self._replayer = history, Replayer()
@@ -203,7 +203,7 @@ class Core:
 
 
 @contextmanager
-def _without_collection() -> Iterator[None]:
+def without_collection() -> Iterator[None]:
     """Reading a long log makes many objects and no cycles, so searching for cycles would only double its time."""
     collecting = gc.isenabled()
     gc.disable()
