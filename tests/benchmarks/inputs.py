@@ -48,7 +48,7 @@ def simulate(cases, runs, group="i // 4", customers=40, quirks=0):
             *, 'run' || r as run,
             (draw(i * 1000 + r, 5) / 1e6 < 0.35 + 0.4 * ease + 0.4 * (r // 2) / {runs} + 0.001 * (r % 2)
                 + {quirks} * (draw(hash(r, topic) >> 32, 10) + draw(hash(r, language) >> 32, 11) - 1e6) / 1e6
-                - if(r = {runs - 1} and topic = 't0', 0.3, 0))::int as score,
+                - if(r = {runs - 1} and topic = 't0', 0.3 + {quirks}, 0))::int as score,
             chr(65 + ((truth + if(score = 1, 0, 1 + draw(i * 1000 + r, 6) % 3)) % 4)::int) as output
         from cases, range({runs}) runs(r);
     """)
