@@ -116,7 +116,8 @@ def test_verify_names_an_edited_entry(ws, cli):
     assert "line 3" in ws.verify().fault
 
 
-def test_the_cache_does_not_grow_with_each_import(ws, tmp_path):
+def test_the_cache_does_not_grow_with_each_import(ws, tmp_path, monkeypatch):
+    monkeypatch.setattr("triage.store.folder.IN_USE_SECONDS", 0)
     counts = []
     for number in range(12):
         (path := tmp_path / f"run{number}.csv").write_text(
