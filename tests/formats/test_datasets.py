@@ -52,6 +52,10 @@ def lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
+def write(kind, cases, target):
+    return write_dataset(kind, lambda: iter(cases), target)
+
+
 def assert_same_cases(result, cases):
     got = {
         row["case_id"]: (
@@ -69,7 +73,7 @@ def assert_same_cases(result, cases):
 @needs_peers
 def test_inspect_loads_the_dataset_and_its_log_names_the_same_cases(tmp_path):
     cases = [*WRITTEN, *(replace(case, case_id=f"mc{case.case_id}") for case in SEVERAL)]
-    (data,) = write_dataset("inspect", cases, tmp_path / "cases.jsonl")
+    (data,) = write("inspect", cases, tmp_path / "cases.jsonl")
     subprocess.run([f"{PEERS}/python", "-c", INSPECT, data, tmp_path / "logs"], check=True, cwd=tmp_path)
     result = harvest([tmp_path / "logs"], tmp_path)
     assert_same_cases(result, cases)
@@ -81,7 +85,7 @@ def test_lm_eval_loads_the_tasks_and_their_logs_name_the_same_cases(tmp_path):
     dates = [DatasetCase("2020-01-01", "2020-01-02", None, ["2020-01-03"])]
     tasks = {"written": WRITTEN, "picked": PICKED, "several": SEVERAL, "dates": dates}
     for name, cases in tasks.items():
-        write_dataset("lm-eval", cases, tmp_path / f"{name}.jsonl")
+        write("lm-eval", cases, tmp_path / f"{name}.jsonl")
     command = [f"{PEERS}/lm_eval", "--model", "dummy", "--tasks", ",".join(tasks), "--include_path", tmp_path]
     environment = os.environ | {"HF_HOME": str(tmp_path / "cache"), "HF_HUB_OFFLINE": "1"}
     subprocess.run([*command, "--log_samples", "--output_path", tmp_path / "logs"], check=True, env=environment)
@@ -97,7 +101,7 @@ def test_lm_eval_loads_the_tasks_and_their_logs_name_the_same_cases(tmp_path):
 
 def test_inspect_gets_letters_chats_and_embedded_images(tmp_path):
     linked = DatasetCase("linked", json.dumps([{"role": "user", "content": "![image](/home/me/secret.png)"}]))
-    write_dataset("inspect", [*WRITTEN, linked], tmp_path / "d.jsonl")
+    write("inspect", [*WRITTEN, linked], tmp_path / "d.jsonl")
     rows = {row["id"]: row for row in lines(tmp_path / "d.jsonl")}
     assert (rows["mixed"]["choices"], rows["mixed"]["target"]) == (["x", "y"], "B")
     assert rows["chat"]["input"] == CHAT
@@ -110,10 +114,10 @@ def test_inspect_gets_letters_chats_and_embedded_images(tmp_path):
 
 
 def test_lm_eval_task_picks_only_when_every_case_has_options(tmp_path):
-    _, task = write_dataset("lm-eval", PICKED, tmp_path / "my set.jsonl")
+    _, task = write("lm-eval", PICKED, tmp_path / "my set.jsonl")
     assert 'task: "my_set"' in task.read_text() and '"multiple_choice"' in task.read_text()
     assert [row["label"] for row in lines(tmp_path / "my set.jsonl")] == [1, 0, 1]
-    data, task = write_dataset("lm-eval", WRITTEN, tmp_path / "mixed.jsonl")
+    data, task = write("lm-eval", WRITTEN, tmp_path / "mixed.jsonl")
     assert '"generate_until"' in task.read_text()
     assert "A. x\nB. y" in lines(data)[5]["prompt"] and lines(data)[5]["answers"] == "['B']"
 
@@ -128,7 +132,7 @@ def rendered(template):
 
 @pytest.mark.parametrize("text", ["{{ range.constructor('x')() }}", "{{{%#}{#", "file://x.js", "package:a:b", "{ a }"])
 def test_promptfoo_text_is_neither_a_template_nor_a_file(tmp_path, text):
-    write_dataset("promptfoo", [DatasetCase(text, text, None, [text], text, {"a": text})], tmp_path / "t.jsonl")
+    write("promptfoo", [DatasetCase(text, text, None, [text], text, {"a": text})], tmp_path / "t.jsonl")
     (test,) = lines(tmp_path / "t.jsonl")
     shown = [test["vars"]["input"], test["assert"][0]["value"], test["description"], test["metadata"]["a"]]
     assert [rendered(value) for value in shown] == [text] * 4
@@ -136,7 +140,7 @@ def test_promptfoo_text_is_neither_a_template_nor_a_file(tmp_path, text):
 
 
 def test_promptfoo_results_name_the_same_cases(tmp_path):
-    write_dataset("promptfoo", WRITTEN, tmp_path / "t.jsonl")
+    write("promptfoo", WRITTEN, tmp_path / "t.jsonl")
     common = {"promptIdx": 0, "provider": {"id": "p"}, "prompt": {"raw": "x", "label": "l"}, "success": True}
     rows = [common | {"testIdx": index, "testCase": test} for index, test in enumerate(lines(tmp_path / "t.jsonl"))]
     (tmp_path / "out.jsonl").write_text("\n".join(map(json.dumps, rows)))
@@ -146,7 +150,7 @@ def test_promptfoo_results_name_the_same_cases(tmp_path):
 @pytest.mark.parametrize("kind", ["inspect", "lm-eval", "promptfoo"])
 def test_the_paths_announced_are_the_paths_written(tmp_path, kind):
     target = tmp_path / "cases.v2.jsonl"
-    assert dataset_paths(kind, target) == write_dataset(kind, PICKED, target) == sorted(tmp_path.iterdir())
+    assert dataset_paths(kind, target) == write(kind, PICKED, target) == sorted(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
@@ -161,5 +165,5 @@ def test_the_paths_announced_are_the_paths_written(tmp_path, kind):
 )
 def test_a_dataset_that_would_not_load_is_refused_before_writing(tmp_path, kind, cases, name, message):
     with pytest.raises(TriageError, match=message):
-        write_dataset(kind, cases, tmp_path / name)
+        write(kind, cases, tmp_path / name)
     assert not list(tmp_path.iterdir())

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -39,20 +39,20 @@ def dataset_paths(kind: Kind, target: Path) -> list[Path]:
     return [target, target.with_suffix(".yaml")] if kind == "lm-eval" else [target]
 
 
-def write_dataset(kind: Kind, cases: Iterable[DatasetCase], target: Path) -> list[Path]:
-    """Holds one case at a time. For lm-eval it goes through them twice."""
+def write_dataset(kind: Kind, cases: Callable[[], Iterable[DatasetCase]], target: Path) -> list[Path]:
+    """Holds one case at a time, so for lm-eval it asks for them twice."""
     paths = dataset_paths(kind, target)
     if kind == "lm-eval":
         if re.search(r"[*?\[]|::", str(target.resolve())):
             raise TriageError("lm-eval takes *, ?, [ and :: in a path as a pattern. Choose a path without them.")
         picking, several = True, False
-        for case in _complete(kind, cases, "input", "reference"):
+        for case in _complete(kind, cases(), "input", "reference"):
             picking = picking and bool(_golds(case)) and len(case.choices or ()) > 1
             several = several or len(case.reference or ()) > 1
-        _write(target, (_lm_eval_row(case, picking, several) for case in cases))
+        _write(target, (_lm_eval_row(case, picking, several) for case in cases()))
         paths[1].write_text(_lm_eval_task(target, picking), encoding="utf-8")
     else:
-        _write(target, map(_inspect_row if kind == "inspect" else _promptfoo_row, _complete(kind, cases, "input")))
+        _write(target, map(_inspect_row if kind == "inspect" else _promptfoo_row, _complete(kind, cases(), "input")))
     return paths
 
 

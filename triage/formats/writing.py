@@ -59,14 +59,13 @@ def write_for_harness(connection: Connection, query: str, fields: Sequence[str],
     """`query` gives the id, input, choices, references, group and weight, and then `fields`."""
     from triage.formats.datasets import DatasetCase, write_dataset
 
-    class Cases:
-        def __iter__(self) -> Iterator[DatasetCase]:
-            connection.execute(query)
-            while batch := connection.fetchmany(_BATCH):
-                for case_id, text, choices, references, group, weight, *values in batch:
-                    yield DatasetCase(case_id, text, choices, references, group, _filled(fields, values), weight)
+    def cases() -> Iterator[DatasetCase]:
+        connection.execute(query)
+        while batch := connection.fetchmany(_BATCH):
+            for case_id, text, choices, references, group, weight, *values in batch:
+                yield DatasetCase(case_id, text, choices, references, group, _filled(fields, values), weight)
 
-    write_dataset(kind, Cases(), path)
+    write_dataset(kind, cases, path)
 
 
 def _filled(names: Sequence[str], values: Sequence[str | None]) -> dict[str, str]:
