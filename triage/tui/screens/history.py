@@ -71,7 +71,7 @@ class HistoryPage(Page):
     async def do_release(self) -> None:
         reason = await self.reason("Why freeze the draft now?")
         made = await self.ui.jobs.attempt(lambda: self.ws.release(reason))
-        await self.record(lambda: Receipt(made.hash, f"released {made.release} ({made.hash[:8]})"), undoable=False)
+        await self.recorded(Receipt(made.hash, f"released {made.release} ({made.hash[:8]})"), undoable=False)
 
     async def do_diff(self) -> None:
         revisions = await self.read(self.ws.revisions)
@@ -112,7 +112,7 @@ class HistoryPage(Page):
         reason = await self.reason("Why change the scorer?")
         name = "" if scorer == "imported" else scorer
         receipt = await self.ui.jobs.attempt(lambda: self.ws.set_scorer(name, reason, [chosen] * (chosen in runs)))
-        await self.record(lambda: receipt)
+        await self.recorded(receipt)
 
     async def do_gate(self) -> None:
         runs = (await self.read(self.ws.overview)).runs

@@ -80,7 +80,7 @@ class HoldoutPage(Page):
             note=lambda width: replenished_lines(plan, width),
         )
         done = await self.ui.jobs.attempt(lambda: self.ws.replenish(path, reason))
-        await self.record(lambda: Receipt(done.id, replenished_sentence(done)), undoable=False)
+        await self.recorded(Receipt(done.id, replenished_sentence(done)), undoable=False)
 
     async def do_leaks(self) -> None:
         from triage.workspace.holdout.leaks import CAVEAT

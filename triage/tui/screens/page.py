@@ -133,9 +133,12 @@ class Page(Vertical):
     async def record(self, work: Callable[[], Receipt], undoable: bool = True) -> Receipt:
         """Make a decision, say so, and bring the screen up to date."""
         receipt = await self.write(work)
+        await self.recorded(receipt, undoable)
+        return receipt
+
+    async def recorded(self, receipt: Receipt, undoable: bool = True) -> None:
         self.acknowledge(receipt, undoable)
         await self.ui.catch_up()
-        return receipt
 
     def acknowledge(self, receipt: Receipt, undoable: bool = True) -> None:
         hint = f" · {self.ui.keys.key('undo')} to undo" if undoable and receipt.id else ""

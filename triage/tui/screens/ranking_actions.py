@@ -214,5 +214,5 @@ class RankingActions(Page):
             if await self.choose(str(doubt).partition(" Go on")[0], ["stop", "import anyway"]) == "stop":
                 return
             report = await self.ui.jobs.attempt(lambda: self.ws.import_(path, progress=progress, yes=True))
-        await self.record(lambda: Receipt(report.id, imported_line(report).plain), undoable=False)
+        await self.recorded(Receipt(report.id, imported_line(report).plain), undoable=False)
         await self.show_text("Import", lambda width: import_lines(report, width))
