@@ -8,7 +8,7 @@ from string import Template
 from typing import TYPE_CHECKING, Literal, TypeGuard, get_args
 
 from triage.errors import TriageError, UnknownNameError
-from triage.store.engine import Connection, ident, literal
+from triage.store.engine import Connection, columns_of, ident, literal
 from triage.text import listed
 
 if TYPE_CHECKING:
@@ -79,8 +79,7 @@ def write_table(connection: Connection, query: str, path: Path, kind: Format) ->
     """
     altered, cells = 0, "* EXCLUDE (place)"
     if kind in SPREADSHEETS:
-        described = connection.execute(f"DESCRIBE SELECT {cells} FROM ({query})").fetchall()
-        types = {name: type_ for name, type_, *_ in described}
+        types = dict(columns_of(connection, f"SELECT {cells} FROM ({query})"))
         counts = [f"count_if({_would_run(ident(name))})" for name, type_ in types.items() if type_ == "VARCHAR"]
         altered = sum(filter(None, connection.execute(f"SELECT {', '.join(counts)} FROM ({query})").fetchall()[0]))
         cells = ", ".join(f"{_cell(ident(name), type_)} AS {ident(_header(name))}" for name, type_ in types.items())

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triage.errors import CancelledError, is_ctrl_c
-from triage.store.engine import Connection, connect, parquet
+from triage.store.engine import Connection, columns_of, connect, parquet
 
 Array = NDArray[Any]
 Arrays = Mapping[str, Mapping[str, Array]]  # tables by name, each its columns by name
@@ -77,7 +77,8 @@ class Database:
             return [np.asarray(column) for column in cursor.sql(query, params=values or None).fetchnumpy().values()]
 
     def columns(self, path: Path) -> list[str]:
-        return [column for column, *_ in self.rows(f"DESCRIBE FROM {parquet(path)}")]
+        with self.cursor() as cursor:
+            return [name for name, _ in columns_of(cursor, f"FROM {parquet(path)}")]
 
 
 def texts(values: Sequence[str]) -> Array:

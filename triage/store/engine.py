@@ -84,6 +84,11 @@ def streamed(connection: Connection, work: Callable[[], T], rows: float, row_byt
     return work()
 
 
+def columns_of(connection: Connection, query: str) -> list[tuple[str, str]]:
+    """The name and type of each column, without running the query."""
+    return [(name, kind) for name, kind, *_ in connection.execute(f"DESCRIBE {query}").fetchall()]
+
+
 def ident(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 

@@ -10,7 +10,7 @@ import duckdb
 
 from triage.errors import InputError
 from triage.formats.reading.table import Table, choose_table, load_query
-from triage.store.engine import Connection, file_literal, ident, literal
+from triage.store.engine import Connection, columns_of, file_literal, ident, literal
 
 _UNREADABLE = (duckdb.Error, UnicodeDecodeError)
 
@@ -94,7 +94,7 @@ def read_frame(connection: Connection, name: str, frame: object) -> Table:
 def _as_text(connection: Connection, source: str) -> dict[str, str]:
     """For each column, the SQL of its text."""
     cells = {}
-    for name, kind, *_ in connection.execute(f"DESCRIBE FROM {source}").fetchall():
+    for name, kind in columns_of(connection, f"FROM {source}"):
         cell = ident(name)
         if kind.endswith("]") or kind.startswith(("STRUCT", "MAP")):
             cell = f"to_json({cell})"
@@ -109,7 +109,7 @@ def _select(cells: dict[str, str], source: str) -> str:
 
 
 def _load(connection: Connection, name: str, query: str) -> Table:
-    headers = [row[0] for row in connection.execute(f"DESCRIBE {query}").fetchall()]
+    headers = [name for name, _ in columns_of(connection, query)]
     return load_query(connection, name, headers, query)
 
 

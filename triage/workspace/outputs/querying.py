@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from triage.errors import TriageError
 from triage.store.database import texts
-from triage.store.engine import Connection, connect, ident, interruptible
+from triage.store.engine import Connection, columns_of, connect, ident, interruptible
 from triage.workspace.decisions.trail import LogLine, Trail
 from triage.workspace.outputs.tables import cases_table, repeats_table, results_table
 from triage.workspace.revisions.content import Query
@@ -92,8 +92,7 @@ def _with_tables(database: Connection, view: Query) -> Iterator[None]:
 
 def _shape(database: Connection, view: Query) -> Shape:
     with _with_tables(database, view):
-        described = database.execute(f"DESCRIBE {view.sql}").fetchall()
-    return [(name, kind) for name, kind, *_ in described if name != "place"]
+        return [(name, kind) for name, kind in columns_of(database, view.sql) if name != "place"]
 
 
 def _columns_read(query: str, shapes: dict[str, Shape], spill: Path) -> dict[str, set[int]]:
