@@ -2,18 +2,14 @@
 
 from tests.benchmarks.bench import TRIAGE
 from tests.benchmarks.measure import process
-from tests.benchmarks.wide import report_steps
+from tests.benchmarks.wide import report_steps, sizes
 
 CASES = 10_000_000
 COMMANDS = ["rank", "conflicts", "cases --queue failures", "quarantine c0000002 -r why"]
 
 
-def sizes(bench):
-    return bench.size(CASES) // 10, bench.size(CASES)
-
-
 def inputs(bench, names):
-    return [bench.input("partitioned", size) for size in sizes(bench)]
+    return [bench.input("partitioned", size) for size in sizes(bench, CASES)]
 
 
 def report(bench, names):
@@ -23,5 +19,5 @@ def report(bench, names):
         for command in COMMANDS:
             yield command, process(TRIAGE, *command.split(), "-w", workspace, **bench.isolated)
 
-    report_steps(*(dict(steps(source)) for source in inputs(bench, names)), sizes(bench))
+    report_steps(*(dict(steps(source)) for source in inputs(bench, names)), sizes(bench, CASES))
     return True

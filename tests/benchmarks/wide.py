@@ -48,13 +48,13 @@ def chosen(known, names):
     return [name for name in known if name in names] or list(known)
 
 
-def sizes(bench, shape):
-    full = bench.size(SHAPES[shape][0])
+def sizes(bench, cases):
+    full = bench.size(cases)
     return full // 10, full
 
 
 def inputs(bench, names):
-    return [bench.input(shape, size) for shape in chosen(SHAPES, names) for size in sizes(bench, shape)]
+    return [bench.input(shape, size) for shape in chosen(SHAPES, names) for size in sizes(bench, SHAPES[shape][0])]
 
 
 def report(bench, names, limit):
@@ -69,7 +69,7 @@ def report(bench, names, limit):
                 print(f"\n**Failed**: {error}")
                 sound = False
             else:
-                summaries.append((shape, front_end, *report_steps(small, large, sizes(bench, shape))))
+                summaries.append((shape, front_end, *report_steps(small, large, sizes(bench, SHAPES[shape][0]))))
     print_heading("Shape", "Through", "Steps", "Median", "Slowest", "Peak", "Time grows most", "Memory grows most")
     for summary in summaries:
         print_row(*summary)
