@@ -9,7 +9,7 @@ from pathlib import Path
 from random import Random
 
 from messages import Task, production_rows, read_tasks, thumb_typed
-from replies import reply_rows
+from replies import PROMPTS, graded_rows, prompt_rows, reply_rows
 
 SEED = 1
 
@@ -161,7 +161,10 @@ def generate(folder: Path) -> None:
     write_csv(folder / "candidates.csv", case_rows(candidates, cases), without="role")
     write_csv(folder / "results.csv", result_rows(cases, rng))
     write_csv(folder / "production.csv", production_rows(rng))
-    write_csv(folder / "replies.csv", reply_rows())
+    write_csv(folder / "replies.csv", replies := reply_rows())
+    write_csv(folder / "reply-grades.csv", graded_rows(replies))
+    for version in PROMPTS:
+        write_csv(folder / f"prompt-{version}.csv", prompt_rows(version))
     (folder / "lenses.json").write_text(json.dumps(LENSES, indent=2) + "\n", encoding="utf-8", newline="\n")
 
 

@@ -1,4 +1,4 @@
-"""Write replies to the support messages, scored by a judge that passes whatever is long."""
+"""Write replies to the support messages: some scored by a judge that passes whatever is long, and some unscored."""
 
 from random import Random
 
@@ -26,6 +26,14 @@ CLOSINGS = ["Your satisfaction is our top priority!", "Please don't hesitate to 
 # For each run: how often it does the right thing, and how often it pads its reply.
 RUNS = {"v1-plain": (0.85, 0.1), "v2-warm": (0.45, 0.9)}
 FOOLED, SLIPS = 0.95, 0.03  # how often padding wins the judge over, and how often it errs otherwise
+GRADED = 40  # messages whose replies come with a true grade
+
+# What each version of a prompt says in place of the remedy.
+REFUSAL = "I'm sorry, but I can't help with that."
+PROMPTS = {
+    "v1": {"account_access": REFUSAL, "fraud_report": REFUSAL},
+    "v2": {"refund_request": "I've requested your refund of {amount}."},
+}
 
 
 def reply_rows() -> list[dict[str, str]]:
@@ -49,3 +57,22 @@ def reply_rows() -> list[dict[str, str]]:
                 }
             )
     return rows
+
+
+def graded_rows(replies: list[dict[str, str]]) -> list[dict[str, str]]:
+    """Grades for a random sample of the messages. A reply is right if it contains the reference."""
+    drawn = Random(SEED).sample(sorted({row["case_id"] for row in replies}), GRADED)
+    return [
+        {"case_id": row["case_id"], "run": row["run"], "grade": str(int(row["reference"] in row["output"]))}
+        for row in replies
+        if row["case_id"] in drawn
+    ]
+
+
+def prompt_rows(version: str) -> list[dict[str, str]]:
+    tasks = Random(SEED).sample(read_tasks("diagnostic"), 50)
+    replies = REMEDIES | PROMPTS[version]
+    return [
+        {"id": f"q{number}", "input": task.wordings[0].text, "output": replies[task.intent]}
+        for number, task in enumerate(tasks, 1)
+    ]

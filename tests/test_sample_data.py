@@ -15,7 +15,7 @@ import pytest
 from scipy.special import stdtr
 
 FOLDER = Path(__file__).parent.parent / "sample_data"
-FILES = ["candidates.csv", "cases.csv", "lenses.json", "production.csv", "replies.csv", "results.csv"]
+FILES = sorted(path.name for path in FOLDER.iterdir() if path.suffix in (".csv", ".json"))
 
 
 def read(name):
