@@ -2,6 +2,7 @@
 
 import json
 import sys
+from itertools import islice
 from pathlib import Path
 from time import process_time
 
@@ -36,16 +37,23 @@ def duplicates(folder):
     return np.stack([pairs.first, pairs.second], axis=1).tolist()
 
 
-def metrics(workspace, *names):
-    """CPU times, each from a workspace that has read nothing yet."""
+def metrics(source, scratch, *names):
+    """CPU times. Each is that of the import, and of a ranking by a workspace that has read nothing yet."""
     from triage import Workspace
 
-    Workspace(workspace).rank(metric=names[0])  # loads the libraries
-    seconds, answer = {}, {}
+    with (source / "results.csv").open() as whole:  # a few rows first, to load the libraries
+        Path(scratch, "few.csv").write_text("".join(islice(whole, 100)))
+    Workspace(f"{scratch}/few").import_(f"{scratch}/few.csv", yes=True)
+    Workspace(f"{scratch}/few").rank(metric=names[0])
+
+    start = process_time()
+    Workspace(f"{scratch}/all").import_(source / "results.csv", yes=True)
+    importing, seconds, answer = process_time() - start, {}, {}
     for name in names:
         start = process_time()
-        answer[name] = {run.run: [run.score, run.high - run.low] for run in Workspace(workspace).rank(metric=name).runs}
-        seconds[name] = process_time() - start
+        runs = Workspace(f"{scratch}/all").rank(metric=name).runs
+        seconds[name] = importing + process_time() - start
+        answer[name] = {run.run: [run.score, run.high - run.low] for run in runs}
     return {"seconds": seconds, "answer": answer}
 
 

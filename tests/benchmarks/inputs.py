@@ -148,16 +148,31 @@ def texts(size, folder):
     (folder / "planted.json").write_text(json.dumps(planted))
 
 
-def predictions(size, folder, classifier=True):
-    """Ten ever better classifiers with probabilities, or ten regressions."""
-    noise = "(hash(i, {0}) % 1e6 + hash({0}, i, 1) % 1e6 + hash(2, i, {0}) % 1e6) / 5e5 - 3"
-    if classifier:
-        probability = f"1 / (1 + exp(2.5 - (3 + r / 10) * y_true - 1.5 * ({noise.format('r')})))"
-        columns = f"(hash(i) % 5 = 0)::INT AS y_true, {probability} AS y_proba, (y_proba >= 0.5)::INT AS y_pred"
-    else:
-        columns = f"10 * ({noise.format(-1)}) AS y_true, y_true + (2 - r / 10) * ({noise.format('r')}) AS y_pred"
-    rows = f"SELECT 'c' || i AS case_id, 'run' || r AS run, {columns} FROM range(10) runs(r), range({size}) cases(i)"
-    duckdb.sql(f"{rows} ORDER BY r, i").write_parquet(str(folder / "results.parquet"))
+NOISE = "((hash(i, {0}) % 1e6 + hash({0}, i, 1) % 1e6 + hash(2, i, {0}) % 1e6) / 5e5 - 3)"
+# For each kind of answer, the columns of case `i` in run `r`. Later runs are better.
+ANSWERS = {
+    "probabilities": f"""(hash(i) % 5 = 0)::int as y_true,
+        1 / (1 + exp(2.5 - (3 + r / 10) * y_true - 1.5 * {NOISE.format("r")})) as y_proba,
+        (y_proba >= 0.5)::int as y_pred""",
+    "numbers": f"10 * {NOISE.format(-1)} as y_true, y_true + (2 - r / 10) * {NOISE.format('r')} as y_pred",
+    "sets": """to_json([word(k) for k in range(30) if k = i % 30 or draw(i * 30 + k, 1) % 15 = 0]) as y_true,
+        to_json([word(k) for k in range(30)
+            if (k = i % 30 or draw(i * 30 + k, 1) % 15 = 0) <> (draw(i * 30 + k, 20 + r) % (20 + r) = 0)]) as y_pred""",
+    "transcripts": """prose(i, 6 + i % 13) as reference,
+        array_to_string([if(draw(i * 30 + k, 20 + r) % (8 + r) = 0, word(k), said)
+            for said, k in string_split(reference, ' ')], ' ') as hypothesis""",
+    "rankings": """to_json(['d' || (i * 20 + k) for k in range(1 + i % 3)]) as relevant,
+        to_json(['d' || (i * 20 + (k + draw(i, 20 + r) % (30 - r) + 12) % 20) for k in range(10)]) as retrieved""",
+    "attempts": """unnest(range(5)) as attempt,
+        (draw(i * 100 + r * 5 + attempt, 2) < draw(i, 1) * (0.5 + r / 50))::int as passed""",
+}
+
+
+def answers(kind, size, folder):
+    """Ten runs' answers of one kind, in a file with no scores but for attempts."""
+    columns = f"'c' || i as case_id, 'run' || r as run, {ANSWERS[kind]}"
+    rows = f"select {columns} from range(10) runs(r), range({size}) cases(i) order by r, i"
+    write(simulate(size, 10), rows, folder / "results.csv")
 
 
 MAKERS = {
@@ -165,8 +180,7 @@ MAKERS = {
     "partitioned": partitioned,
     "ungrouped": ungrouped,
     "fields": fields,
-    "probabilities": predictions,
-    "regression": partial(predictions, classifier=False),
+    **{kind: partial(answers, kind) for kind in ANSWERS},
     "texts": texts,
     "many-runs": partial(evaluation, runs=200),
     "uneven": partial(evaluation, runs=10, uneven=True),

@@ -161,18 +161,18 @@ def duplicates(bench, source, size):
     yield Line(f"Near duplicates among {size:,} texts", "datasketch", ours, theirs, checked, faster=2)
 
 
-def metrics(names, bench, source, size):
+def metrics(library, names, bench, source, size):
     ours, theirs = side_by_side(
         bench.repeats,
-        lambda: self_timed(*module("analyses", "metrics", bench.workspace(source), *names), **bench.isolated),
-        lambda: self_timed(*bench.peer("bootstrap_metrics", source, *names), **bench.isolated),
+        lambda: self_timed(*module("analyses", "metrics", source, bench.empty("new"), *names), **bench.isolated),
+        lambda: self_timed(*bench.peer("library_metrics", source, *names), **bench.isolated),
     )
     for name in names:
         pairs = [(own, theirs.answer[name][run]) for run, own in ours.answer[name].items()]
         widths = [sum(width for _, width in side) for side in zip(*pairs, strict=True)]
         agree = all(isclose(own[0], other[0]) for own, other in pairs) and isclose(*widths, rel_tol=0.2)
-        work = f"`{name}` with intervals, {size:,} cases by 10 runs, CPU time in process"
-        yield Line(work, "scikit-learn", ours, theirs, same("scores and intervals", agree), faster=2, step=name)
+        work = f"CSV of {size:,} cases by 10 runs to `{name}` with intervals, CPU time in process"
+        yield Line(work, library, ours, theirs, same("scores and intervals", agree), faster=2, step=name)
 
 
 def warmed(bench, *sides):
@@ -221,8 +221,12 @@ ROWS = {
     "holm": (holm, "ungrouped", 10_000),
     "slices": (slices, "fields", 100_000),
     "duplicates": (duplicates, "texts", 100_000),
-    "probabilities": (partial(metrics, OF_PROBABILITIES), "probabilities", 100_000),
-    "rmse": (partial(metrics, ["rmse"]), "regression", 100_000),
+    "probabilities": (partial(metrics, "scikit-learn", OF_PROBABILITIES), "probabilities", 100_000),
+    "numbers": (partial(metrics, "scikit-learn", ["mae", "rmse"]), "numbers", 100_000),
+    "sets": (partial(metrics, "scikit-learn", ["set_f1"]), "sets", 100_000),
+    "transcripts": (partial(metrics, "jiwer", ["wer", "cer", "corpus_wer"]), "transcripts", 100_000),
+    "rankings": (partial(metrics, "pytrec_eval", ["ndcg", "mrr"]), "rankings", 100_000),
+    "attempts": (partial(metrics, "pandas, SciPy", ["pass@3"]), "attempts", 100_000),
     "launch": (launch, None, 0),
     "keys": (keys, "two-tables", 1_000_000),
     "help": (help_, None, 0),
