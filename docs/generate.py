@@ -1,22 +1,25 @@
-"""Write the command and key references from the code, and take the manual's pictures from the running app."""
+"""Write the command and key references from the code, and take the guides' output and pictures from the product."""
 
 import asyncio
+import contextlib
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from examples import with_real_output
 from typer.main import get_command
 
 from triage.cli import app
-from triage.demo import NAME, build_demo
+from triage.demo import NAME, SAMPLE_DATA, build_demo
 from triage.tui.actions import SCOPES
 from triage.tui.app import TriageApp
 from triage.tui.keymap import spelled
 
-DOCS = Path(__file__).parent
+DOCS = Path(__file__).resolve().parent
 SHARED = {
     "Every command": ("workspace", "json"),
     "Commands that score": ("lens", "revision", "where", "metric"),
@@ -27,8 +30,7 @@ PICTURES = {
     "rankings": [],
     "review": ["enter", "m", "m"],
     "correct": ["o", "enter", "c"],
-    "preferences": ["escape", "1", "p", "enter", "enter", *"never misses fraud", "enter"],
-    "holdout": ["4"],
+    "holdout": ["escape", "4"],
 }
 
 CLI_INTRO = """# Commands
@@ -94,9 +96,15 @@ def keys_reference() -> str:
     return "\n".join(lines)
 
 
+def rerun_guide(page: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        shutil.copytree(SAMPLE_DATA, "sample_data")
+        page.write_text(with_real_output(page.read_text(encoding="utf-8")), encoding="utf-8")
+
+
 async def take_pictures() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        os.environ.update(TRIAGE_AUTHOR="you", TRIAGE_CONFIG=str(Path(folder) / "none.toml"))
+        os.environ["TRIAGE_CONFIG"] = str(Path(folder) / "none.toml")
         ui = TriageApp(build_demo(Path(folder) / NAME))
         async with ui.run_test(size=(100, 24)) as pilot:
             for name, keys in PICTURES.items():
@@ -113,4 +121,7 @@ async def take_pictures() -> None:
 if __name__ == "__main__":
     (DOCS / "cli.md").write_text(cli_reference(), encoding="utf-8")
     (DOCS / "keys.md").write_text(keys_reference(), encoding="utf-8")
+    os.environ["TRIAGE_AUTHOR"] = "you"
+    for guide in DOCS.glob("guides/*.md"):
+        rerun_guide(guide)
     asyncio.run(take_pictures())

@@ -11,7 +11,8 @@ from triage import Workspace
 from triage.features.review.queue_builders import QUEUES
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+GUIDES = sorted(ROOT.glob("docs/guides/*.md"))
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *GUIDES]
 
 
 def blocks(page, language):
@@ -23,15 +24,25 @@ def beside_the_samples(tmp_path):
     shutil.copytree(ROOT / "sample_data", tmp_path / "sample_data")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
-def test_the_commands_run(page, cli, monkeypatch, beside_the_samples):
-    lines = [line for block in blocks(page, "sh") for line in block.splitlines() if not line.startswith("python3")]
-    for program, *words in map(shlex.split, lines):
-        if program == "cd":
-            monkeypatch.chdir(*words)
-        else:
-            assert program == "triage" and "Nothing changed" not in cli(*words).output
+@pytest.fixture
+def generate(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "docs")
+    return runpy.run_path(str(ROOT / "docs/generate.py"))
+
+
+def test_the_readmes_commands_run(cli, beside_the_samples):
+    lines = [line for block in blocks("README.md", "sh") for line in block.splitlines() if line.startswith("triage")]
+    for _, *words in (shlex.split(line, comments=True) for line in lines):
+        assert "Nothing changed" not in cli(*words).output
     assert Workspace().show("t-0144-e").status == ["corrected"]
+
+
+@pytest.mark.parametrize("guide", GUIDES, ids=lambda page: page.name)
+def test_a_guide_shows_what_its_commands_print(guide, generate, monkeypatch, beside_the_samples):
+    monkeypatch.setenv("TRIAGE_AUTHOR", "you")
+    written = guide.read_text(encoding="utf-8")
+    assert generate["with_real_output"](written) == written, "Run python docs/generate.py"
+    assert Workspace().runs()
 
 
 def test_ci_runs_the_readmes_test_command():
@@ -57,8 +68,7 @@ def test_the_wide_benchmark_leaves_out_no_command_and_no_method():
     assert untimed == ["demo"]  # which has a row of its own
 
 
-def test_the_references_are_up_to_date():
-    generate = runpy.run_path(str(ROOT / "docs/generate.py"))
+def test_the_references_are_up_to_date(generate):
     for page in ("cli", "keys"):
         written = (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")
         assert written == generate[f"{page}_reference"](), "Run python docs/generate.py"
@@ -69,9 +79,17 @@ def test_every_queue_that_users_can_name_is_described():
     assert set(QUEUES).difference(described) == {"swing", "confusion"}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links_lead_somewhere(page):
     prose = re.sub(r"`[^`]*`", "", page.read_text(encoding="utf-8"))
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [link for link in links if not (page.parent / link).exists()] == []
-    assert page.name == "README.md" or f"docs/{page.name}" in (ROOT / "README.md").read_text(encoding="utf-8")
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / file if file else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+    listed = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert page.name == "README.md" or page.relative_to(ROOT).as_posix() in listed
