@@ -16,7 +16,7 @@ def scores(workspace, **scope):
 async def test_from_a_conflict_to_decisions_that_outlive_the_app(using, demo, size):
     async with using(demo, size) as user:
         assert re.search(r"atlas +97\.0", user.screen) and re.search(r"birch +95\.0", user.screen)
-        assert "atlas is 2.0 points ahead of birch overall, within noise, and trails" in user.words
+        assert "atlas is within noise of birch overall (+2.0 points) and trails" in user.words
         await user.press("enter")
         first = re.search(r"(t-\d+-\w) · risk high", user.screen)[1]
         case = demo.show(first)

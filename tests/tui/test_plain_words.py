@@ -3,13 +3,6 @@ from triage.records.review import ReviewPlace
 from triage.views.analyses import with_details
 
 
-def test_a_conflict_says_lead_only_where_a_comparison_does(demo):
-    reversals = [one for one in demo.conflicts().conflicts if one.kind in ("slice", "lens")]
-    assert any(one.base_in_noise for one in reversals)
-    for one in reversals:
-        assert (" leads " in one.sentence) == (demo.compare(*one.runs).p <= 0.05), one.sentence
-
-
 def test_a_slice_that_a_lens_picks_out_is_listed_once(ws, table):
     scores = {"a": lambda n: n >= 30, "b": lambda n: n < 320}
     rows = [[n, run, int(right(n)), "app" if n < 60 else "web"] for run, right in scores.items() for n in range(400)]

@@ -75,7 +75,7 @@ def test_a_comparison_says_what_the_grades_make_of_it(judged):
     for names, sign in ((("wordy", "terse"), "−"), (("terse", "wordy"), "+")):
         sentence = judged.compare(*names).sentence
         assert f"By the audit's grades the gap is {sign}{100 * gap.gap:.1f} ({sign}" in sentence
-        assert sentence.endswith("and terse is ahead.")
+        assert "By the audit's grades, terse leads" in sentence
 
 
 def test_an_open_gap_whose_interval_leaves_out_zero_is_explained(judged):

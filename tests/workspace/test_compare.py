@@ -43,7 +43,7 @@ def test_a_measure_is_compared_by_a_paired_t_test(trees, cli):
     found = trees.compare("ash", "beech", metric="latency")
     assert (found.gap, found.low, found.high) == approx((theirs.mean, *theirs.tconfint_mean()))
     assert found.p == approx(theirs.ttest_mean()[1], rel=1e-6, abs=0)
-    assert found.winner == "beech" and found.sentence.startswith("ash loses to beech")
+    assert found.winner == "beech" and found.sentence.startswith("ash trails beech")
     assert "both right" not in cli("compare", "ash", "beech", "--metric", "latency").stdout
 
 

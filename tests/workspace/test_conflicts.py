@@ -78,7 +78,7 @@ def test_blank_outputs_are_a_cause_as_far_as_they_carry_the_gap(ws, blank, cause
 def test_a_lead_that_rests_on_the_other_runs_errors(ws):
     errored = [{"score": score, "error": "" if score else "timeout"} for score in RUNS["b"]]
     found = only(plant(ws, CASES, {"a": [{"score": score, "error": ""} for score in RUNS["a"]], "b": errored}), "slice")
-    assert found.cause == "coverage" and "80 are errors; without those, a does not lead" in found.evidence
+    assert found.cause == "coverage" and "80 are errors; without those, a would not rank above it" in found.evidence
 
 
 def test_a_better_score_that_comes_from_skipping_hard_cases(ws):
@@ -109,7 +109,7 @@ def test_noise_takes_one_line(ws, cli):
     leads = [(runs[a], runs[b]) for a in runs for b in runs if sum(runs[a]) > sum(runs[b])]
     assert found.conflicts == []
     assert found.noise == sum(sum(a[topic::10]) < sum(b[topic::10]) for a, b in leads for topic in range(10)) > 0
-    assert all(one.causes == ["noise"] and one.sentence.endswith("within noise.") for one in found.within_noise)
+    assert all(one.causes == ["noise"] and " trails " not in one.sentence for one in found.within_noise)
     assert len(cli("conflicts").stdout.splitlines()) == 3
 
 

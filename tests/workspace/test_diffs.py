@@ -114,7 +114,7 @@ def test_stale_results_are_mentioned(ws):
     ws.correct("q1", "B", "checked")
     assert ws.diff("original").notes == [
         "Stale results are left out: 0 before, 1 after.",
-        "Incomplete in draft: judge (25.0 at worst).",
+        "Some runs have errors or missing results in draft: judge (25.0 at worst).",
     ]
 
 

@@ -27,7 +27,7 @@ def test_the_break_even_weight_is_exact_and_every_proposal_works(ws):
     plant(ws, CASES, RUNS).prefer("b", "a", "safer")
     weight, mix = ws.preferences().proposals
     assert (weight.lens.weights, mix.lens.mix) == (("risk=high:5",), ("risk=high:36%",))
-    assert "break even at 3" in weight.evidence
+    assert "level at 3 times" in weight.evidence
     assert ws.compare("b", "a", lens=weight.lens).gap == approx((5 * 10 - 30) / (5 * 20 + 180))
     ws.adopt(mix)
     assert order(ws) == ["b", "a"]
@@ -71,7 +71,7 @@ def test_other_metrics_are_proposed(ws):
     plant(ws, cases, runs).prefer("keen", "lazy", "finds fraud")
     proposals = {one.lens.metric: one for one in ws.preferences().proposals}
     assert {"balanced_accuracy", "macro_f1", "latency"} <= proposals.keys()
-    assert "keen then leads by 350 (latency)" in proposals["latency"].evidence
+    assert "then keen leads by 350 (latency)" in proposals["latency"].evidence
 
 
 def test_nothing_is_proposed_for_a_run_that_is_nowhere_better(ws, cli):

@@ -14,7 +14,7 @@ from triage.errors import TriageError, UnknownNameError
 from triage.features.audit.uses import audit_sentences
 from triage.model import Lens
 from triage.records.compare import Comparison, Contribution, GapElsewhere, SliceGap
-from triage.records.scores import Scope, fields_of
+from triage.records.scores import Doubt, Scope, fields_of
 from triage.repository import Repository
 from triage.revisions.facets import erased_facets, filter_for, intact_facets
 from triage.scoring.applicability import refuse_lapsed_rules
@@ -147,6 +147,15 @@ def allowing_for_unknowns(evaluation: Evaluation, a: int, b: int, gap: PairGap) 
         return gap
     ends = [gap.low, gap.high, 0.0, sign * worst.low[0], sign * worst.high[0]]
     return replace(gap, low=float(np.nanmin(ends)), high=float(np.nanmax(ends)), p=p)
+
+
+def doubt_about(evaluation: Evaluation, a: int, b: int) -> Doubt:
+    """Why the gap between two runs is no sure lead. It is empty just where a comparison names a winner."""
+    gaps = evaluation.standings.gaps
+    if not gaps.p[a, b] <= ALPHA:
+        return "noise"
+    leader, other = (a, b) if gaps.gap[a, b] * evaluation.sample.direction > 0 else (b, a)
+    return "unknowns" if evaluation.p_at_worst(gaps, np.array([leader]), np.array([other]))[0] > ALPHA else ""
 
 
 def caveat_sentences(evaluation: Evaluation, run_indexes: tuple[int, int]) -> Iterator[str]:

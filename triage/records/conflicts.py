@@ -5,7 +5,7 @@ from typing import Literal
 from triage.model import View
 from triage.records.compare import Contribution
 from triage.records.record import Record
-from triage.records.scores import ScoreContext
+from triage.records.scores import Doubt, ScoreContext
 
 Kind = Literal["slice", "lens", "metric", "revision", "limit", "preference", "coverage", "audit"]
 Cause = Literal["metric", "data", "labels", "coverage", "noise"]
@@ -24,6 +24,7 @@ class Conflict(Record, frozen=True, kw_only=True):
     next_step: str
     base_gap: float | None
     base_in_noise: bool = False  # chance could explain the first of the two gaps
+    doubts: tuple[Doubt, Doubt] = ("", "")  # why each of the two gaps is no sure lead, if it is none
     gap: float | None = None
     low: float | None = None
     high: float | None = None

@@ -1,7 +1,7 @@
 """What a score was measured on, and how a decision moves it."""
 
 from math import floor, log10
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from msgspec.structs import asdict
 
@@ -24,6 +24,8 @@ def scope_of(view: View) -> Scope:
 
 
 MINUS = "−"
+# Why a gap is no sure lead: chance, the number of comparisons searched, unknown results, or an audit that is open.
+Doubt = Literal["", "noise", "search", "unknowns", "grades"]
 
 
 class ScoreContext(Record, frozen=True, kw_only=True):

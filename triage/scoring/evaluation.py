@@ -142,9 +142,9 @@ class Evaluation:
         ranked = self.ranked
         if self.lens.holdout:  # runs that came after different exposures have different cases
             ranked = ranked & (self.covered >= FULL_COVERAGE * self.covered.max(initial=0))
-        return standings(self.sample, ranked, self._p_at_worst)
+        return standings(self.sample, ranked, self.p_at_worst)
 
-    def _p_at_worst(self, gaps: Gaps, leaders: Array, others: Array) -> Array:
+    def p_at_worst(self, gaps: Gaps, leaders: Array, others: Array) -> Array:
         """For some leads, the p-value once the leader's unknown results count as failures; 1 where none is left."""
         p = np.zeros(len(leaders))
         shaky = np.flatnonzero(self.unknowns.lacking[leaders] & ~self._too_wide_to_vanish(gaps, leaders, others))

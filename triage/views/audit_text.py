@@ -5,15 +5,16 @@ from itertools import pairwise
 from math import inf
 
 from triage.records.audit import Audit, AuditedGap, AuditedRun, Bias
-from triage.records.scores import ScoreContext
+from triage.records.scores import Doubt, ScoreContext
 from triage.text import count, format_p, listed
+from triage.views.gap_text import standing
 
 DISAGREEMENTS = ("disagreements",)  # as the cell of the queue `audited`
 FEWEST_TO_GATE = 20  # grades
-NOTHING_TO_DRAW = "An audit draws from the readable cases that a lens counts, and this lens has none."
+NOTHING_TO_DRAW = "There is nothing to audit: every case that this lens counts is sealed or redacted. Use another lens."
 NO_QUEUE_IN_RELEASE = "A release keeps an audit's figures, and not its queue. Open that on the draft."
 NOT_SAID_RANDOM = "They count in an audit only where it draws them. If they were a random sample, say so with --random."
-NEXT_STEP = "Read where the judge errs with `triage audit`, then mend it or rank by another metric."
+NEXT_STEP = "Read where the judge errs with `triage audit`, then fix it or rank by another metric."
 
 
 def no_audit(metric: str, revision: str) -> str:
@@ -86,14 +87,12 @@ def state_of_order(found: Audit) -> str:
         return ""
     if found.settled:
         overturned = sum(gap.is_reversed for gap in found.gaps)
-        return f"The order is settled, and {'is not' if overturned else 'is'} the judge's."
+        return f"The order is settled, and the judge has it {'wrong' if overturned else 'right'}."
     open_gaps = [gap for gap in neighbours(found) if not gap.settled]
     if unknown := [run.run for run in found.runs if run.score is None]:
         return f"Not settled: there are too few grades on {listed(unknown, 3)}."
     gap = min(open_gaps, key=lambda gap: gap.more_grades or inf)
-    doubt = f"Not settled: {gap.runs[0]} may be ahead of {gap.runs[1]}."
-    if not gap.gap:
-        doubt = f"Not settled: {gap.runs[0]} and {gap.runs[1]} are level so far."
+    doubt = f"Not settled: {_by_grades(found, gap)}."
     if found.frozen:
         return doubt
     if gap.more_grades:
@@ -114,7 +113,7 @@ def state_in_brief(found: Audit) -> str:
     parts = {
         "order settled": found.settled,
         "order not settled": bool(found.gaps) and not found.settled,
-        f"about {more:,} more for a gap": more,
+        f"about {more:,} more grades to settle a pair": more,
         "judge overturned": is_overturned,
         "bias found": found.biases,
         f"{found.uncounted:,} not counted yet": found.uncounted,
@@ -122,27 +121,29 @@ def state_in_brief(found: Audit) -> str:
     return " · ".join(words for words, holds in parts.items() if holds) or found.caption
 
 
-def beside_comparison(found: Audit, gap: AuditedGap, names: tuple[str, str]) -> str:
-    """What the grades make of a comparison, with the runs in the order of `names`."""
-    sign = 1 if gap.runs == names else -1
-    low, high = sorted(sign * (end or 0) for end in (gap.low, gap.high))
-    figures = f"{found.signed(sign * (gap.gap or 0))} ({found.interval(low, high, signed=True)})"
-    outcome = f"{gap.runs[0]} is ahead" if gap.settled else "the order is not settled"
-    return f"By the audit's grades the gap is {figures}, and {outcome}."
+def _by_grades(found: Audit, gap: AuditedGap, detail: str = "") -> str:
+    doubt: Doubt = "" if gap.settled else "grades" if (gap.low or 0) * (gap.high or 0) > 0 else "noise"
+    return f"{gap.runs[0]} {standing(found, gap.gap or 0, doubt, gap.runs[1], '', detail)}"
+
+
+def beside_comparison(found: Audit, gap: AuditedGap) -> str:
+    """What the grades make of a comparison."""
+    return f"By the audit's grades, {_by_grades(found, gap, found.interval(gap.low, gap.high, signed=True))}."
 
 
 def reversal(found: Audit, gaps: list[AuditedGap]) -> str:
-    """Of one run that the judge puts above some that the reviewers prefer."""
+    """Of one run that the judge puts above some that the reviewers prefer. The judge's own gap is not tested."""
     gap, others = gaps[0], [one.runs[0] for one in gaps[1:]]
-    ahead, behind = gap.runs
-    lead = f"{behind} leads {ahead} by {found.amount(gap.judged or 0)} on {found.metric}"
+    better, overrated = gap.runs
+    judged = f"The judge favours {overrated} over {better} by {found.amount(gap.judged or 0)}"
+    graded = standing(found, -(gap.gap or 0), "", "", "on the reviewers' grades", unit=False)
     more = f" They also put it behind {listed(others, 8)}." if others else ""
-    return f"{lead} and trails by {found.size(gap.gap or 0)} on the reviewers' grades.{more}"
+    return f"{judged}, yet {overrated} {graded}.{more}"
 
 
 def reversal_evidence(found: Audit, gap: AuditedGap) -> str:
-    ends = f"{gap.runs[0]} less {gap.runs[1]} at {found.interval(gap.low, gap.high, signed=True)}"
-    return f"An audit with {count(found.grades, 'grade')} puts {ends} ({format_p(gap.p)})"
+    ends = f"{found.interval(gap.low, gap.high, signed=True)} for {gap.runs[0]}"
+    return f"An audit with {count(found.grades, 'grade')} puts the gap at {ends} ({format_p(gap.p)})"
 
 
 def bias(found: Audit, one: Bias) -> str:
@@ -174,12 +175,14 @@ def caveats(found: Audit) -> list[str]:
     """What the figures rest on, and what they leave out."""
     said = []
     if any(not gap.settled and (gap.low or 0) * (gap.high or 0) > 0 for gap in neighbours(found)):
-        said.append("A gap can be open though its interval leaves out 0: settling allows for a look after every grade.")
+        said.append(
+            "A gap can be open though its interval leaves out 0. Settling takes more, as you may stop at any time."
+        )
     if found.borrowed:
         said.append(f"{count(found.borrowed, 'grade was', 'grades were')} given on {listed(found.borrowed_from)}.")
     if found.uncounted:
-        others = count(found.uncounted, "other grade counts", "other grades count")
-        said.append(f"{others} only once every output that is drawn earlier has one.")
+        others = count(found.uncounted, "other grade is", "other grades are")
+        said.append(f"{others} not counted yet. To keep the sample random, grades count in the order of the queue.")
     if found.put_off >= 0.05:
         said.append(
             f"The runs said the same on {found.put_off:.0%} of the cases. Those come last, so each score's interval "

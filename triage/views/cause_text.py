@@ -10,9 +10,9 @@ from triage.records.conflicts import Cause
 from triage.text import count, format_p, listed
 
 NEXT_STEPS: dict[Cause, str] = {
-    "metric": "Decide which lens matches what users want, and make it the default.",
-    "data": "If production looks like these cases, give a lens its mix, or add more like them.",
-    "labels": "Read these cases and settle their references.",
+    "metric": "Decide which way of scoring matches what users want, and make it the default lens.",
+    "data": "If such cases matter more in real use, make a lens that counts them more, or add more like them.",
+    "labels": "Read these cases, and correct the references that are wrong.",
     "coverage": "Find out why the results are missing or blank, and run those cases again.",
     "noise": "Do not act on this order alone; more cases would settle it.",
 }
@@ -53,7 +53,7 @@ def cause_fields(reasons: list[Reason], next_step: str = "") -> dict[str, Any]:
 
 
 def chance(p: float | None, only_uncorrected: bool) -> Reason:
-    searched = " before correcting for the search" if only_uncorrected else ""
+    searched = ", before allowing for the number of comparisons" if only_uncorrected else ""
     return Reason("noise", f"Chance could explain it ({format_p(p)}{searched})")
 
 
@@ -67,7 +67,7 @@ def the_slice(cases: int, break_even: float | None) -> Reason:
 
 
 def doubted_labels(cases: int) -> Reason:
-    return Reason("labels", f"Most runs agree on another answer than the reference for {count(cases, 'case')} there")
+    return Reason("labels", f"On {count(cases, 'case')} there, most runs agree on an answer that is not the reference")
 
 
 def unanswered(run: str, results: int, by_kind: dict[str, int], place: str = "there") -> Reason:
@@ -77,14 +77,14 @@ def unanswered(run: str, results: int, by_kind: dict[str, int], place: str = "th
 
 def false_lead(leader: str, challenger: str, results: int, by_kind: dict[str, int]) -> Reason:
     evidence = unanswered(challenger, results, by_kind, "in all").evidence
-    return Reason("coverage", f"{evidence}; without those, {leader} does not lead")
+    return Reason("coverage", f"{evidence}; without those, {leader} would not rank above it")
 
 
 # Between two lenses
 
 
 def other_metric(new: str, old: str) -> Reason:
-    return Reason("metric", f"That lens measures {new} instead of {old}")
+    return Reason("metric", f"One order goes by {old}, and the other by {new}")
 
 
 def other_direction(lower_is_better: bool) -> Reason:
@@ -140,6 +140,10 @@ def scored_by_one(cases: int) -> Reason:
 
 def too_close(p: float | None) -> Reason:
     return Reason("noise", f"The lens cannot tell the two apart ({format_p(p)})")
+
+
+def no_sure_lead(run: str) -> Reason:
+    return Reason("coverage", f"{run} has no sure lead if its errors and missing results count as failures")
 
 
 def real_lead(p: float | None) -> Reason:

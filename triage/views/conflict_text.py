@@ -2,39 +2,27 @@
 
 from collections.abc import Sequence
 
-from triage.analysis.findings import Reversal
-from triage.records.scores import ScoreContext
+from triage.records.scores import Doubt, ScoreContext
 from triage.text import count, listed
+from triage.views.gap_text import standing
 
 Pair = tuple[str, str]  # the run that is ahead at first, then the one that overtakes it
 
 FIND_AGREEING_LENS = "Look for a lens that agrees: `triage prefer` proposes some."
 
 
-def ahead(runs: Pair, place: str, amount: str, in_noise: bool) -> str:
-    """The first half of a conflict. Only a gap that is beyond noise is called a lead."""
-    if in_noise:
-        return f"{runs[0]} is {amount} ahead of {runs[1]} {place}, within noise,"
-    return f"{runs[0]} leads {runs[1]} {place} by {amount}"
-
-
-def behind(place: str, amount: str, in_noise: bool) -> str:
-    return f"is {amount} behind {place}, within noise" if in_noise else f"trails {place} by {amount}"
-
-
 def reversal_sentence(
     runs: Pair,
-    reversal: Reversal,
-    first: ScoreContext,
-    second: ScoreContext,
-    place: str,
-    first_place: str,
-    base_in_noise: bool,
+    contexts: tuple[ScoreContext, ScoreContext],
+    gaps: tuple[float, float],
+    doubts: tuple[Doubt, Doubt],
+    places: tuple[str, str],
 ) -> str:
+    """How one run stands to another in two places."""
+    first, second = contexts
     same_unit = first.rate == second.rate and (first.rate or first.metric == second.metric)
-    gap = second.size(reversal.gap) if same_unit else second.amount(reversal.gap)
-    lead = ahead(runs, first_place or first.phrase, first.amount(reversal.base_gap), base_in_noise)
-    return f"{lead} and {behind(place, gap, not reversal.supported)}."
+    here = standing(first, gaps[0], doubts[0], runs[1], places[0])
+    return f"{runs[0]} {here} and {standing(second, gaps[1], doubts[1], '', places[1], unit=not same_unit)}."
 
 
 def naming_further_pairs(sentence: str, pairs: Sequence[Pair], sinks: bool) -> str:
@@ -47,31 +35,28 @@ def naming_further_pairs(sentence: str, pairs: Sequence[Pair], sinks: bool) -> s
 
 
 def counting_pairs(sentence: str, pairs: Sequence[Pair]) -> str:
-    return f"{sentence} In all, {count(len(pairs), 'pair')} turn there."
+    return f"{sentence} In all, {count(len(pairs), 'pair')} of runs change places there."
 
 
 def counting_deciding_cases(evidence: str, cases: int) -> str:
     return f"{evidence} {count(cases, 'case decides', 'cases decide')} it."
 
 
-def no_sure_lead(evidence: str, run: str) -> str:
-    return f"{run} has no sure lead there if its unknown results are failures. {evidence}"
-
-
 def disqualification_sentence(runs: Pair, context: ScoreContext, other_lens: str) -> str:
     return f"{runs[0]} ranks above {runs[1]} {context.phrase} and is disqualified on {other_lens}."
 
 
-def coverage_sentence(runs: Pair, context: ScoreContext, gap: float, shared: int) -> str:
-    trails = f"trails by {context.amount(gap)} on the {count(shared, 'case')} that both have scored"
-    return f"{runs[0]} has a better score than {runs[1]} {context.phrase} and {trails}."
+def coverage_sentence(runs: Pair, context: ScoreContext, gap: float, doubt: Doubt, shared: int) -> str:
+    on_shared = standing(context, gap, doubt, "", f"on their {count(shared, 'shared case')}")
+    return f"{runs[0]} is scored on other cases than {runs[1]}, which flatters it {context.phrase}: it {on_shared}."
 
 
-def preference_sentence(runs: Pair, context: ScoreContext, gap: float | None, disqualified: bool) -> str:
+def preference_sentence(runs: Pair, context: ScoreContext, gap: float | None, doubt: Doubt, disqualified: bool) -> str:
+    """`gap` is the score of the other run less that of the preferred one, which is the second of `runs`."""
     if disqualified:
         outcome = f"is disqualified {context.phrase}"
-    elif gap:
-        outcome = f"trails it {context.phrase} by {context.amount(gap)}"
+    elif gap is None:
+        outcome = "cannot be compared with it"
     else:
-        outcome = f"does not lead it {context.phrase}"
+        outcome = standing(context, -gap, doubt, "it", context.phrase)
     return f"{runs[1]} is preferred to {runs[0]}, yet {outcome}."

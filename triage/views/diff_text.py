@@ -2,23 +2,20 @@
 
 from triage.analysis.findings import Reversal
 from triage.records.diff import RunDiff
-from triage.records.scores import ScoreContext
-from triage.text import count, format_p, listed
+from triage.records.scores import Doubt, ScoreContext
+from triage.text import count, listed
+from triage.views import conflict_text
 
 
 def reversal_sentence(
-    context: ScoreContext, runs: tuple[str, str], turn: Reversal, rests_on_unknowns: bool, evidence: str
+    contexts: tuple[ScoreContext, ScoreContext],
+    runs: tuple[str, str],
+    turn: Reversal,
+    doubts: tuple[Doubt, Doubt],
+    evidence: str,
 ) -> str:
-    if not turn.supported:
-        ending = "within noise"
-    elif rests_on_unknowns:
-        ending = f"not sure, given the unknown results of {runs[1]}"
-    else:
-        ending = f"a supported reversal. {evidence}"
-    return (
-        f"{runs[0]} led {runs[1]} ({context.signed(turn.base_gap)}) and now trails "
-        f"({context.signed(turn.gap)}, {format_p(turn.p)}): {ending}."
-    )
+    sentence = conflict_text.reversal_sentence(runs, contexts, (turn.base_gap, turn.gap), doubts, ("before", "after"))
+    return f"{sentence} {evidence}." if evidence else sentence
 
 
 def one_sided_note(most: RunDiff, next_most: RunDiff) -> str:
@@ -30,7 +27,7 @@ def one_sided_note(most: RunDiff, next_most: RunDiff) -> str:
 
 def absence_notes(runs: list[RunDiff]) -> list[str]:
     return [
-        f"Not in {revision}, and scored on its cases and labels for this diff: "
+        f"These runs are not in {revision}, so this diff scores them on its cases and labels: "
         f"{listed([run.run for run in runs if run.absent_from == revision])}."
         for revision in sorted({run.absent_from for run in runs} - {""})
     ]
@@ -42,4 +39,4 @@ def stale_notes(before: int, after: int) -> list[str]:
 
 def incomplete_notes(runs: list[RunDiff], context: ScoreContext) -> list[str]:
     caveats = [f"{run.run} ({text})" for run in runs if (text := context.caveat(run.errors, run.after, run.worst))]
-    return [f"Incomplete in {context.revision}: {listed(caveats)}."] if caveats else []
+    return [f"Some runs have errors or missing results in {context.revision}: {listed(caveats)}."] if caveats else []

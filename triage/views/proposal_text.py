@@ -1,6 +1,9 @@
 """A proposed change to a lens, and the evidence for it, in words."""
 
+from triage.analysis.comparison import PairGap
+from triage.records.scores import Doubt, ScoreContext
 from triage.text import format_p
+from triage.views.gap_text import standing
 
 DROP_LIMITS = "drop the limits"
 MISSING_FAILS = "count missing results as failures"
@@ -15,11 +18,11 @@ def rank_by(metric: str) -> str:
 
 
 def weigh(where: str, factor: float) -> str:
-    return f"weigh {where} {factor:g} times"
+    return f"count cases with {where} {factor:g} times"
 
 
 def break_even(factor: float, only_wins_tagged: bool) -> str:
-    note = f"they break even at {factor:.3g}"
+    note = f"the two are level at {factor:.3g} times"
     if only_wins_tagged:
         note += "; only cases that it wins have this tag so far, which flatters it"
     return note
@@ -37,5 +40,5 @@ def disqualified(run: str) -> str:
     return f"{run} is then disqualified"
 
 
-def leads(run: str, amount: str, p: float | None) -> str:
-    return f"{run} then leads by {amount} ({format_p(p)})"
+def outcome(run: str, context: ScoreContext, gap: PairGap, doubt: Doubt) -> str:
+    return f"then {run} {standing(context, gap.gap or 0, doubt, '', '', format_p(gap.p))}"

@@ -36,7 +36,7 @@ def answer(report: Report) -> Iterator[tuple[str, str]]:
     for found in report.failures:
         if found.patterns:
             yield "Failures", _commonest(found)
-    if supported := [one for one in report.conflicts if one.supported]:
+    if supported := [one for one in report.conflicts if one.supported and not one.same_as]:
         more = f" {count(len(supported) - 1, 'other conflict holds', 'other conflicts hold')} up."
         yield "Conflict", (supported[0].brief or supported[0].sentence) + (more if len(supported) > 1 else "")
     if audit:
@@ -60,8 +60,6 @@ def unnamed_pattern(kind: str) -> str:
 
 
 def reversal_on_text(context: ScoreContext, conflict: Conflict) -> str:
-    amount = context.amount(conflict.base_gap or 0)
-    lead = conflict_text.ahead(conflict.runs, context.phrase, amount, conflict.base_in_noise)
-    place = f"{count(conflict.cases, 'case')} of one label or topic"
-    there = conflict_text.behind(f"on {place}", context.size(conflict.gap or 0), not conflict.supported)
-    return f"{lead} and {there}."
+    places = context.phrase, f"on {count(conflict.cases, 'case')} of one label or topic"
+    gaps = conflict.base_gap or 0, conflict.gap or 0
+    return conflict_text.reversal_sentence(conflict.runs, (context, context), gaps, conflict.doubts, places)

@@ -84,7 +84,7 @@ def turn_lines(found: TradeOff, figure: Figure, width: int) -> Lines:
     if len(leaders) > 1:
         sentence = f"The order turns. The {best}: {'; '.join(spans)}."
     elif leaders:
-        sentence = f"The {best}: {'; '.join(spans)}. Other leads could be noise."
+        sentence = f"The {best}: {'; '.join(spans)}. Elsewhere the best two are within noise."
     else:
         sentence = f"No run has the {best} by more than noise." if len(found.runs) > 1 else ""
     if found.left_out:

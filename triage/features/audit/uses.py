@@ -33,7 +33,7 @@ def audit_sentences(evaluation: Evaluation, names: tuple[str, str]) -> Iterator[
     if (found := audit_of(evaluation)) and audited_scores(evaluation):
         for gap in found.gaps:
             if set(gap.runs) == set(names) and None not in (gap.gap, gap.low, gap.high):
-                yield audit_text.beside_comparison(found, gap, names)
+                yield audit_text.beside_comparison(found, gap)
 
 
 def audit_conflicts(evaluation: Evaluation) -> Iterator[Conflict]:

@@ -1,6 +1,7 @@
 """The reversals that the statistics find, as conflicts with a sentence and a cause."""
 
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 from msgspec.structs import replace as changed
@@ -10,27 +11,26 @@ from triage.analysis.findings import Finding, Reversal, Slice
 from triage.analysis.reversals import search_reversals
 from triage.analysis.sample import ALPHA, Sample
 from triage.analysis.slices import Facet
-from triage.features.compare import heaviest_cases, swing
+from triage.features.compare import doubt_about, heaviest_cases, swing
 from triage.features.conflicts.causes import deciding_rows, lens_causes, revision_causes, slice_causes
 from triage.model import View
 from triage.records.compare import Contribution
 from triage.records.conflicts import Conflict, Conflicts, Kind
-from triage.records.scores import fields_of
+from triage.records.scores import Doubt, fields_of
 from triage.revisions.facets import filter_for
 from triage.scoring.evaluation import Evaluation, view_of
 from triage.scoring.unknowns import joined
 from triage.store.database import Array
 from triage.views import cause_text, conflict_text
-from triage.views.cause_text import NEXT_STEPS, Reason, cause_fields
+from triage.views.cause_text import Reason, cause_fields
 
 EXPLAINED = 40  # conflicts on slices, and as many elsewhere, whose deciding cases are listed
 CONTRIBUTIONS = 20
-RETESTED = 20_000  # cases, up to which a lead gets the same exact test as in a comparison
 
 
 @dataclass(frozen=True)
 class Alternative:
-    """Another lens, metric or revision under which runs might change places."""
+    """A slice, or another lens, metric or revision, under which runs might change places."""
 
     kind: Kind
     name: str
@@ -43,7 +43,7 @@ class Reversals:
     def __init__(self, evaluation: Evaluation, others: list[Alternative], facets: list[Facet]) -> None:
         self.evaluation, self.others, self.names = evaluation, others, evaluation.snapshot.names
         self.facets = facets
-        self._in_noise: dict[tuple[int, int], bool] = {}
+        self._base_doubt = cache(partial(doubt_about, evaluation))
 
     def report(self) -> Conflicts:
         evaluation, samples = self.evaluation, [self._aligned(other.evaluation) for other in self.others]
@@ -86,82 +86,76 @@ class Reversals:
     def _pair(self, reversal: Reversal) -> tuple[str, str]:
         return self.names[reversal.leader], self.names[reversal.challenger]
 
-    def _base_in_noise(self, reversal: Reversal) -> bool:
-        """Whether chance could explain the gap that the reversal overturns."""
-        pair, sample = (reversal.leader, reversal.challenger), self.evaluation.sample
-        if pair not in self._in_noise:
-            gaps = self.evaluation.standings.gaps
-            p = compare_pair(sample, *pair).p if sample.exact and gaps.shared[pair] <= RETESTED else gaps.p[pair]
-            self._in_noise[pair] = p is None or not p <= ALPHA
-        return self._in_noise[pair]
-
-    def _sentence(self, reversal: Reversal, there: Evaluation, place: str, first_place: str = "") -> str:
-        first, second = self.evaluation.context, there.context
-        return conflict_text.reversal_sentence(
-            self._pair(reversal), reversal, first, second, place, first_place, self._base_in_noise(reversal)
-        )
-
-    def _on_slice(self, where: Slice, reversal: Reversal, reasons: list[Reason]) -> Conflict:
+    def _on_slice(self, where: Slice, reversal: Reversal, reasons: list[Reason], rows: Array | None) -> Conflict:
         name = " ".join(filter_for(self.facets[facet], code) for facet, code in where)
-        sentence = self._sentence(reversal, self.evaluation, f"on {name}")
         view = view_of(self.evaluation, "deciding", self._pair(reversal), name)
-        return self._conflict("slice", name, reversal, sentence, reasons, view)
+        places = self.evaluation.context.phrase, f"on {name}"
+        return self._conflict(Alternative("slice", name, self.evaluation), reversal, rows, places, reasons, view)
 
     def _noise(self, reversal: Reversal) -> Conflict:
         assert not isinstance(reversal.where, int)
-        return self._on_slice(reversal.where, reversal, [])
+        return self._on_slice(reversal.where, reversal, [], None)
 
     def _finding(self, finding: Finding, explain: bool) -> Conflict:
         evaluation, rows, first = self.evaluation, finding.rows, finding.reversals[0]
-        conflict = self._on_slice(finding.where, first, slice_causes(evaluation, rows, first.leader, first.challenger))
+        reasons = slice_causes(evaluation, rows, first.leader, first.challenger)
+        conflict = self._on_slice(finding.where, first, reasons, rows)
         pairs = list(map(self._pair, finding.reversals))
         brief = conflict_text.counting_pairs(conflict.sentence, pairs) if len(pairs) > 1 else ""
         sentence = conflict_text.naming_further_pairs(conflict.sentence, pairs, finding.sinks)
         conflict = changed(conflict, reversals=pairs, sentence=sentence, brief=brief)
-        conflict = _allowing_for_unknowns(conflict, evaluation, rows)
         return _with_deciding_cases(conflict, evaluation, rows, first) if explain else conflict
 
     def _elsewhere(self, other: Alternative, reversal: Reversal, explain: bool) -> Conflict:
         evaluation, there, pair = self.evaluation, other.evaluation, self._pair(reversal)
         if other.kind == "revision":
             return self._in_revision(other, reversal, explain)
-        place = f"on {other.name}" if other.kind == "metric" else there.context.phrase
-        first_place = ""
-        if other.kind == "lens" and place == evaluation.context.phrase:  # one lens, seen through two metrics
-            first_place, place = f"on {evaluation.context.metric}", f"on {there.context.metric}"
-        reasons = lens_causes(evaluation, there, reversal.leader, reversal.challenger)
-        sentence, view = self._sentence(reversal, there, place, first_place), view_of(there, "deciding", pair)
-        conflict = self._conflict(other.kind, other.name, reversal, sentence, reasons, view)
-        conflict = _allowing_for_unknowns(conflict, there, there.case_weights.rows)
-        return _with_deciding_cases(conflict, there, there.case_weights.rows, reversal) if explain else conflict
+        places = evaluation.context.phrase, f"on {other.name}" if other.kind == "metric" else there.context.phrase
+        if other.kind == "lens" and places[0] == places[1]:  # one lens, seen through two metrics
+            places = f"on {evaluation.context.metric}", f"on {there.context.metric}"
+        reasons, rows = lens_causes(evaluation, there, reversal.leader, reversal.challenger), there.case_weights.rows
+        conflict = self._conflict(other, reversal, rows, places, reasons, view_of(there, "deciding", pair))
+        return _with_deciding_cases(conflict, there, rows, reversal) if explain else conflict
 
     def _in_revision(self, other: Alternative, reversal: Reversal, explain: bool) -> Conflict:
         evaluation, there, pair = self.evaluation, other.evaluation, self._pair(reversal)
-        first_place = f"{evaluation.context.phrase} in {evaluation.snapshot.revision}"
-        sentence = self._sentence(reversal, there, f"in {other.name}", first_place)
+        places = f"{evaluation.context.phrase} in {evaluation.snapshot.revision}", f"in {other.name}"
         parts, beyond = swing(evaluation, there, pair)
         reasons = revision_causes(evaluation, there, pair, parts, beyond)
         view = changed(view_of(evaluation, "swing", pair), against=other.name, reviewed=True)
-        conflict = self._conflict("revision", other.name, reversal, sentence, reasons, view)
+        conflict = self._conflict(other, reversal, there.case_weights.rows, places, reasons, view)
         return changed(conflict, contributions=heaviest_cases(evaluation, parts, CONTRIBUTIONS) if explain else [])
 
     def _conflict(
-        self, kind: Kind, name: str, reversal: Reversal, sentence: str, reasons: list[Reason], view: View
+        self,
+        other: Alternative,
+        reversal: Reversal,
+        rows: Array | None,
+        places: tuple[str, str],
+        reasons: list[Reason],
+        view: View,
     ) -> Conflict:
-        if not reversal.supported:
-            only_uncorrected = reversal.p is not None and reversal.p <= ALPHA
-            reasons = [cause_text.chance(reversal.p, only_uncorrected), *reasons]
-        figures = ("base_gap", "gap", "low", "high", "p", "adjusted_p", "cases", "supported")
-        if not reversal.supported and reversal.low is not None and reversal.high is not None:
-            # The verdict is corrected for the search, and the interval must not claim more than it does.
+        """`rows` are the cases on which the order turns, and `places` the words for where each order holds."""
+        pair, doubt = self._pair(reversal), doubt_of_turn(reversal)
+        if doubt:
+            reasons = [cause_text.chance(reversal.p, only_uncorrected=doubt == "search"), *reasons]
+        elif rows is not None and _rests_on_unknowns(other.evaluation, pair, rows):
+            doubt, reasons = "unknowns", [cause_text.no_sure_lead(pair[1]), *reasons]
+        if doubt and reversal.low is not None and reversal.high is not None:
+            # The interval must not claim more than the verdict does.
             reversal = changed(reversal, low=min(reversal.low, 0.0), high=max(reversal.high, 0.0))
+        doubts = self._base_doubt(reversal.leader, reversal.challenger), doubt
+        contexts, gaps = (self.evaluation.context, other.evaluation.context), (reversal.base_gap, reversal.gap)
+        figures = ("base_gap", "gap", "low", "high", "p", "adjusted_p", "cases")
         return Conflict(
-            runs=self._pair(reversal),
-            reversals=[self._pair(reversal)],
-            lens=name,
-            kind=kind,
-            sentence=sentence,
-            base_in_noise=self._base_in_noise(reversal),
+            runs=pair,
+            reversals=[pair],
+            lens=other.name,
+            kind=other.kind,
+            supported=not doubt,
+            sentence=conflict_text.reversal_sentence(pair, contexts, gaps, doubts, places),
+            base_in_noise=doubts[0] == "noise",
+            doubts=doubts,
             view=view,
             exact=self.evaluation.sample.exact,
             **{figure: getattr(reversal, figure) for figure in figures},
@@ -169,26 +163,22 @@ class Reversals:
         )
 
 
-def _allowing_for_unknowns(conflict: Conflict, evaluation: Evaluation, rows: Array) -> Conflict:
-    """A reversal is not supported if it vanishes when the challenger's unknown results there count as failures."""
-    behind, ahead = map(evaluation.snapshot.run_index, conflict.runs)
-    if not conflict.supported or not evaluation.unknowns.lacking[ahead]:
-        return conflict
+def doubt_of_turn(reversal: Reversal) -> Doubt:
+    """Why the second gap of a reversal may be chance: by its own test, or only for being one among many."""
+    if reversal.supported:
+        return ""
+    return "search" if reversal.p is not None and reversal.p <= ALPHA else "noise"
+
+
+def _rests_on_unknowns(evaluation: Evaluation, runs: tuple[str, str], rows: Array) -> bool:
+    """Whether the second run's lead on some cases vanishes when its unknown results there count as failures."""
+    behind, ahead = map(evaluation.snapshot.run_index, runs)
+    if not evaluation.unknowns.lacking[ahead]:
+        return False
     sides = [evaluation.measurement.at_worst(ahead), evaluation.sample.take(runs=np.array([behind]))]
     pair = joined(sides, evaluation.sample).take(rows)
     worst = compare_pair(pair, 0, 1)
-    if (worst.gap or 0) * pair.direction > 0 and worst.p is not None and worst.p <= ALPHA:
-        return conflict
-    return changed(
-        conflict,
-        supported=False,
-        low=min(conflict.low or 0.0, 0.0),
-        high=max(conflict.high or 0.0, 0.0),
-        cause="coverage",
-        causes=list(dict.fromkeys(["coverage", *conflict.causes])),
-        evidence=conflict_text.no_sure_lead(conflict.evidence, conflict.runs[1]),
-        next_step=NEXT_STEPS["coverage"],
-    )
+    return not ((worst.gap or 0) * pair.direction > 0 and worst.p is not None and worst.p <= ALPHA)
 
 
 def _stays_behind(there: Evaluation, reversal: Reversal) -> bool:

@@ -5,7 +5,7 @@ from itertools import combinations
 
 from triage.analysis.comparison import compare_pair
 from triage.analysis.sample import ALPHA, known
-from triage.features.compare import agrees
+from triage.features.compare import agrees, doubt_about
 from triage.records.conflicts import Conflict
 from triage.scoring.evaluation import Evaluation, view_of
 from triage.scoring.lens_rules import parse_limit
@@ -53,13 +53,15 @@ def uneven_coverage(evaluation: Evaluation) -> Iterator[Conflict]:
         if not turned or not gaps.p[above, below] * len(pairs) <= ALPHA:
             continue
         gap, runs = compare_pair(evaluation.sample, above, below), (names[above], names[below])
+        doubt = doubt_about(evaluation, above, below)
         yield Conflict(
             runs=runs,
             reversals=[runs],
             lens="shared cases",
             kind="coverage",
             supported=True,
-            sentence=conflict_text.coverage_sentence(runs, context, gap.gap or 0, gap.shared),
+            sentence=conflict_text.coverage_sentence(runs, context, gap.gap or 0, doubt, gap.shared),
+            doubts=("", doubt),
             base_gap=(evaluation.scores[above] or 0) - (evaluation.scores[below] or 0),
             cases=gap.shared,
             view=view_of(evaluation, "deciding", runs),
@@ -80,8 +82,9 @@ def violations(evaluation: Evaluation, preferred: list[tuple[str, str]], found: 
         if agrees(evaluation, winner, loser):
             continue
         runs, gap = (names[loser], names[winner]), compare_pair(evaluation.sample, loser, winner)
-        supported = gap.p is not None and gap.p <= ALPHA
-        reasons = [] if supported else [cause_text.too_close(gap.p)]
+        doubt = doubt_about(evaluation, loser, winner)
+        unsure = cause_text.no_sure_lead(runs[0]) if doubt == "unknowns" else cause_text.too_close(gap.p)
+        reasons = [unsure] if doubt else []
         disqualified = bool(evaluation.broken[winner] and not evaluation.broken[loser])
         if disqualified:
             reasons = [cause_text.breaks_limits(evaluation.broken[winner])]
@@ -94,9 +97,11 @@ def violations(evaluation: Evaluation, preferred: list[tuple[str, str]], found: 
             reversals=[runs],
             lens="preference",
             kind="preference",
-            supported=supported or disqualified,
-            sentence=conflict_text.preference_sentence(runs, context, gap.gap, disqualified),
+            supported=not doubt or disqualified,
+            sentence=conflict_text.preference_sentence(runs, context, gap.gap, doubt, disqualified),
             base_gap=gap.gap,
+            base_in_noise=doubt == "noise",
+            doubts=(doubt, ""),
             cases=gap.shared,
             view=view_of(evaluation, "deciding", runs),
             **cause_fields(reasons or [cause_text.real_lead(gap.p)], conflict_text.FIND_AGREEING_LENS),

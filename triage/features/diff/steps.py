@@ -4,10 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from triage.analysis.comparison import compare_pair
 from triage.analysis.reversals import search_reversals
-from triage.features.compare import allowing_for_unknowns, swing
+from triage.features.compare import doubt_about, swing
 from triage.features.conflicts.causes import revision_causes
+from triage.features.conflicts.reversals import doubt_of_turn
 from triage.features.diff.hybrid_snapshot import HybridSnapshot
 from triage.features.metrics import definitions_in
 from triage.features.rankings import NO_SUITE, suite_scores
@@ -161,20 +161,16 @@ def _reversals(start: Evaluation, end: Evaluation, context: ScoreContext) -> lis
     found, names = [], end.snapshot.names
     for turn in search_reversals(start.sample, [], [end.sample], start.ranked & end.ranked).others:
         runs = names[turn.leader], names[turn.challenger]
-        unsure = turn.supported and _rests_on_unknowns(end, turn.challenger, turn.leader)
-        supported = turn.supported and not unsure
-        cause, evidence = "coverage" if unsure else "noise", ""
+        pair = turn.leader, turn.challenger
+        doubts = doubt_about(start, *pair), doubt_of_turn(turn) or doubt_about(end, *pair)
+        supported = not doubts[1]
+        cause, evidence = "coverage" if doubts[1] == "unknowns" else "noise", ""
         if supported:
             reason = revision_causes(end, start, runs, *swing(end, start, runs))[0]
             cause, evidence = reason.cause, reason.evidence
-        sentence = diff_text.reversal_sentence(context, runs, turn, unsure, evidence)
+        sentence = diff_text.reversal_sentence((start.context, context), runs, turn, doubts, evidence)
         found.append(DiffReversal(runs, turn.base_gap, turn.gap, turn.p, supported, cause, sentence))
     return found
-
-
-def _rests_on_unknowns(evaluation: Evaluation, leader: int, other: int) -> bool:
-    gap = compare_pair(evaluation.sample, leader, other)
-    return allowing_for_unknowns(evaluation, leader, other, gap) is not gap
 
 
 def _one_sided(runs: list[RunDiff]) -> list[str]:

@@ -15,7 +15,7 @@ from triage.analysis.attribution import break_even_weight, contributions
 from triage.analysis.comparison import compare_pair
 from triage.analysis.sample import ALPHA
 from triage.analysis.slices import Facet
-from triage.features.compare import agrees
+from triage.features.compare import agrees, doubt_about
 from triage.filter_syntax import equality
 from triage.model import Lens
 from triage.records.lenses import Proposal
@@ -25,7 +25,6 @@ from triage.revisions.snapshot import Snapshot
 from triage.scoring.evaluation import Evaluation, distinct_scores, evaluate_snapshot, if_usable, lenses_in
 from triage.scoring.statistics import offered
 from triage.store.database import Array
-from triage.text import format_p
 from triage.views import proposal_text
 
 Pair = tuple[int, int]  # the preferred run's index, then the other's
@@ -73,9 +72,7 @@ def _outcome(evaluation: Evaluation, pair: Pair) -> str:
     if evaluation.broken[pair[1]] and not evaluation.broken[pair[0]]:
         return proposal_text.disqualified(loser)
     gap = compare_pair(evaluation.sample, *pair)
-    if gap.p is None or gap.p > ALPHA:
-        return f"{winner} is then {evaluation.context.amount(gap.gap or 0)} ahead, within noise ({format_p(gap.p)})"
-    return proposal_text.leads(winner, evaluation.context.amount(gap.gap or 0), gap.p)
+    return proposal_text.outcome(winner, evaluation.context, gap, doubt_about(evaluation, *pair))
 
 
 def _free_name(name: str, lenses: dict[str, Lens]) -> str:
