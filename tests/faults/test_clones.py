@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.faults.support import accuracy, case, files_holding, results_file, scores, secret
-from triage import Lens, Workspace
+from triage import Lens, View, Workspace
 from triage.errors import TriageError
 
 
@@ -158,6 +158,112 @@ def test_two_edits_of_one_lens_are_a_dispute(clones, verdict, side):
     assert (disputes(bob), bob.lens("care")) == ([], lenses[side])
     bob.undo(settled.id)
     assert disputes(bob) == [dispute]
+
+
+def scorers(ws):
+    return [one.named for one in ws.scorers()]
+
+
+def run_facts(ws):
+    return [(run.run, run.status, run.baseline) for run in ws.runs()]
+
+
+# What two clones each do, and how to read the setting.
+RIVAL_EDITS = {
+    "scorer": (lambda ws: ws.set_scorer("exact", "x"), lambda ws: ws.set_scorer("contains", "x"), scorers),
+    "datasheet": (
+        lambda ws: ws.describe({"uses": "Routing", "limits": "English only"}),
+        lambda ws: ws.describe({"uses": "Research", "limits": "English only"}),
+        Workspace.datasheet_sections,
+    ),
+    "baseline": (lambda ws: ws.pin_baseline("atlas"), lambda ws: ws.pin_baseline("birch"), run_facts),
+    "name": (lambda ws: ws.rename_run("atlas", "v1"), lambda ws: ws.rename_run("atlas", "old"), run_facts),
+    "status": (
+        lambda ws: ws.change_runs("archive", ["atlas"]),
+        lambda ws: ws.change_runs("remove", ["atlas"], "x"),
+        run_facts,
+    ),
+    "preference": (
+        lambda ws: ws.prefer("atlas", "birch", "kinder"),
+        lambda ws: ws.prefer("birch", "atlas", "shorter"),
+        lambda ws: [(one.winner, one.reason) for one in ws.preferences().preferences],
+    ),
+    "view": (
+        lambda ws: ws.save_view("mine", View("all", where="risk=high")),
+        lambda ws: ws.save_view("mine", View("all", where="risk=low")),
+        Workspace.views,
+    ),
+    "audit": (lambda ws: ws.start_audit(seed=1), lambda ws: ws.start_audit(seed=2), lambda ws: ws.audit().seed),
+}
+
+
+@pytest.mark.parametrize("setting", RIVAL_EDITS)
+def test_two_edits_of_any_setting_are_a_dispute(clones, setting):
+    ada, bob = clones
+    older, newer, read = RIVAL_EDITS[setting]
+    older(ada)
+    newer(bob)
+    sides = read(ada), read(bob)
+    assert sides[0] != sides[1]
+    pull(ada, bob)
+    (dispute,) = disputes(ada)
+    assert [side.split()[0] for side in dispute.sides] == ["ada", "bob"]
+    assert dispute.sides[0][3:] != dispute.sides[1][3:]
+    kept = ada.reject(dispute.id)
+    assert (disputes(ada), read(ada)) == ([], sides[0])
+    ada.undo(kept.id)
+    pull(bob, ada)
+    bob.accept(dispute.id)
+    assert (disputes(bob), read(bob)) == ([], sides[1])
+
+
+@pytest.mark.parametrize("one_run_first", [True, False])
+def test_the_scorer_of_one_run_is_disputed_by_that_of_every_run(clones, one_run_first):
+    ada, bob = clones
+    edits = [("exact", "x", ["atlas"]), ("contains", "x")]
+    for ws, edit in zip(clones, edits if one_run_first else edits[::-1], strict=True):
+        ws.set_scorer(*edit)
+    pull(ada, bob)
+    (dispute,) = disputes(ada)
+    with pytest.raises(TriageError, match=r"Two edits of the scorer of .* disagree"):
+        ada.check("atlas", "birch")
+    ada.reject(dispute.id)
+    assert scorers(ada) == ["exact" if one_run_first else "contains", "contains"]
+
+
+def test_edits_of_different_settings_all_apply(clones):
+    ada, bob = clones
+    ada.set_scorer("exact", "x", ["atlas"])
+    bob.set_scorer("contains", "x", ["birch"])
+    ada.describe({"uses": "Routing"})
+    bob.describe({"limits": "English only"})
+    for ws in clones:
+        ws.prefer("atlas", "birch", f"{ws.author} likes it")
+    pull(ada, bob)
+    assert (disputes(ada), scorers(ada)) == ([], ["exact", "contains"])
+    assert "Routing" in ada.datasheet() and "English only" in ada.datasheet()
+
+
+def test_a_rule_is_not_removed_by_someone_who_never_saw_it(clones):
+    ada, bob = clones
+    ada.add_tag_rule("slip", "risk=low")
+    pull(bob, ada)
+    ada.add_tag_rule("slip", "risk=high")
+    bob.remove_tag_rules("slip")
+    pull(ada, bob)
+    (dispute,) = disputes(ada)
+    ada.reject(dispute.id)
+    assert ada._repo.state().tag_rules == [("slip", "risk=high")]
+
+
+def test_a_redaction_reaches_both_sides_of_a_dispute(clones):
+    ada, bob = clones
+    ada.describe({"limits": f"It has {secret(3)}"})
+    bob.describe({"limits": "None"})
+    pull(ada, bob)
+    ada.redact(case(3), "asked to", yes=True)
+    (dispute,) = disputes(ada)
+    assert secret(3) not in repr(dispute)
 
 
 def test_only_the_policy_settings_that_differ_are_disputed(clones):

@@ -18,7 +18,8 @@ from triage.features.compare import (
     run_pair,
     winner_of,
 )
-from triage.log.settings import disputed_settings, settings_of_metric
+from triage.log.setting_kinds import settings_of_metric
+from triage.log.settings import disputed_settings
 from triage.log.state import MAIN_METRIC, Setting, State
 from triage.records.gate import Check
 from triage.records.scores import Scope, fields_of
@@ -44,7 +45,7 @@ def run_gate(
     """Check a candidate run against a baseline, by rules that nobody disputes."""
     evaluation = evaluate(repo, baseline, candidate, **scope)
     if evaluation.snapshot.revision in ("draft", "original"):
-        _refuse_disputed_rules(repo.state(), evaluation, by_default=not scope.get("lens"))
+        _refuse_disputed_rules(repo.state(), evaluation, by_default=not scope.get("lens"), audited=audited)
     return check_candidate(evaluation, baseline, candidate, max_drop, allow_partial, audited)
 
 
@@ -115,15 +116,18 @@ def check_candidate(
     )
 
 
-def _refuse_disputed_rules(state: State, evaluation: Evaluation, by_default: bool) -> None:
+def _refuse_disputed_rules(state: State, evaluation: Evaluation, by_default: bool, audited: bool) -> None:
     """Refuse while a setting in use is disputed: one side may hold the limit that the candidate breaks."""
     used = {Setting("lens", evaluation.lens.name), Setting("policy", "inclusion"), MAIN_METRIC}
     for metric in (evaluation.metric, evaluation.snapshot.corpus.main_metric):
         used.update(settings_of_metric(metric.name))
+    if audited:
+        used.add(Setting("audit", evaluation.metric.name))
     if by_default:
         used.add(Setting("default lens"))
     for dispute in disputed_settings(state):
-        if dispute.setting in used:
+        # A limit or a filter can read any metric, so every scorer counts.
+        if dispute.setting in used or dispute.setting.kind == "scorer":
             raise TriageError(gate_text.disputed_rule(dispute.setting, dispute.id))
 
 

@@ -38,7 +38,7 @@ def _unsorted_issues(repo: Repository, closed: bool = False, prefix: str = "") -
     # In the log's order, which is also their order in memory and nearly their order by time.
     places = sorted(history.position[entry_id] for entry_id in ids if entry_id.startswith(prefix))
     disputes = [_disputed(dispute, state) for dispute in state.disputes.values()]
-    disputes += map(_disputed_setting, disputed_settings(state))
+    disputes += [_disputed_setting(dispute, state) for dispute in disputed_settings(state)]
     filed = (_filed(history.entries[place], history, state) for place in places)
     return [*disputes, *filter(None, filed)]
 
@@ -174,8 +174,9 @@ def _disputed(dispute: Dispute, state: State) -> Issue:
     return _dispute_issue(dispute.id, [dispute.case], older, newer, dispute.entry)
 
 
-def _disputed_setting(dispute: SettingDispute) -> Issue:
-    older, newer = (dispute_text.describe_edit(dispute.setting, edit) for edit in (dispute.older, dispute.newer))
+def _disputed_setting(dispute: SettingDispute, state: State) -> Issue:
+    edits = (dispute.older, dispute.newer)
+    older, newer = (dispute_text.describe_edit(dispute.setting, edit, state) for edit in edits)
     return _dispute_issue(dispute.id, [], older, newer, dispute.newer.entry)
 
 

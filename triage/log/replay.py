@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from triage.decision_kinds import KINDS
 from triage.log import events
 from triage.log.cases import acts_of, apply_change, open_dispute, settle
 from triage.log.entries import Entry
 from triage.log.history import History
-from triage.log.settings import define_metrics, edit_settings, settle_setting
-from triage.log.state import Imported, Move, Run, State, StatedPreference
+from triage.log.settings import edit_settings, settle_setting
+from triage.log.state import Imported, Move, Run, State
 
 UNDO_REACH = 200  # entries from the end within which an undo needs no full replay
 
@@ -105,42 +103,16 @@ def _note_what_was_read(state: State, event: events.CasesDecided) -> None:
 
 
 def _apply_undoable(state: State, history: History, position: int, entry: Entry) -> None:
+    edit_settings(state, history, position, entry)
     match event := entry.event:
         case events.IssueSettled() if event.target in state.setting_disputes:
             settle_setting(state, history, position, event)
         case events.IssueSettled():
             settle(state, history, position, event)
-        case events.RunsChanged():
-            _change_runs(state, event)
-        case events.LensChanged() | events.PolicyChanged():
-            edit_settings(state, history, position, event)
-        case events.BaselinePinned():
-            state.baseline = event.run
-        case events.PreferenceStated():
-            state.preferences[frozenset((event.winner, event.loser))] = StatedPreference(
-                entry, event.winner, event.loser
-            )
-        case events.MetricChanged() | events.FilesImported():
-            define_metrics(state, history, position, event)
-        case events.ScorerChanged():
-            if not event.runs:
-                state.scorers = {key: scorer for key, scorer in state.scorers.items() if key[0] != event.metric}
-            state.scorers.update({(event.metric, run): event.scorer for run in event.runs or ("",)})
-            if event.scores:
-                state.stored_scores.append((position, event))
-        case events.AuditStarted():
-            state.audits.pop(event.metric, None)
-            state.audits[event.metric] = event
-        case events.DatasheetEdited():
-            state.sections.update(event.sections)
+        case events.ScorerChanged() if event.scores:
+            state.stored_scores.append((position, event))
         case events.TagRenamed():
             _rename_tag(state, str(event.old), str(event.new))
-        case events.TagRuleChanged():
-            _change_tag_rules(state, event)
-        case events.ViewSaved(view=None):
-            state.views.pop(event.name, None)
-        case events.ViewSaved() if event.view:
-            state.views[event.name] = replace(event.view, where=str(event.where or ""))
         case events.HoldoutSplit():
             state.moves.append(Move(position, entry, "hold", event.held))
         case events.CasesPromoted():
@@ -212,17 +184,10 @@ def _add_import(state: State, position: int, entry: Entry, event: events.FilesIm
         state.drop_imports(event.supersedes)
     for run in event.runs:
         if run.key not in state.runs:
-            state.runs[run.key] = Run(run.key, _free_name(state, run.name, run.key))
+            state.runs[run.key] = Run(run.key, state.free_run_name(run.name, run.key))
     for case in event.clashes:
         if case in state.corrections:
             open_dispute(state, case, entry, ())
-
-
-def _change_tag_rules(state: State, event: events.TagRuleChanged) -> None:
-    if event.where is None:
-        state.tag_rules = [rule for rule in state.tag_rules if rule[0] != str(event.tag)]
-    elif event.where.text and (str(event.tag), event.where.text) not in state.tag_rules:  # a redaction ends a rule
-        state.tag_rules.append((str(event.tag), event.where.text))
 
 
 def _rename_tag(state: State, old: str, new: str) -> None:
@@ -231,19 +196,3 @@ def _rename_tag(state: State, old: str, new: str) -> None:
     for (tag, case, run), acts in tags.items():
         key = (new if tag == old else tag, case, run)
         state.tags[key] = state.tags.get(key, ()) + acts
-
-
-def _change_runs(state: State, event: events.RunsChanged) -> None:
-    for run in (state.runs[named.key] for named in event.runs if named.key in state.runs):
-        if event.action == "rename":
-            state.runs[run.key] = replace(run, name=_free_name(state, event.to, run.key))
-        elif event.action == "restore":
-            state.runs[run.key] = Run(run.key, _free_name(state, run.name, run.key))
-        else:
-            state.runs[run.key] = replace(run, status="archived" if event.action == "archive" else "removed")
-
-
-def _free_name(state: State, name: str, key: str) -> str:
-    """Two clones can give one name to different runs. Both stay, the later under a longer name."""
-    taken = any(run.name == name and run.key != key and run.status != "removed" for run in state.runs.values())
-    return f"{name}~{key[:4]}" if taken else name

@@ -69,18 +69,26 @@ class Dispute(Struct, frozen=True):
     position: int  # of the entry that opened it
 
 
+SettingKind = (
+    Literal["lens", "default lens", "policy", "preference", "baseline", "run name", "run status"]
+    | Literal["direction", "range", "pass mark", "main metric", "scorer", "audit"]
+    | Literal["datasheet section", "view", "tag rule"]
+)
+
+
 class Setting(NamedTuple):
     """One thing that can be set, such as a lens or a part of the policy."""
 
-    kind: Literal["lens", "default lens", "policy", "direction", "range", "pass mark", "main metric"]
-    name: str = ""  # of the lens, the metric, or the policy's field
+    kind: SettingKind
+    name: str = ""  # of the lens, metric, view, section or policy field; or a run's key
+    about: tuple[str, ...] = ()  # a scorer's metric, a preference's runs, a rule's tag and filter; in no dispute's id
 
 
 MAIN_METRIC = Setting("main metric")
 
 
 class Edit(Struct, frozen=True):
-    """A value that an entry gave to a setting. None removes a lens."""
+    """A value that an entry gave to a setting. None removes a lens or a view."""
 
     position: int
     entry: Entry
@@ -197,6 +205,11 @@ class State:
     def taking(self, parts: Collection[str], other: "State") -> "State":
         """A state with some parts as another has them."""
         return replace(self, **{part: getattr(other, part) for part in parts})
+
+    def free_run_name(self, name: str, key: str) -> str:
+        """Two clones can give one name to different runs. Both stay, the later under a longer name."""
+        taken = any(run.name == name and run.key != key and run.status != "removed" for run in self.runs.values())
+        return f"{name}~{key[:4]}" if taken else name
 
     def accepted(self, proposal: Entry) -> bool:
         return proposal.id in self.settled and self.settled[proposal.id][0]

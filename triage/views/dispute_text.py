@@ -1,8 +1,12 @@
 """The two sides of a dispute, in words."""
 
-from triage.log.settings import settings_of_metric
-from triage.log.state import MAIN_METRIC, Dispute, Edit, Setting, State
-from triage.views.log_text import describe_changes, describe_lens, format_setting
+from typing import Any
+
+from msgspec.structs import asdict
+
+from triage.log import events
+from triage.log.state import Dispute, Edit, Setting, State
+from triage.views.log_text import describe_changes, describe_event, describe_lens, format_setting, run_name
 from triage.views.metrics import describe_setting
 
 
@@ -21,17 +25,48 @@ def _correction(case: str, state: State) -> str:
     return f"{acts[-1].entry.author} {describe_changes([acts[-1].change], state)}" if acts else "the local correction"
 
 
-def describe_edit(edited: Setting, edit: Edit) -> str:
+def describe_edit(edited: Setting, edit: Edit, state: State) -> str:
     """One side of a dispute about a setting."""
-    if edited == MAIN_METRIC or edited in settings_of_metric(edited.name):
-        return f"{edit.entry.author} {describe_setting(edited, edit.value)}"
-    if edited.kind == "policy":
-        return f"{edit.entry.author} set {edited.name.replace('_', '-')}={format_setting(edit.value)}"
-    if edited.kind == "default lens":
-        return f"{edit.entry.author} made {edit.value} the default lens"
-    if edit.value is None:
-        return f"{edit.entry.author} removed the lens {edited.name}"
-    return f"{edit.entry.author} set the lens {edited.name} to {describe_lens(edit.value)}"
+    return f"{edit.entry.author} {_what_was_set(edited, edit.value, state)}"
+
+
+def _what_was_set(setting: Setting, value: Any, state: State) -> str:
+    name = setting.name
+    match setting.kind:
+        case "lens" | "view" if value is None:
+            return f"removed the {setting.kind} {name}"
+        case "lens":
+            return f"set the lens {name} to {describe_lens(value)}"
+        case "default lens":
+            return f"made {value} the default lens"
+        case "policy":
+            return f"set {name.replace('_', '-')}={format_setting(value)}"
+        case "scorer":
+            runs = run_name(state, name) if name else "every run"
+            return f"took {setting.about[0]} of {runs} from {value or 'the imported scores'}"
+        case "run name":
+            return f"renamed a run to {value}"
+        case "run status":
+            return f"{'restored' if value == 'active' else value} {run_name(state, name)}"
+        case "baseline":
+            return _as_logged(events.BaselinePinned(value), state)
+        case "preference":
+            return _as_logged(value.entry.event, state)
+        case "audit":
+            return _as_logged(value, state) + (value.lens and f", under the lens {value.lens}")
+        case "datasheet section":
+            return f'wrote "{value}" under {name} in the datasheet'
+        case "view":
+            parts = (f"{part}={format_setting(given)}" for part, given in asdict(value).items() if given)
+            return f"saved the view {name} with {' '.join(parts)}"
+        case "tag rule":
+            tag, where = setting.about
+            return f"{'made' if value else 'removed'} the rule that failures with {where} count as {tag}"
+    return describe_setting(setting, value)
+
+
+def _as_logged(event: events.Event, state: State) -> str:
+    return describe_event(event, lambda _: None, state)
 
 
 def resolution(older: str, newer: str) -> str:

@@ -14,8 +14,9 @@ _RUN_AGAIN = "Run those cases again, or accept that with --allow-partial."
 
 
 def disputed_rule(setting: Setting, dispute_id: str) -> str:
+    name = f"of {setting.about[0]}" if setting.kind == "scorer" else setting.name
     return (
-        f"Two edits of the {' '.join(setting).strip()} disagree, so there is no one rule to check by. "
+        f"Two edits of the {f'{setting.kind} {name}'.strip()} disagree, so there is no one rule to check by. "
         f"Settle dispute {dispute_id[:8]} first; `triage issues` shows both sides."
     )
 
