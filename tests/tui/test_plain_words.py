@@ -1,17 +1,24 @@
+import pytest
+
 from triage.model import Lens, View
 from triage.records.review import ReviewPlace
 from triage.views.analyses import with_details
 
 
-def test_a_slice_that_a_lens_picks_out_is_listed_once(ws, table):
+@pytest.mark.parametrize(
+    "rule", [{"weights": ("source=app:20",)}, {"mix": ("source=app:80%",)}, {"where": "source=app"}]
+)
+def test_a_slice_that_a_lens_picks_out_is_listed_once(ws, table, rule):
     scores = {"a": lambda n: n >= 30, "b": lambda n: n < 320}
     rows = [[n, run, int(right(n)), "app" if n < 60 else "web"] for run, right in scores.items() for n in range(400)]
     ws.import_(table("r.csv", "id,run,score,source", rows))
-    ws.save_lens(Lens("app-first", weights=("source=app:20",)), "most users")
+    ws.save_lens(Lens("app-first", **rule), "most users")
     conflicts = ws.conflicts().conflicts
     assert {one.lens for one in conflicts} == {"app-first", "source=app"}
     ((listed, detail),) = with_details(conflicts)
     assert listed.lens == "app-first" and "on source=app alone" in detail
+    ws.save_lens(Lens("all-but-fast", limits=("failures<=400",)), "a limit that nobody breaks")
+    assert len(list(with_details(ws.conflicts(lens="app-first").conflicts))) == 1
 
 
 def test_suspects_resume_at_the_top(small):

@@ -11,7 +11,7 @@ from sklearn.metrics import cohen_kappa_score
 from tests.workspace.lifecycle import jsonl
 from triage import Decision, Lens, View, Workspace
 from triage.errors import TriageError
-from triage.views.audit_text import caveats
+from triage.views.audit_text import caveats, state_of_order
 from triage.views.grading import repeat_of
 
 RIGHT = {"terse": 0.8, "wordy": 0.4, "later": 0.6}
@@ -68,14 +68,21 @@ def judged(ws):
     return ws
 
 
+def test_an_audit_calls_no_gap_a_lead_until_it_is_settled(judged):
+    for step in range(0, 24, 4):
+        grade(judged, 4, step)
+        found = judged.audit()
+        said = f"{state_of_order(found)} {judged.compare('wordy', 'terse').sentence.partition('By the audit')[2]}"
+        assert (" leads " in said) == found.gaps[0].settled and "ahead" not in said
+
+
 def test_a_comparison_says_what_the_grades_make_of_it(judged):
     assert "audit" not in judged.compare("wordy", "terse").sentence
     grade(judged, 50)
     (gap,) = judged.audit().gaps
-    for names, sign in ((("wordy", "terse"), "−"), (("terse", "wordy"), "+")):
+    for names in (("wordy", "terse"), ("terse", "wordy")):
         sentence = judged.compare(*names).sentence
-        assert f"By the audit's grades the gap is {sign}{100 * gap.gap:.1f} ({sign}" in sentence
-        assert "By the audit's grades, terse leads" in sentence
+        assert f"By the audit's grades, terse leads wordy by {100 * gap.gap:.1f} points (+" in sentence
 
 
 def test_an_open_gap_whose_interval_leaves_out_zero_is_explained(judged):

@@ -36,7 +36,7 @@ class Conflict(Record, frozen=True, kw_only=True):
     exact: bool = True
     reversals: list[tuple[str, str]] = []  # every pair in this finding
     repeats: bool = False  # an earlier conflict tells the same story of one of these runs, so the sentence is enough
-    same_as: str = ""  # the lens whose conflicts already tell of this slice, so that lists leave it out
+    same_as: str = ""  # the `lens` of another conflict that is the same finding, so that lists leave it out
     settled: bool = False  # the default lens was chosen over this one
     view: View
 

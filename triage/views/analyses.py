@@ -12,17 +12,17 @@ from triage.records.gate import Check
 from triage.records.lenses import LensReport, Preferences, Proposal
 from triage.text import count, format_p, listed, one_line
 from triage.views.boards import interval_bar, ranking_lines, span_of
+from triage.views.cause_text import causes_in_words
 from triage.views.layout import ACCENT, BAD, GOOD, QUIET, WARN, Cell, Lines, cell, grid, heading, paragraph
 from triage.views.likeness_text import label_wins
 from triage.views.log_text import describe_lens
 
+NOTHING_TO_SEARCH = "A conflict takes two runs with different scores, and a field, metric or lens to compare them on."
 PARTS = ("labels", "scorer", "quarantined", "added", "other")
 
 
 def cause_label(conflict: Conflict) -> Text:
-    """The causes in a word each. Of what may be noise, the other causes are not worth a label."""
-    words = "noise" if conflict.cause == "noise" else ", ".join(conflict.causes)
-    return Text(words, WARN if conflict.supported and not conflict.settled else QUIET)
+    return Text(causes_in_words(conflict), WARN if conflict.supported and not conflict.settled else QUIET)
 
 
 def noise_words(reversals: int, more: bool) -> str:
@@ -52,14 +52,16 @@ def conflicts_lines(found: Conflicts, width: int, with_noise: bool = False) -> L
         lines += paragraph(Text.assemble(cause_label(conflict), "  ", one_line(conflict.sentence, 2000)), width)
         lines += paragraph(detail, width, QUIET, "  ") if detail else []
     if found.unusable:
-        lines += paragraph(f"Left out, as they cannot score this revision: {listed(found.unusable)}.", width, WARN)
+        lines += paragraph(
+            f"These lenses cannot score this revision, and were left out: {listed(found.unusable)}.", width, WARN
+        )
     if not found.conflicts:
-        searched = f"No conflict holds up in {count(found.comparisons, 'comparison')}."
-        lines.append(Text(searched if found.comparisons else "There is no order of runs, or nothing to test it on."))
+        searched = f"No conflict: in {count(found.comparisons, 'comparison')}, no two runs change places beyond noise."
+        lines.append(Text(searched if found.comparisons else NOTHING_TO_SEARCH))
     if found.noise and not with_noise:
         lines.append(Text(f"{noise_sentence(found)}; --noise lists the strongest.", QUIET))
     if not found.complete:
-        lines.append(Text("Some slices were left out to bound the work. Narrow the search with --where.", WARN))
+        lines.append(Text("There were too many slices to search them all. Narrow the search with --where.", WARN))
     return lines
 
 
@@ -74,9 +76,9 @@ def outcome_rows(found: Comparison) -> list[tuple[str, int]]:
 
 def deciding_sentence(found: Comparison) -> str:
     if not found.deciding:
-        return "There is no lead for any case to decide"
+        return "The two are level, so no case decides the order"
     sentence = f"{count(found.deciding, 'case decides', 'cases decide')} the order"
-    return sentence if found.exact else f"{sentence} (approximately, as this metric is no mean)"
+    return sentence if found.exact else f"About {sentence}"
 
 
 def gap_rows(found: Comparison, width: int) -> Lines:
@@ -173,7 +175,7 @@ def wishes_lines(found: Preferences, width: int) -> Lines:
     lines = [heading("Preferences", "against the default lens"), *grid(rows, "<<<", width), Text()]
     lines += grid([[name, f"agrees with {number} of {total}"] for name, number in found.lenses.items()], "<<", width)
     if any(preference.violated for preference in found.preferences) and not found.proposals:
-        advice = "No slice or metric favours the preferred run beyond chance. What people value may have no label yet."
+        advice = "No slice or metric favours the preferred run beyond noise. What people value may not be measured yet."
         lines += [Text(), *paragraph(advice, width, WARN)]
     return lines
 

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from triage.model import Lens
-from triage.records.conflicts import Cause
+from triage.records.conflicts import Cause, Conflict, Kind
 from triage.text import count, format_p, listed
 
 NEXT_STEPS: dict[Cause, str] = {
@@ -41,8 +41,13 @@ def already_chosen(lens: str) -> str:
     return f"{lens} was chosen as the default, so there is nothing left to decide."
 
 
-def same_finding(evidence: str, where: str) -> str:
-    return f"{evidence} They also change places on {where} alone."
+def same_finding(evidence: str, kind: Kind, where: str) -> str:
+    return f"{evidence} They also change places on {where}{' alone' if kind == 'slice' else ''}."
+
+
+def causes_in_words(conflict: Conflict) -> str:
+    """Of what may be noise, the other causes are not worth a label."""
+    return "noise" if conflict.cause == "noise" else listed(conflict.causes)
 
 
 def cause_fields(reasons: list[Reason], next_step: str = "") -> dict[str, Any]:

@@ -31,7 +31,7 @@ def verdict(
 
 def picked_out(groups: int) -> str:
     were = count(groups, "group was", "groups were")
-    return f"{were} taken out of this holdout before one of these runs was made, so the rest may flatter either run."
+    return f"{were} picked out of this holdout before one of these runs came, so the rest may flatter either run."
 
 
 def breaks_limits(run: str, limits: Sequence[str]) -> str:

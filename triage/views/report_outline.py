@@ -10,6 +10,7 @@ from triage.records.scores import ScoreContext
 from triage.text import count, listed, one_line
 from triage.views.analyses import diff_parts, diff_table, noise_words, population_sentence, with_details
 from triage.views.boards import harness_sentences, span_of
+from triage.views.cause_text import causes_in_words
 from triage.views.metrics import describe_metric
 from triage.views.report_blocks import Block, Caption, Fold, Heading, Item, Items, Moves, Split, TableBlock, Whisker
 from triage.views.report_findings import audit_section, failure_section, fold, notes_section, rest, since_section
@@ -141,15 +142,15 @@ def _conflicts(report: Report) -> Iterator[Block]:
     yield Heading("Conflicts")
     yield Caption(report.ranking.caption)
     for place, (one, detail) in enumerate(with_details(report.conflicts[:MOST_LISTED])):
-        yield Items([Item(" + ".join(one.causes), one.sentence, detail.replace("`", "").strip(), one.supported)])
+        yield Items([Item(causes_in_words(one), one.sentence, detail.replace("`", "").strip(), one.supported)])
         yield from fold("The cases behind it", report.examples.get(f"conflict {place}"))
     if not report.conflicts:
-        yield Caption("No conflict holds up.")
+        yield Caption("No two runs change places beyond noise on any slice, metric or lens.")
     yield from rest(len(report.conflicts), "triage conflicts")
     if report.noise:
         yield Caption(f"{noise_words(report.noise, bool(report.conflicts))}.")
     if not report.complete:
-        yield Caption("Some slices were left out to bound the work.")
+        yield Caption("There were too many slices to search them all.")
 
 
 def _diff(diff: Diff) -> Iterator[Block]:

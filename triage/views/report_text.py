@@ -36,7 +36,7 @@ def answer(report: Report) -> Iterator[tuple[str, str]]:
     for found in report.failures:
         if found.patterns:
             yield "Failures", _commonest(found)
-    if supported := [one for one in report.conflicts if one.supported and not one.same_as]:
+    if supported := [one for one in report.conflicts if one.supported]:
         more = f" {count(len(supported) - 1, 'other conflict holds', 'other conflicts hold')} up."
         yield "Conflict", (supported[0].brief or supported[0].sentence) + (more if len(supported) > 1 else "")
     if audit:

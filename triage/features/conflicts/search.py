@@ -42,7 +42,7 @@ def find_conflicts(repo: Repository, topics: bool = True, **scope: Unpack[Scope]
     found = evaluation.snapshot.memory.get(key, lambda: _search_conflicts(repo, evaluation, guessed))
     preferred = [(stated.winner, stated.loser) for stated in state.preferences.values()]
     conflicts = [*audit_conflicts(evaluation), *found.conflicts, *violations(evaluation, preferred, found.conflicts)]
-    conflicts = with_twins_marked(with_settled_marked(conflicts, evaluation.lens, state), state)
+    conflicts = with_twins_marked(with_settled_marked(conflicts, evaluation.lens, state), evaluation.lens, state)
     conflicts.sort(key=lambda one: (not one.supported, one.settled))
     return replace(found, conflicts=_with_repeats_marked(conflicts))
 
@@ -132,5 +132,5 @@ def _with_repeats_marked(conflicts: list[Conflict]) -> list[Conflict]:
         stories = {(conflict.kind, conflict.lens, causes, side) for side in enumerate(conflict.runs)}
         repeats = conflict.kind in ("lens", "metric", "revision") and not stories.isdisjoint(told)
         marked.append(replace(conflict, repeats=repeats))
-        told |= stories
+        told |= set() if conflict.same_as else stories
     return marked
