@@ -76,6 +76,7 @@ from triage.features.runs import change_runs, list_runs, pin_baseline, rename_ru
 from triage.features.scorers import list_scorers, scorer_names, set_scorer
 from triage.features.second_author import needs_second_author
 from triage.features.since import since
+from triage.features.slice_grid import slice_grid
 from triage.features.sql import run_sql
 from triage.features.trade_offs import trade_off
 from triage.features.verify import verify
@@ -97,7 +98,7 @@ from triage.records.likeness import Alike, Embedded
 from triage.records.metrics import MetricDefinition
 from triage.records.overview import Overview
 from triage.records.patterns import Pattern, Patterns
-from triage.records.rankings import Ranking, RunSlices
+from triage.records.rankings import Ranking, RunSlices, SliceGrid
 from triage.records.record import Records
 from triage.records.releases import Released, Verification
 from triage.records.report import Report
@@ -287,6 +288,12 @@ class Workspace:
     ) -> RunSlices:
         """The slices on which one run, by default the best, does worst. `topics` adds those of the inputs."""
         return worst_slices(self._repo, run, limit, topics, lens=lens, revision=revision, where=where, metric=metric)
+
+    def slice_grid(
+        self, limit: int = 50, *, lens: str | Lens = "", revision: str = "draft", where: str = "", metric: str = ""
+    ) -> SliceGrid:
+        """Every run on every slice, with how far it stands from its usual lead over the others."""
+        return slice_grid(self._repo, limit, lens=lens, revision=revision, where=where, metric=metric)
 
     def confusion(
         self, run: str = "", *, lens: str | Lens = "", revision: str = "draft", where: str = "", metric: str = ""

@@ -55,12 +55,23 @@ def compare(
     call.show(call.ws.compare(a, b, against, limit if call.json else 10, **call.scope), comparison_lines)
 
 
-@command("Look", example="slices atlas")
-def slices(call: Scoped, run: Run = "", limit: Annotated[int, Option(min=0)] = 20) -> None:
+@command("Look", example="slices atlas   ·   triage slices --grid")
+def slices(
+    call: Scoped,
+    run: Run = "",
+    limit: Annotated[int, Option(min=0)] = 20,
+    grid: Annotated[bool, Option("--grid", help="Every run on every slice, against its usual standing.")] = False,
+) -> None:
     """Where one run does worst."""
     from triage.views.boards import slices_lines
+    from triage.views.slice_grid import grid_lines
 
-    call.show(call.ws.slices(run, limit, **call.scope), slices_lines)
+    if grid and run:
+        raise TriageError("The grid shows every run. Leave out the run, or --grid.")
+    if grid:
+        call.show(call.ws.slice_grid(limit, **call.scope), grid_lines)
+    else:
+        call.show(call.ws.slices(run, limit, **call.scope), slices_lines)
 
 
 @command("Look", example="patterns --run v4 --against v3")

@@ -82,3 +82,29 @@ class RunSlices(ScoreContext, frozen=True, kw_only=True):
     run: str
     failures: int
     slices: list[SliceScore]  # worst first
+
+
+class GridCell(Record, frozen=True):
+    where: str
+    run: str
+    cases: int
+    score: float | None
+    worst: float | None  # with unknown results at the bad end, as `shift` counts them
+    shift: float | None  # its move from all cases to these, less the median run's, or the other run's
+    p: float | None
+    adjusted_p: float | None  # for every run on every slice
+    supported: bool
+
+
+class SliceGrid(ScoreContext, frozen=True, kw_only=True):
+    runs: list[str]  # best first
+    slices: int  # that were tested, listed or not
+    supported: int  # cells, listed or not
+    cells: list[GridCell]  # slice by slice, the clearest first
+
+    @property
+    def rows(self) -> list[list[GridCell]]:
+        return [self.cells[start : start + len(self.runs)] for start in range(0, len(self.cells), len(self.runs))]
+
+    def is_worse(self, cell: GridCell) -> bool:
+        return (cell.shift or 0) * (-1 if self.lower_is_better else 1) < 0

@@ -27,6 +27,7 @@ from triage.tui.screens import (
     ranking_actions,
     reading_actions,
     since,
+    slices,
     tables,
     topics,
     trade_off,
@@ -87,7 +88,7 @@ SCOPES: dict[str, list[KeyAction]] = {
         _action("metric", ranking_actions.choose_metric, "m", "Rank by another metric", "metric"),
         _action("define_metric", metric_actions.define_metric, "", "Set a metric's direction, range or pass mark"),
         _action("revision", ranking_actions.choose_revision, "r", "See another revision", "revision"),
-        _action("slices", ranking_actions.slices, "s", "A run's worst slices"),
+        _action("slices", ranking_actions.slices, "s", "A run's worst slices, and the grid of all runs"),
         _action(
             "confusion", ranking_actions.confusion, "C", "A run's classes: precision, recall, F1 and confusion matrix"
         ),
@@ -216,6 +217,9 @@ SCOPES: dict[str, list[KeyAction]] = {
         _action("worse_since", patterns.choose_earlier, "b", "Only what got worse since another run", "what got worse"),
     ],
     "Slices": [
+        _action("grid", slices.switch_table, "tab", "One run's worst slices, or the grid of all runs", "all runs"),
+        _action("next_run", partial(slices.move_across, columns=1), "l right", "Next run of the grid", "next run"),
+        _action("previous_run", partial(slices.move_across, columns=-1), "h left", "Previous run of the grid"),
         _action("slice_field", topics.make_field, "F", "Make the topic a field", "make a field"),
     ],
     "Since": [

@@ -19,6 +19,8 @@ _NEEDS: dict[str, Callable[[Overview], object]] = {
     "confusion": lambda data: data.has_classes,
     "slices": lambda data: data.fields,
     "audit": lambda data: data.audits or data.needs_grades,
+    # Slices
+    "grid": lambda data: len(data.runs) > 1,
     # Review
     "confirm": lambda data: data.has_references,
     "correct": lambda data: data.has_references,

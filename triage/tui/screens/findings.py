@@ -15,6 +15,7 @@ from triage.tui.screens.case_views import view_in, view_of_lacking
 from triage.tui.screens.metric_actions import ask_direction
 from triage.tui.screens.page import Page
 from triage.tui.screens.patterns import PatternsPage
+from triage.tui.screens.slices import SlicesPage
 from triage.tui.screens.text_page import ListPage
 from triage.tui.widgets.lines import ListItem
 from triage.views.analyses import cause_label, noise_sentence, with_details
@@ -77,7 +78,7 @@ def conflict_items(
     items += _chores(page, ranking, scope, width)
     items += _audit_items(page, ranking, scope)
     if len(ranking.runs) > 1:
-        items += _suspects_items(page, scope)
+        items += [*_grid_items(page, ranking, scope), *_suspects_items(page, scope)]
     return items
 
 
@@ -109,6 +110,13 @@ def _audit_items(page: Page, ranking: Ranking, scope: Scope) -> list[ListItem]:
         else "Audit the judge: grade a few outputs blind"
     )
     return [ListItem([Text(words)], partial(open_audit, page, scope, ranking))]
+
+
+def _grid_items(page: Page, ranking: Ranking, scope: Scope) -> list[ListItem]:
+    if page.ui.overview and not page.ui.overview.fields:
+        return []
+    view = view_in(scope, "failures", ranking.runs[0].run)
+    return [ListItem([Text("See every run on every slice", QUIET)], lambda: page.push(SlicesPage(view, in_grid=True)))]
 
 
 def _suspects_items(page: Page, scope: Scope) -> list[ListItem]:

@@ -15,7 +15,8 @@ from triage.tui.screens.patterns import PatternsPage
 from triage.tui.screens.preferences import PreferencesPage
 from triage.tui.screens.rankings import RankingsPage
 from triage.tui.screens.since import SincePage
-from triage.tui.screens.tables import RunsPage, SlicesPage
+from triage.tui.screens.slices import SlicesPage
+from triage.tui.screens.tables import RunsPage
 from triage.tui.screens.trade_off import TradeOffPage
 from triage.tui.widgets.prompt import Option
 from triage.views.log_text import describe_lens

@@ -1,18 +1,12 @@
-"""Pages that are one table: a run's slices, the tags and the runs."""
+"""Pages that are one table: the tags and the runs."""
 
 from typing import Literal
 
-from msgspec.structs import replace
-
-from triage.filter_syntax import both, equality
+from triage.filter_syntax import equality
 from triage.model import View
-from triage.records.scores import scope_of
-from triage.text import count
 from triage.tui.screens.page import Page
-from triage.tui.screens.topics import topic_under_cursor
 from triage.tui.widgets.lines import ListItem, plain
-from triage.views.boards import slice_rows
-from triage.views.layout import QUIET, Lines, cell, heading, paragraph
+from triage.views.layout import Lines, heading
 from triage.views.names import LONG_NAME
 from triage.views.records import run_rows, tag_table
 
@@ -21,45 +15,6 @@ NO_TAGS = (
     "\nThere are no tags yet. Write notes while you review; when a failure mode keeps coming up, {tag} tags it. "
     "{notes} shows the notes together."
 )
-
-
-class SlicesPage(Page):
-    SCOPE = "Slices"
-    OPENS = "failures"
-
-    def __init__(self, view: View) -> None:
-        super().__init__()
-        self.view = view
-
-    async def load(self) -> None:
-        self.found = await self.read(self.ws.slices, self.view.runs[0], topics=False, **scope_of(self.view))
-        self.ui.jobs.later((self, "topics"), self._add_topics)
-
-    async def _add_topics(self) -> None:
-        before = self.found
-        found = await self.read(self.ws.slices, self.view.runs[0], **scope_of(self.view))
-        if self.found is before and found != before and self.is_attached:
-            if self.rows.cursor and self.selected in found.slices:
-                self.rows.cursor = found.slices.index(self.selected)
-            self.found = found
-            self.redraw()
-
-    def hints(self) -> list[tuple[str, str]]:
-        return [hint for hint in super().hints() if hint[0] == "open" or topic_under_cursor(self)]
-
-    def heading(self, width: int) -> Lines:
-        return [
-            heading(f"Worst slices of {self.found.run}", count(self.found.failures, "failure")),
-            cell(self.found.caption, QUIET),
-        ]
-
-    def items(self, width: int) -> list[ListItem]:
-        pairs = zip(slice_rows(self.found, min(width, 110)), self.found.slices, strict=True)
-        items = [
-            ListItem([line], self.opener(replace(self.view, where=both(self.view.where, one.where))), one)
-            for line, one in pairs
-        ]
-        return items or plain(paragraph("The cases have no field to slice by. Import some with --cases.", width))
 
 
 class TagsPage(Page):
