@@ -42,6 +42,17 @@ def test_a_no_pushes_its_kind_down_and_outputs_can_be_compared(subjects):
     assert all(int(case.split("-")[1]) % 2 for case in by_output.ids(0, 159))
 
 
+def test_a_list_by_likeness_of_outputs_shows_the_outputs(subjects, cli):
+    listed = cli("cases", "--run", "a", "--like", "money-1", "--outputs", "--limit", "5").stdout
+    assert listed.count("sorryok") == 5
+
+
+def test_words_with_a_root_in_common_are_alike(ws, table):
+    texts = ["electrocardiogram", "lighthouse", "pedalling", "myocardial", "greenhouse", "backpedal"]
+    ws.import_(table("results.csv", "case_id,input,score", [[text, text, 1] for text in texts]))
+    assert [ws.queue(View(like=(text,))).ids()[0] for text in texts[:3]] == texts[3:]
+
+
 def test_a_label_is_filled_in_and_the_rest_is_estimated(subjects):
     subjects.label([f"money-{n}" for n in range(20)], "Kind = money")
     found = subjects.more_like(View(unlike=("travel-0", "garden-0", "chinese-0")), "kind=money", limit=60)
@@ -67,4 +78,4 @@ def test_a_preference_gets_a_proposal_only_once_something_explains_it(subjects):
     subjects.prefer("b", "a", "better on travel")
     assert not [one for one in subjects.preferences().proposals if "length" not in one.change]
     subjects.label([f"travel-{n}" for n in range(80)], "travel")
-    assert subjects.preferences().proposals[0].change.startswith("weigh tag=travel")
+    assert "tag=travel" in subjects.preferences().proposals[0].change

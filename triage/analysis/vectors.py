@@ -9,13 +9,14 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from triage.analysis.sample import Ints
-from triage.analysis.words import STEM, mixed, split_words
+from triage.analysis.words import STEM, mixed, pieces, split_words
 
 Dense = NDArray[np.float32]
 Sparse = Any  # scipy.sparse.csr_array
 
 BITS = 21  # of a word's hash that pick its column
 BATCH = 5_000  # texts that are cut into words at once
+RARITY = 1.5  # the power of IDF: short texts share so few rare words that common ones would drown them
 DIMENSIONS = 64
 FITTED = 8_000  # texts that the dimensions are found from
 
@@ -38,10 +39,11 @@ def unit(rows: Dense) -> Dense:
     return np.asarray(rows / np.sqrt(np.einsum("ij,ij->i", rows, rows)).clip(1e-6)[:, None], np.float32)
 
 
-def word_counts(texts: Sequence[str], with_wording: bool = False) -> Sparse:
+def word_counts(texts: Sequence[str], with_wording: bool = False, with_pieces: bool = False) -> Sparse:
     """A text's words, the stems of the longer ones, and in scripts without spaces each pair of characters.
 
     `with_wording` adds what tells how a thing is put: pairs of words, and punctuation.
+    `with_pieces` adds parts of words, which join rare words that have a root in common.
     """
     words = split_words(texts)
     is_long = words.ends - words.starts >= STEM
@@ -51,6 +53,8 @@ def word_counts(texts: Sequence[str], with_wording: bool = False) -> Sparse:
     paired = mixed(words.hashes[pairs], words.hashes[pairs + 1])
     hashes = np.concatenate([words.hashes, words.stems[is_long], paired, marks])
     owners = np.concatenate([words.owners, words.owners[is_long], words.owners[pairs], words.owners[marked]])
+    if with_pieces:
+        owners, hashes = map(np.concatenate, zip((owners, hashes), pieces(words), strict=True))
     cells, counts = np.unique(owners << BITS | (hashes >> np.uint64(64 - BITS)).astype(np.int64), return_counts=True)
     starts = np.searchsorted(cells, np.arange(len(texts) + 1) << BITS).astype(np.int32)
     columns = (cells & (1 << BITS) - 1).astype(np.int32)
@@ -63,7 +67,7 @@ def tf_idf(counts: Sequence[Sparse]) -> Sparse:
     texts_with = np.bincount(matrix.indices, minlength=1 << BITS)
     shared = np.flatnonzero(texts_with > 1)
     matrix = matrix[:, shared]
-    rarity = np.log((1 + matrix.shape[0]) / texts_with[shared]).astype(np.float32)
+    rarity = np.log((1 + matrix.shape[0]) / texts_with[shared]).astype(np.float32) ** RARITY
     matrix.data = (1 + np.log(matrix.data)) * rarity[matrix.indices]
     matrix.data /= np.sqrt(matrix.power(2).sum(axis=1)).repeat(np.diff(matrix.indptr))
     return matrix

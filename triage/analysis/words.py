@@ -76,6 +76,18 @@ def split_words(texts: Sequence[str]) -> Words:
     )
 
 
+def pieces(words: Words) -> tuple[Ints, Hashes]:
+    """Each run of four characters in a word, counting the gaps round it: the text that it is in, and its hash."""
+    long = np.flatnonzero((words.ends - words.starts > 2) & ~words.is_number)
+    starts, ends = words.starts[long], words.ends[long]
+    points = np.frombuffer(words.text.encode("utf-32-le", "surrogatepass"), np.uint32).astype(np.uint16)
+    points[starts - 1] = points[ends] = 0
+    counts = ends - starts - 1
+    firsts = np.arange(counts.sum()) + (starts - 1 - (np.cumsum(counts) - counts)).repeat(counts)
+    fours = np.ndarray(len(points) - 3, "<u8", points, strides=(2,))[firsts]
+    return words.owners[long].repeat(counts), mixed(fours, fours)
+
+
 def mixed(first: Hashes, second: Hashes) -> Hashes:
     """One hash of two, in which their order counts."""
     value = first * np.uint64(0x9E3779B97F4A7C15)

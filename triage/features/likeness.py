@@ -85,7 +85,7 @@ def more_like(repo: Repository, view: View, label: str = "", limit: int = 20, fi
         rows, remaining = most_alike_first(snapshot, view, np.flatnonzero(is_open))
     run_index = _compared_run(snapshot, view)
     return Alike(
-        cases=_described(snapshot, rows[:limit], run_index),
+        cases=_described(snapshot, view, rows[:limit]),
         yes=len(view.like),
         no=len(view.unlike),
         remaining=None if remaining is None else round(remaining),
@@ -94,10 +94,16 @@ def more_like(repo: Repository, view: View, label: str = "", limit: int = 20, fi
     )
 
 
-def _described(snapshot: Snapshot, rows: Array, run_index: int | None) -> list[Suggested]:
-    content, rising = snapshot.content, np.sort(rows)
-    texts = texts_of(snapshot, run_index)
+def compared_texts(snapshot: Snapshot, view: View, rows: Array) -> list[str]:
+    """What likeness reads of some cases: the input, or a run's output."""
+    texts, rising = texts_of(snapshot, _compared_run(snapshot, view)), np.sort(rows)
     rising = rising[np.isin(rising, texts.rows)]
     said = dict(zip(rising.tolist(), texts.read(np.searchsorted(texts.rows, rising)), strict=True))
-    cases = content.read(content.cases(rows), "place", "row, case_id, reference[1] AS reference")
-    return [Suggested(one["case_id"], said.get(one["row"], "")[:SHOWN], one["reference"] or "") for one in cases]
+    return [said.get(row, "") for row in rows.tolist()]
+
+
+def _described(snapshot: Snapshot, view: View, rows: Array) -> list[Suggested]:
+    content = snapshot.content
+    cases = content.read(content.cases(rows), "place", "case_id, reference[1] AS reference")
+    pairs = zip(cases, compared_texts(snapshot, view, rows), strict=True)
+    return [Suggested(case["case_id"], text[:SHOWN], case["reference"] or "") for case, text in pairs]

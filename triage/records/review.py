@@ -51,6 +51,7 @@ class ListedCase(Record, frozen=True):
     input: str | None  # how it starts
     runs: list[str] = []  # in an audit's queues, one run for each distinct output
     repeats: list[str] = []  # the repeat of each of those, or ""
+    output: str | None = None  # how it starts, where the order is by likeness of outputs
 
 
 class Listing(ScoreContext, frozen=True, kw_only=True):

@@ -1,6 +1,7 @@
 """The inputs of the cases that are not sealed, or one run's outputs on them, as vectors and topics."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from triage.store.embeddings import embeddings_path, keys_of, read_embeddings
 from triage.transcript import read_steps
 
 LONGEST = 1_200  # characters: a longer text gives its start and its end
+LONGEST_OUTPUT = 20_000  # where there are few
+FEW_CHARACTERS = 8_000_000  # in all the texts, up to which they are read more closely
 READ_AT_ONCE = 100_000
 _IS_CHAT = "starts_with(input, '[{')"
 
@@ -46,7 +49,8 @@ class CaseTexts:
     def read(self, places: Array) -> list[str]:
         """The texts at some places, given in ascending order. Of a chat, the system's instructions are left out."""
         if self._outputs is not None:
-            return self._outputs.texts("output", self._firsts[places], LONGEST)
+            longest = int(np.clip(FEW_CHARACTERS // max(len(self.rows), 1), LONGEST, LONGEST_OUTPUT))
+            return self._outputs.texts("output", self._firsts[places], longest)
         query, half = self._content.cases(self.rows[places]), LONGEST // 2
         cut = f"left(input, {half}) || chr(10) || right(input, {half})"
         text = f"CASE WHEN strlen(input) > {LONGEST} AND NOT {_IS_CHAT} THEN {cut} ELSE coalesce(input, '') END"
@@ -86,7 +90,10 @@ class CaseTexts:
         return Vectors(words, latent_meanings(words))
 
     def _words(self, with_wording: bool) -> Sparse:
-        return tf_idf([word_counts(texts, with_wording) for texts in self.batches()] or [word_counts([])])
+        batches = self.batches()
+        first = next(batches, [])
+        with_pieces = with_wording and sum(map(len, first)) * len(self.rows) <= FEW_CHARACTERS * len(first)
+        return tf_idf([word_counts(texts, with_wording, with_pieces) for texts in chain([first], batches)])
 
     @lazy
     def topics(self) -> Topics:

@@ -8,7 +8,7 @@ from rich.text import Text
 from triage.decision_kinds import KINDS
 from triage.model import View
 from triage.records.cases import Case
-from triage.records.review import Listing
+from triage.records.review import ListedCase, Listing
 from triage.text import count, one_line
 from triage.transcript import opening, read_steps, steps_in
 from triage.views.answers import mark_of
@@ -121,13 +121,19 @@ def preview_lines(view: View, cases: Sequence[Case], total: int, width: int) -> 
     return [Text(), heading(title, detail), *grid(rows, "<" * len(header), width, header)]
 
 
+def _listed_text(case: ListedCase, queue: str) -> str:
+    if case.output is not None:
+        return case.output
+    return "(sealed)" if case.input is None and queue == "holdout" else case.input or ""
+
+
 def queue_lines(listing: Listing, width: int) -> Lines:
     rows: list[list[Cell]] = [
         [
             case.case_id,
             listing.signed(case.contribution) if case.contribution else "",
             cell(case.why + (f" → {case.suggestion}" if case.suggestion else ""), ACCENT),
-            cell("(sealed)" if case.input is None and listing.queue == "holdout" else case.input or "", QUIET),
+            cell(_listed_text(case, listing.queue), QUIET),
         ]
         for case in listing.cases
     ]

@@ -16,7 +16,7 @@ from triage.errors import OutlivedError, TriageError, UnknownNameError
 from triage.features.audit.draw import audit_named
 from triage.features.compare import evaluate_against, run_pair
 from triage.features.conflicts.search import find_conflicts
-from triage.features.likeness import most_alike_first
+from triage.features.likeness import compared_texts, most_alike_first
 from triage.features.review.audit_queues import AUDIT_QUEUES, with_only, with_runs
 from triage.features.review.cases import read_cases
 from triage.features.review.queue_builders import QUEUES
@@ -205,6 +205,9 @@ def list_queue(repo: Repository, view: View, limit: int | None = None) -> Listin
     ]
     if contents.drawn is not None:
         cases = with_runs(cases, queue.evaluation.snapshot, rows, contents.drawn)
+    if view.like_outputs:
+        outputs = compared_texts(queue.evaluation.snapshot, view, rows)
+        cases = [replace(case, output=output[:INPUT_LISTED]) for case, output in zip(cases, outputs, strict=True)]
     rate = fault_rate(repo, view) if view.queue == "random" else None
     return Listing(
         **fields_of(queue.context),
