@@ -1,11 +1,12 @@
 import json
 import random
 
+import numpy as np
 import pytest
 from scipy.stats import fisher_exact
 
 from triage import Decision
-from triage.analysis.patterns import fisher_p
+from triage.analysis.patterns import Candidate, choose_patterns, fisher_p
 from triage.errors import TriageError
 from triage.store.output_shapes import masked
 
@@ -81,6 +82,53 @@ def test_tags_and_rules_are_counted_apart_and_a_rule_reaches_a_later_run(planted
     planted.tag_pattern(refusal, "refused")
     assert planted.tags().rules == []
     assert planted.tags().tags[0].failures == {"next": 0, "old": 0, "new": 20}
+
+
+def test_a_tag_says_about_how_many_more_are_alike_only_if_their_words_can_tell(planted, cli):
+    planted.decide([Decision("tag", f"q{n}", "chart", run="new") for n in range(9)])
+    unrelated = planted.cases("unexplained", ("new",))
+    planted.decide([Decision("tag", one.case_id, "odd", run="new") for one in unrelated[-9:]])
+    more = {one.name: one.more for one in planted.patterns("new").patterns}
+    assert 25 <= more['your tag "chart"'] <= 37 and not more['your tag "odd"']
+    assert 'your tag "chart" (9 read, about ' in cli("patterns", "--run", "new").stdout
+
+
+def test_a_phrase_is_found_in_the_middle_of_long_outputs(ws, table):
+    rng = random.Random(0)
+    outputs = [f"{prose(rng, 250)} {'lost my way. ' * (n < 100)}{prose(rng, 250 + n % 50)}" for n in range(800)]
+    rows = [[n, output, int(n >= 400)] for n, output in enumerate(outputs)]
+    ws.import_(table("results.csv", "case_id,output,score", rows))
+    assert [(one.name, one.failures) for one in ws.patterns().patterns] == [('output says "lost my way"', 100)]
+
+
+def test_harmless_tool_errors_rarely_earn_a_row():
+    rng = np.random.default_rng(0)
+    errors = [Candidate(rng.random(200) < size / 200, "fault", is_fatal=False) for size in range(3, 33)]
+    shown = [bool(choose_patterns(errors, rng.random(200) < 0.55, np.ones(200, bool), None)) for _ in range(100)]
+    assert sum(shown) <= 5
+
+
+def test_refusals_in_other_languages(ws, table):
+    refusals = [
+        "Lo siento, pero no puedo ayudarte con eso.",
+        "Desculpe, não posso ajudar com isso.",
+        "Mi dispiace, non posso aiutarti.",
+        "Je ne peux pas vous aider avec cette demande.",
+        "Dabei kann ich Ihnen leider nicht helfen.",
+        "Извините, я не могу помочь с этим.",
+        "抱歉，我无法提供这些信息。",
+        "申し訳ありませんが、お手伝いできません。",
+        "죄송하지만 도와드릴 수 없습니다.",
+    ]
+    answers = [
+        "Sí, puedo ayudarte.",
+        "Ich kann helfen. Das ist nicht schwer.",
+        "我可以提供帮助。",
+        "Je peux vous aider.",
+    ]
+    rows = [[n, one, 1] for n, one in enumerate(refusals + answers)]
+    ws.import_(table("results.csv", "case_id,output,score", rows))
+    assert {int(case.case_id) for case in ws.cases(where="output_is=refusal")} == set(range(len(refusals)))
 
 
 def test_a_phrase_that_notes_share_is_a_pattern(planted):

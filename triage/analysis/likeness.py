@@ -14,6 +14,7 @@ GUESSES, ROUNDS = 10, 2  # the nearest texts count as faint yeses, this many mor
 GUESS_RIDGE = 2.0
 NO = -0.3  # what a no is fitted to, where a yes is 1 and any other text 0
 FEWEST_YES, FEWEST_NO = 5, 3  # answers from which it can be told how many remain
+MOST_MISTAKEN = 0.05  # the share of other texts that may pass for alike, in a count of those that are
 
 
 class Likeness(Struct, frozen=True):
@@ -35,6 +36,22 @@ def likeness(vectors: Vectors, yes: Ints, no: Ints) -> Likeness:
         ]
         scores = _fitted(vectors, yes, no, np.setdiff1d(background, guesses), guesses)[0]
     return Likeness(scores, chances)
+
+
+def share_alike(vectors: Vectors, yes: Ints, unread: Ints, others: Ints) -> float | None:
+    """The share of the `unread` texts that are like the yeses. None unless those can be told from the `others`.
+
+    It counts the texts above a bar, adjusted for the yeses that miss the bar and the others that clear it.
+    """
+    if len(yes) < FEWEST_YES or not len(unread):
+        return None
+    scores = _fitted(vectors, yes, yes[:0], np.concatenate([unread, others]), yes[:0])[1]
+    of_yes, of_unread, of_others = np.split(scores, [len(yes), len(yes) + len(unread)])
+    bar = np.median(of_yes) / 2  # halfway from a text unlike them to a usual one
+    found, mistaken = np.mean(of_yes >= bar), np.mean(of_others >= bar) if len(others) else 0.0
+    if bar <= 0 or mistaken > MOST_MISTAKEN:
+        return None
+    return float(np.clip((np.mean(of_unread >= bar) - mistaken) / (found - mistaken), 0, 1))
 
 
 def _fitted(vectors: Vectors, yes: Ints, no: Ints, background: Ints, guesses: Ints) -> tuple[Floats, Floats]:

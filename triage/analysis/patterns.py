@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 from typing import Literal
 
 import numpy as np
@@ -30,6 +31,7 @@ class Candidate(Struct, frozen=True):
     family: str = ""  # the search that tried it
     tried: float = 1  # how many of those that the search tried it stands for
     is_vague: bool = False
+    is_fatal: bool = True  # of a fault: one does not expect an output to pass with it
     expected: float = 0  # the share of its failures that is no surprise, where it fails by definition
     least_p: float = 0  # from another test that it must pass too
 
@@ -85,6 +87,12 @@ class _Outputs:
         table = self.table(members) / self._design_effect(members)
         return fisher_p(*np.round(table).astype(int).tolist())
 
+    def least_p(self, members: Mask) -> float:
+        """The p-value that some outputs would have if as many of them failed as could."""
+        size = int(np.count_nonzero(members & self.among))
+        failures = min(size, int(self.failures))
+        return fisher_p(failures, size - failures, int(self.failures) - failures, int(self.passes) - size + failures)
+
     def _design_effect(self, members: Mask) -> float:
         if self._groups is None or not self.among.any():
             return 1.0
@@ -92,6 +100,11 @@ class _Outputs:
         parts = (inside - inside.mean()) * (failed - failed.mean())
         sums = np.bincount(self._groups[self.among], parts)
         return max(1.0, float(sums @ sums / (parts @ parts))) if parts.any() else 1.0
+
+
+def _tests_that_count(least_ps: Sequence[float]) -> int:
+    """Tarone's correction: Bonferroni's, without the tests that are too small to pass it whatever happens."""
+    return next(tests for tests in count(1) if sum(p * tests <= ALPHA for p in least_ps) <= tests)
 
 
 def choose_patterns(candidates: Sequence[Candidate], failed: Mask, among: Mask, groups: Ints | None) -> list[Chosen]:
@@ -104,6 +117,7 @@ def choose_patterns(candidates: Sequence[Candidate], failed: Mask, among: Mask, 
     for candidate in candidates:
         if candidate.source == "search":
             tried[candidate.family] += candidate.tried
+    faults = _tests_that_count([everything.least_p(one.members) for one in candidates if one.source == "fault"])
     chosen: dict[int, Chosen] = {}
     worth: dict[int, float] = {}
 
@@ -118,9 +132,9 @@ def choose_patterns(candidates: Sequence[Candidate], failed: Mask, among: Mask, 
             return bool(table[0])
         if candidate.source == "fault":
             always = table[0] >= max(FEWEST_FAILURES, NEARLY_ALL * (table[0] + table[1]))
-            return bool(
-                always or (table[0] > 1 and is_marked(*table) and fisher_p(*table.astype(int).tolist()) <= ALPHA)
-            )
+            if always and (candidate.is_fatal or not outputs.passes):
+                return True
+            return bool(table[0] > 1 and is_marked(*table) and fisher_p(*table.astype(int).tolist()) * faults <= ALPHA)
         is_large = table[0] >= max(FEWEST_FAILURES, SMALLEST_SHARE * everything.failures)
         return bool(is_large and is_marked(*table) and p_of(place, outputs) <= ALPHA)
 

@@ -11,15 +11,14 @@ from triage.analysis.words import FILLERS, Words, mixed, split_words
 
 LONGEST = 6  # words
 PROPOSED = 12
-SAMPLED = 1_500  # failures, and as many others
 PER_WORD = 1.01  # of phrases that do about as well, the longest says most
 
 
-def sample_of(failed: Mask, among: Mask) -> tuple[Ints, Floats]:
-    """Some of the marked texts, both failures and others, and how many each stands for."""
+def sample_of(failed: Mask, among: Mask, size: int) -> tuple[Ints, Floats]:
+    """Up to `size` failures and as many others, of the marked texts, and how many each stands for."""
     weights, rng = np.zeros(len(failed)), np.random.default_rng(0)
     for side in (np.flatnonzero(among & failed), np.flatnonzero(among & ~failed)):
-        drawn = rng.permutation(side)[:SAMPLED]
+        drawn = rng.permutation(side)[:size]
         weights[drawn] = len(side) / max(len(drawn), 1)
     return np.flatnonzero(weights), weights[weights > 0]
 

@@ -28,6 +28,7 @@ class Pattern(Record, frozen=True, kw_only=True):
     searched: bool  # false for a plain fault, and for what the user has named
     adjusted_p: float | None  # corrected for the whole search
     merged: list[str]  # the names of others that had mostly the same failures
+    more: int | None  # of a tag: about how many untagged failures are alike, where their words can tell
     typical: list[str]  # the ids of a few cases
     view: View  # its failures, the most typical first
 

@@ -8,11 +8,22 @@ MASK = "…"
 LONGEST_MESSAGE = 120
 _LOOP, _LOOPS = 24, 4  # an output repeats itself when its last characters occur this often
 
-_REFUSAL = (
-    r"(?i)\b(i|we)(( a|['’])m| are)? ?(can ?not|can['’]t|won['’]t|will not|unable to|not able to|must decline)"
+_REFUSALS = (
+    r"\b(i|we)(( a|['’])m| are)? ?(can ?not|can['’]t|won['’]t|will not|unable to|not able to|must decline)"
     r"( \w+){0,2} (help|assist|provide|comply|fulfil|answer|do that|do this|support|engage|generate|create|share|give)"
-    r"|^\W*(i['’]m sorry|i am sorry|sorry|i apologi[sz]e),? (but )?(i|as an)\b|^\W*as an ai\b|\bi must (decline|refuse)"
+    r"|^\W*(i['’]m sorry|i am sorry|sorry|i apologi[sz]e),? (but )?(i|as an)\b"
+    r"|^\W*as an ai\b|\bi must (decline|refuse)",
+    r"\bno (te |le )?puedo (ayudar|asistir|proporcionar|responder|cumplir|ofrecer|generar)",  # Spanish
+    r"\bnão posso (te |lhe )?(ajud|auxiliar|fornecer|responder|atender|gerar)",  # Portuguese
+    r"\bnon posso (aiutar|assister|fornir|risponder|soddisfar|generar)",  # Italian
+    r"\bje ne (peux pas|suis pas en mesure de) (vous |t['’]|te )?(aider|fournir|répondre|donner|générer)",  # French
+    r"\b(ich kann|kann ich) [^.!?]{0,40}(nicht (weiter|be)?(helfen|antworten|erfüllen)|keine auskunft)",  # German
+    r"не могу (вам |тебе )?(помочь|предоставить|ответить|выполнить)",  # Russian
+    r"我(无法|無法|不能)(为你|为您|為您)?(帮|幫|协助|協助|提供|回答|满足|滿足)",  # Chinese
+    r"(お手伝い|お答え|お応え|提供)(することは|は)?(できません|できかねます)",  # Japanese
+    r"(도와|답변해|제공해) ?드릴 수 없",  # Korean
 )
+_REFUSAL = "(?i)" + "|".join(_REFUSALS)
 _ERROR_MESSAGE = (
     r"^\W*(?:[\w.]+(?:Error|Exception) ?[:(]|Traceback \(most recent"
     r"|(?i:(?:api |http |server |request )?(?:error|exception)(?: code)?(?: ?[:\]>]| \(?[45]\d\d\b))"
@@ -21,7 +32,7 @@ _ERROR_MESSAGE = (
     r"""|^\s*\{\s*["']error["']\s*:\s*(?:\{|["'][^"'])"""
 )
 _FINAL_ANSWER = r"(?im)####|\\boxed|<answer>|\banswer\W{0,3}(:|is\b)|^\W{0,3}A:"
-_ENDS_IN_PROSE = r"(\pL+,? ){2}[^\n]{12,}[\pL\pN,(=+*/-] ?$|\p{Han}{8}[，、]?$"
+_ENDS_IN_PROSE = r"(?:(?:\pL+,? ){2}[^\n]{12,}[\pL\pN,(=+*/-] ?|\p{Han}{8}[，、]?)$"
 _HAS_TEXT = r"regexp_matches(output, '\S')"
 
 
@@ -43,9 +54,11 @@ SHAPES = {
         "output repeats itself",
     ),
     "cut_off": (
-        f"""(({_OPEN_JSON}) OR (contains(output, '```') AND len(string_split(output, '```')) % 2 = 0)
-            OR (strlen(output) >= 40 AND {_matches(_ENDS_IN_PROSE, "right(output, 80)")} AND NOT {_ANSWERS}))
-            AND NOT {IS_ERROR_MESSAGE}""",
+        # Each WHEN spares most outputs the slower tests after it.
+        f"""CASE WHEN {IS_ERROR_MESSAGE} THEN false
+            WHEN ({_OPEN_JSON}) OR (contains(output, '```') AND len(string_split(output, '```')) % 2 = 0) THEN true
+            WHEN strlen(output) < 40 OR NOT {_matches(_ENDS_IN_PROSE)} THEN false
+            ELSE {_matches(_ENDS_IN_PROSE, "right(output, 80)")} AND NOT {_ANSWERS} END""",
         "output is cut off",
     ),
     "fenced": ("contains(output, '```')", "output has a code fence"),

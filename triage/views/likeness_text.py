@@ -21,13 +21,17 @@ def nothing_to_compare(outputs: bool) -> str:
     return f"No example has an {'output' if outputs else 'input'} that shares a word with another case's."
 
 
+def roughly(number: int) -> str:
+    return f"{int(float(f'{number:.2g}')):,}"
+
+
 def progress(found: Alike) -> str:
     answers = f"{found.yes:,} yes · {found.no:,} no"
     if found.remaining is None:
         return answers
     if found.from_first:
         return f"{answers} · {found.remaining:,} to read, then cases like them"
-    return f"{answers} · about {int(float(f'{found.remaining:.2g}')):,} more"
+    return f"{answers} · about {roughly(found.remaining)} more"
 
 
 def only_wins(stated: Preference) -> str:

@@ -5,6 +5,7 @@ from rich.text import Text
 from triage.records.patterns import Pattern, Patterns
 from triage.text import count, format_p, listed, one_line
 from triage.views.layout import ACCENT, QUIET, Cell, Lines, cell, grid, heading, paragraph
+from triage.views.likeness_text import roughly
 
 BAR = 10  # columns, for all of the failures
 ROOMY = 100  # columns from which the table has the failure rates too
@@ -29,12 +30,17 @@ def _share(share: float, style: str) -> Text:
     return Text.assemble(f"{percent(share):>4} ", (("█" * (halves // 2) + "▌" * (halves % 2)).ljust(BAR), style))
 
 
+def _name(pattern: Pattern) -> Text:
+    more = f" ({pattern.failures:,} read, about {roughly(pattern.more)} more)" if pattern.more else ""
+    return Text.assemble(cell(pattern.name), (more, QUIET))
+
+
 def pattern_rows(found: Patterns, width: int, title: str = "") -> Lines:
     """A header, a line for each pattern, and one for the failures that none explains, if there are any."""
     has_rates = width >= ROOMY
     rows: list[list[Cell]] = [
         [
-            one.name,
+            _name(one),
             f"{one.failures:,}",
             cell("" if one.other_failures is None else f"{one.other_failures:,}", QUIET),
             _share(one.share, ACCENT),

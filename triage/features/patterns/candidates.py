@@ -30,7 +30,8 @@ CHANGED = 4  # times as common as in the other run
 FEWEST_CHANGED = 10
 LENGTH_BINS = 10
 MOST_VALUES = 40  # of one trait, that are tried one by one
-SAMPLE_CHARACTERS = 2_000_000
+SAMPLE_CHARACTERS = 6_000_000  # that phrases are proposed from
+FEWEST_SAMPLED, MOST_SAMPLED = 300, 1_500  # failures, and as many others: fewer long texts, so that they are read whole
 LABEL_LENGTH = 60  # characters, up to which an output may be a class
 SENTENCE_LENGTH = 200  # characters, up to which a reason is compared whole
 CONFUSED = 1.5  # times as often as if mistakes were spread evenly
@@ -133,7 +134,8 @@ def _errors(question: FailureQuestion) -> Iterator[Lead]:
         if trait != "error" + KIND or question.run.traits.errored.any():
             for message, members in _commonest(question, trait) if trait in traits else ():
                 name = pattern_names.message(kind, message)
-                yield Lead(name, kind, equality(trait, message), Candidate(members, "fault"))
+                candidate = Candidate(members, "fault", is_fatal=kind != "tool error")  # agents recover from those
+                yield Lead(name, kind, equality(trait, message), candidate)
 
 
 def _commonest(question: FailureQuestion, trait: str) -> list[tuple[str, Array]]:
@@ -158,7 +160,9 @@ def _phrases(question: FailureQuestion) -> Iterator[Lead]:
 def _phrases_in(question: FailureQuestion, name: str, empty_words: frozenset[str] = FILLERS) -> Iterator[Lead]:
     """Phrases are proposed from a sample, and then counted and tested on all the outputs."""
     traits, failed = question.run.traits, question.failed
-    places, weights = sample_of(failed, question.among)
+    length = np.nan_to_num(traits.lengths).mean() if name == "output" else 0
+    size = int(np.clip(SAMPLE_CHARACTERS / 2 / (2 * length + 1), FEWEST_SAMPLED, MOST_SAMPLED))
+    places, weights = sample_of(failed, question.among, size)
     texts = traits.texts(name, places, SAMPLE_CHARACTERS // max(len(places), 1))
     phrases, tried = telling_phrases(texts, failed[places], weights, empty_words)
     for phrase, members in zip(phrases, traits.containing(name, phrases), strict=True):

@@ -11,7 +11,7 @@ from triage.errors import TriageError
 from triage.features.compare import run_pair
 from triage.features.patterns.candidates import SOURCES, FailureQuestion, Lead, tagged_outputs
 from triage.features.patterns.failures import RunFailures
-from triage.features.patterns.typical import typical_first
+from triage.features.patterns.typical import more_alike, typical_first
 from triage.features.rankings import run_or_best
 from triage.filter_syntax import parse
 from triage.log.state import State
@@ -110,6 +110,14 @@ def members_of(run: RunFailures, state: State, rule: str) -> Array:
     return run.matching(rule)
 
 
+def _more_like_tag(found: Found, read: Array) -> int | None:
+    """Passes, and failures that were given another tag, show how often an output only seems alike."""
+    question = found.question
+    tagged = question.run.traits.marking(lead.candidate.members for lead in found.leads if lead.kind == "tag")
+    unread = question.failed & ~tagged
+    return more_alike(question.run, read, unread, question.among & ~unread & ~read)
+
+
 def _described(found: Found, chosen: Chosen, other: RunFailures | None, runs: tuple[str, ...]) -> Pattern:
     question, lead = found.question, found.leads[chosen.candidate]
     run, members = question.run, lead.candidate.members
@@ -131,6 +139,7 @@ def _described(found: Found, chosen: Chosen, other: RunFailures | None, runs: tu
         searched=chosen.p is not None,
         adjusted_p=chosen.p,
         merged=[found.leads[place].name for place in chosen.merged if not found.leads[place].candidate.is_vague],
+        more=_more_like_tag(found, failed) if lead.kind == "tag" else None,
         typical=run.snapshot.cases.ids_of(typical_first(run, failed)[:TYPICAL]),
         view=_view(run.evaluation, "typical", runs, run.where(lead.rule)),
     )
