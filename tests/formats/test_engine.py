@@ -1,9 +1,11 @@
 """Progress and memory during one long query."""
 
+from functools import partial
+
 import duckdb
 import pytest
 
-from triage.store.engine import connect, streamed, watching
+from triage.store.engine import connect, meanwhile, streamed, watching
 
 LIMIT = "SELECT current_setting('memory_limit')"
 
@@ -41,3 +43,18 @@ def test_work_that_needs_more_memory_than_expected_still_gets_it(tmp_path):
             return "done"
 
         assert streamed(connection, work, 40_000, 5_120) == "done"
+
+
+def test_work_on_another_thread_is_stopped_when_the_block_fails(tmp_path):
+    with connect(tmp_path) as connection:
+        endless = partial(connection.execute, "SELECT max(md5(i::VARCHAR)) FROM range(100000000000) t(i)")
+        with pytest.raises(KeyError), meanwhile(connection, endless) as outcome:
+            raise KeyError
+        assert isinstance(outcome.exception(), duckdb.InterruptException)
+
+
+def test_a_failure_on_another_thread_is_raised_after_the_block(tmp_path):
+    with connect(tmp_path) as connection:
+        failing = partial(connection.execute, "FROM no_such_table")
+        with pytest.raises(duckdb.CatalogException), meanwhile(connection, failing):
+            pass

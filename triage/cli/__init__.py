@@ -1,5 +1,6 @@
 """The command line, one module a topic. Heavy imports happen inside the commands, so that help starts at once."""
 
+import atexit
 import gc
 import os
 
@@ -25,6 +26,8 @@ def tune_process() -> None:
     """Settings for a process that is all ours. The API leaves these to its caller."""
     # Imports and the log make many objects that last. Looking for cycles among them often only costs time.
     gc.set_threshold(200_000)
+    # Python would look through them all several times more as it exits, for a fifth of a short command's time.
+    atexit.register(gc.freeze)
     # After each matrix product, idle OpenBLAS threads would spin on the cores that DuckDB needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 

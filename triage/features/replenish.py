@@ -74,7 +74,7 @@ def _staged_candidates(
     from triage.formats.stage import stage
     from triage.formats.tables import as_source
 
-    with repo.database.cursor() as cursor:
+    with repo.database.apart(scratch) as cursor:
         staged = stage(cursor, [], as_source(candidates), scratch, options=options)
     if "input" not in repo.database.columns(staged.cases):
         raise TriageError(

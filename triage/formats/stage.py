@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 
@@ -11,7 +12,7 @@ from triage.answers import Answers, FileReading
 from triage.errors import ReadingInDoubtError, TriageError
 from triage.formats.readers.table import scratch_file
 from triage.formats.staged import Staged
-from triage.formats.staging.cases import write_cases
+from triage.formats.staging.cases import match_cases, write_cases
 from triage.formats.staging.conversations import drop_opening
 from triage.formats.staging.extras import free_numbered_text, settle_answers, sort_extras
 from triage.formats.staging.identity import join_tasks, settle_ids
@@ -27,7 +28,7 @@ from triage.formats.staging.scores import rival_scores, settle_main_score
 from triage.formats.staging.sources import SourceReader
 from triage.formats.tables import TableSource
 from triage.model import Progress, ReadOptions, no_progress
-from triage.store.engine import Connection
+from triage.store.engine import Connection, meanwhile
 
 
 def stage(
@@ -48,7 +49,7 @@ def stage(
 
     `remembered` holds the answers that were given for earlier files, by their shape.
     `skip` holds the absolute paths of files, in the folders given, that are not to be read.
-    Give a cursor of its own: the tables that are read stay in memory until it closes.
+    Give a `Database.apart`: the tables that are read stay in memory until it closes.
     """
     if not results and cases is None:
         raise TriageError("There is nothing to import. Give a file of results, or one of cases with --cases.")
@@ -76,29 +77,34 @@ def stage(
             settle_main_score(extras, runs, mapping, answers, notes)
             free_numbered_text(rows, extras)
             cases_path, results_path = scratch_file(scratch, ".parquet"), scratch_file(scratch, ".parquet")
-            written = write_cases(rows, extras, cases_path, notes)
+            matched = match_cases(rows, extras, notes)
             progress("Writing results", 0.75)
             by_order = mapping.get("repeat") == [BY_ORDER]
-            result_count = (
-                write_results(rows, extras, written, runs, results_path, by_order, notes) if runs.names else 0
-            )
+            result_count = 0
+            # For its bytes to be the same anywhere, a file is written by one thread. So both are written at once.
+            with (
+                connection.cursor() as cursor,
+                meanwhile(cursor, partial(write_cases, cursor, matched, cases_path)) as writing,
+            ):
+                if runs.names:
+                    result_count = write_results(rows, extras, matched, runs, results_path, by_order, notes, writing)
         except ReadingInDoubtError as doubt:
             doubt.preview = preview(reader.seen, doubt.source, extras)
             raise
         sources = reader.sources()
     columns = {layout.table.name: described(layout, extras) for layout in layouts if not layout.is_log}
-    if len(runs.names) > 1 and result_count == written.count:
+    if len(runs.names) > 1 and result_count == matched.count:
         notes.append("No two runs share a case, so they cannot be compared. If ids differ by run, use --by-content.")
     if ids == "given":
         ids = reader.harvest.ids if any(layout.is_log for layout in layouts) else ids
-        ids = "position" if ids == "given" and written.are_positions else ids
+        ids = "position" if ids == "given" and matched.are_positions else ids
     progress("Writing results", 1.0)
     return Staged(
         cases=cases_path,
         results=results_path if runs.names else None,
         runs=runs.names,
         metrics=extras.metrics(),
-        case_count=written.count,
+        case_count=matched.count,
         result_count=result_count,
         ids=ids,
         sources=sources,

@@ -48,14 +48,25 @@ class Database:
         with _in_our_terms(), self._connection.cursor() as cursor:
             for name, columns in tables.items():
                 cursor.register(name, {label: np.ascontiguousarray(column) for label, column in columns.items()})
-            self._running[cursor] = get_ident()
-            try:
+            with self._stoppable(cursor):
                 yield cursor
-            except (KeyboardInterrupt, RuntimeError):
-                cursor.interrupt()  # after Ctrl-C its threads work on, and closing would wait for them
-                raise
-            finally:
-                del self._running[cursor]
+
+    @contextmanager
+    def apart(self, scratch: Path) -> Iterator[Connection]:
+        """A connection to a new database, to read users' files into. Its tables go when the block ends."""
+        with _in_our_terms(), connect(scratch / "spill") as connection, self._stoppable(connection):
+            yield connection
+
+    @contextmanager
+    def _stoppable(self, cursor: Connection) -> Iterator[None]:
+        self._running[cursor] = get_ident()
+        try:
+            yield
+        except (KeyboardInterrupt, RuntimeError):
+            cursor.interrupt()  # after Ctrl-C its threads work on, and closing would wait for them
+            raise
+        finally:
+            del self._running[cursor]
 
     def interrupt(self, thread: int | None = None) -> None:
         """Stop the queries of one thread, or of all."""

@@ -2,7 +2,7 @@
 
 import glob
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Event, Thread
@@ -56,24 +56,39 @@ def watching(connection: Connection, report: Callable[[float], None], interval: 
     connection.execute("SET enable_progress_bar = false")
 
 
-def interruptible(connection: Connection, work: Callable[[], T]) -> T:
-    """DuckDB notices Ctrl-C only between its tasks, and one task of a cross join can last for hours."""
+@contextmanager
+def meanwhile(connection: Connection, work: Callable[[], T]) -> Iterator[Future[T]]:
+    """Run queries on another thread during the block, then wait for them. If the block fails, they are stopped."""
     with ThreadPoolExecutor(1) as worker:
         outcome = worker.submit(work)
         try:
+            yield outcome
             while not outcome.done():
                 wait([outcome], _POLL_SECONDS)
         finally:
             while not outcome.done():
                 connection.interrupt()
                 wait([outcome], _POLL_SECONDS)
-        return outcome.result()
+        outcome.result()  # raises if the work failed
 
 
-def streamed(connection: Connection, work: Callable[[], T], rows: float, row_bytes: float) -> T:
-    """Do work that needs few rows at a time, so that long text spills to disk instead of filling the memory."""
+def interruptible(connection: Connection, work: Callable[[], T]) -> T:
+    """DuckDB notices Ctrl-C only between its tasks, and one task of a cross join can last for hours."""
+    with meanwhile(connection, work) as outcome:
+        pass
+    return outcome.result()
+
+
+def streamed(
+    connection: Connection, work: Callable[[], T], rows: float, row_bytes: float, others: Iterable[Future[None]] = ()
+) -> T:
+    """Do work that needs few rows at a time, so that long text spills to disk instead of filling the memory.
+
+    A limit on memory holds for the whole database, so the work of `others` in it may finish first.
+    """
     allowance = _WORKING_BYTES + rows * _SHORT_ROW_BYTES + 2 * _CHUNK_ROWS * row_bytes
     if rows * row_bytes > allowance:
+        wait(others)
         ((used,),) = connection.execute("SELECT sum(memory_usage_bytes) FROM duckdb_memory()").fetchall()
         connection.execute(f"SET memory_limit = '{used + allowance:.0f}B'")
         try:

@@ -158,7 +158,7 @@ def apply_table(
     """Read decisions from a table and `decide` them. A refusal names its row."""
     from triage.formats.tables import as_source, read_table
 
-    with repo.folder.scratch() as scratch, repo.database.cursor() as cursor:
+    with repo.folder.scratch() as scratch, repo.database.apart(scratch) as cursor:
         read = read_table(cursor, as_source(table), options or ReadOptions(), scratch)
         names = {
             name: name if _HEADERS.get(name) in read.columns else _HEADERS.get(name, name) for name in read.columns

@@ -79,7 +79,7 @@ def _table_grades(
 ) -> tuple[str, list[Decision]]:
     from triage.formats.tables import as_source, read_table
 
-    with repo.folder.scratch() as scratch, repo.database.cursor() as cursor:
+    with repo.folder.scratch() as scratch, repo.database.apart(scratch) as cursor:
         read = read_table(cursor, as_source(table), options, scratch)
         case, run, repeat = (
             next((name for name in ROLES[role] if name in read.columns), "") for role in ("case_id", "run", "repeat")

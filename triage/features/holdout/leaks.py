@@ -76,7 +76,7 @@ def _in_training(
     if "input" not in snapshot.cases.columns:
         raise TriageError(f"The cases have no input to compare with a training file. {hints.IMPORT_CASES}")
     rows = np.flatnonzero(snapshot.present & (snapshot.boundary.role != TRAIN))
-    with repo.folder.scratch() as scratch, repo.database.cursor() as cursor:
+    with repo.folder.scratch() as scratch, repo.database.apart(scratch) as cursor:
         table = read_table(cursor, as_source(source), options, scratch)
         positions, texts = _training_texts(table, column)
         best: dict[int, tuple[float, int]] = {}

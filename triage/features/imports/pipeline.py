@@ -75,7 +75,7 @@ def import_files(
     nothing_new = partial(_nothing_new, repo, "" if dry_run else rank_by, reason)
     with repo.folder.scratch() as scratch, _without_sealed_rows(repo.state()):
         try:
-            with repo.database.cursor() as cursor:
+            with repo.database.apart(scratch) as cursor:
                 staged = stage(
                     cursor,
                     sources,

@@ -115,7 +115,7 @@ def mix_of(
     from triage.formats.tables import as_source, read_table
 
     snapshot, source = repo.snapshot(), as_source(sample)
-    with repo.folder.scratch() as scratch, repo.database.cursor() as cursor:
+    with repo.folder.scratch() as scratch, repo.database.apart(scratch) as cursor:
         return sampled_mix(snapshot, cursor, read_table(cursor, source, options or ReadOptions(), scratch), fields)
 
 

@@ -22,12 +22,12 @@ POSITION = '"row position"'
 
 @dataclass
 class Table:
-    """Rows in the source's order, without the blank ones. Only the connection that read them sees them."""
+    """Rows in the source's order, without the blank ones. Read them into a `Database.apart`."""
 
     connection: Connection
     name: str
     headers: list[str]  # as typed
-    stored: str  # a temporary table with the columns c0, c1...
+    stored: str  # a table with the columns c0, c1...
     size: int
     line: Callable[[int], int] = lambda position: position + 1  # from a row's position, which starts at 0
     unit: str = "row"  # what `line` counts
@@ -73,12 +73,12 @@ class Table:
     def replace_rows(self, query: str) -> None:
         """Hold the rows of a query over the stored ones in their place."""
         stored = f"table_{uuid4().hex}"
-        ((self.size,),) = self.connection.execute(f"CREATE TEMP TABLE {stored} AS {query}").fetchall()
+        ((self.size,),) = self.connection.execute(f"CREATE TABLE {stored} AS {query}").fetchall()
         self.drop()
         self.stored = stored
 
     def drop(self) -> None:
-        """Free the rows, which otherwise last as long as the connection."""
+        """Free the rows, which otherwise last as long as the database."""
         self.connection.execute(f"DROP TABLE IF EXISTS {self.stored}")
 
 
@@ -108,7 +108,7 @@ def load_query(connection: Connection, name: str, headers: Sequence[str], query:
     named = checked_headers(name, headers)
     stored = f"table_{uuid4().hex}"
     cells = [f"c{index}" for index in range(len(named))]
-    created = connection.execute(f"CREATE TEMP TABLE {stored} AS FROM ({query}) AS source({', '.join(cells)})")
+    created = connection.execute(f"CREATE TABLE {stored} AS FROM ({query}) AS source({', '.join(cells)})")
     return Table(connection, name, named, stored, size=created.fetchall()[0][0])
 
 

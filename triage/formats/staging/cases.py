@@ -19,7 +19,7 @@ from triage.formats.staging.extras import Extras
 from triage.formats.staging.groups import Codes, grouped, numbered, spread
 from triage.formats.staging.rows import Rows, with_ids
 from triage.formats.staging.sql import arrays, beside, drop, first_row, keep, row_bytes
-from triage.store.engine import ident, literal, select, stripped, write_parquet
+from triage.store.engine import Connection, ident, literal, select, stripped, write_parquet
 from triage.store.schema import FIELD
 from triage.text import count
 
@@ -40,10 +40,19 @@ class Cases(Struct, frozen=True):
     are_positions: bool
     firsts: Codes  # for each position in the import, the row of its case
     versions: Codes  # and that of the version that was seen there
+    table: str  # a stored table with a row for each version
+    size: int  # of that table
+    query: Callable[[str], str]  # from that table, with `row` beside it, to the rows of the file
+    row_bytes: float
 
 
-def write_cases(rows: Rows, extras: Extras, path: Path, notes: list[str]) -> Cases:
-    """Fields that turn out to differ between runs go back to the results, in `extras`."""
+def write_cases(connection: Connection, cases: Cases, path: Path) -> None:
+    query = cases.query(beside(connection, {"row": np.arange(cases.size, dtype=np.int32)}, cases.table))
+    write_parquet(connection, query, path, cases.row_bytes)
+
+
+def match_cases(rows: Rows, extras: Extras, notes: list[str]) -> Cases:
+    """Find the case of every row. Fields that turn out to differ between runs go back to the results, in `extras`."""
     connection = rows.connection
     roles = rows.roles(names.CASE_ROLES)
     fields = list(dict.fromkeys(name for layout in rows.layouts for name in extras.field_cells(layout, layout.extras)))
@@ -54,6 +63,8 @@ def write_cases(rows: Rows, extras: Extras, path: Path, notes: list[str]) -> Cas
     own_roles, own_fields = ([name for name in some if name not in in_results] for some in (roles, fields))
     listed = Rows(connection, rows.layouts[:1]).cases(extras.field_cells)
     check_readable(rows, listed, own_roles)
+    if rows.layouts[0].is_cases and not (shared_roles or shared_fields) and (firsts := _looked_up(rows)) is not None:
+        return _as_listed(rows, extras, firsts, roles, fields)
 
     # One pass over the results leaves each way that a case was seen. Usually that is one way for each.
     keys = map(ident, ("typed_id", *shared_roles, *shared_fields))
@@ -68,8 +79,7 @@ def write_cases(rows: Rows, extras: Extras, path: Path, notes: list[str]) -> Cas
         check_roles_agree(rows, sightings, fixed)
         moved = check_fields_agree(rows, extras, sightings, [name for name in fields if name in contested], notes)
         fields = [name for name in fields if name not in moved]
-    final = {name: ident(name) for name in ("case_id", *roles)}
-    final |= {name: f"nullif({ident(name)}, '')" for name in fields}
+    final = _final(["case_id", *roles], fields)
     matched = {name: ident(name) for name in final if name not in (*own_roles, *own_fields)}
     source = f"({select(matched, merged)} ORDER BY position)"
     if own_roles or own_fields:
@@ -90,11 +100,50 @@ def write_cases(rows: Rows, extras: Extras, path: Path, notes: list[str]) -> Cas
                 f"{count(len(np.unique(changed)), 'case')} came with more than one reference or order of choices. "
                 "Each result stays bound to the one it was scored against."
             )
-    source = beside(connection, {"row": np.arange(size, dtype=np.int32)}, written)
-    write_parquet(connection, f"FROM {source}", path, row_bytes(connection, written))
-    found = Cases(total, _are_positions(rows, cases, total), firsts, versions)
-    drop(connection, *{seen, groups, cases, written})
-    return found
+    are_positions = _are_positions(rows, cases, total)
+    drop(connection, *{seen, groups, cases} - {written})
+    return Cases(
+        total, are_positions, firsts, versions, written, size, "FROM {}".format, row_bytes(connection, written)
+    )
+
+
+def _looked_up(rows: Rows) -> Codes | None:
+    """Each position's row in the table of cases; or None, unless that has every id, and each only once."""
+    listed, size = Rows(rows.connection, rows.layouts[:1]).cases(), rows.starts[1]
+    if first_row(rows.connection, f"SELECT count(DISTINCT case_id) FROM {listed}") != (size,):
+        return None
+    firsts = np.full(rows.starts[-1], -1, np.int32)
+    firsts[:size] = np.arange(size)
+    if rows.of_results:
+        results = Rows(rows.connection, rows.of_results).cases()
+        positions, found = arrays(
+            rows.connection,
+            f"""SELECT result.position, listed.position AS row
+            FROM {results} result JOIN {listed} listed ON result.typed_id = listed.case_id""",
+        )
+        firsts[size:][positions] = found
+    return firsts if firsts.min() >= 0 else None
+
+
+def _as_listed(rows: Rows, extras: Extras, firsts: Codes, roles: list[str], fields: list[str]) -> Cases:
+    """The cases where the results add nothing to the table of cases, which is then written without a copy."""
+    layout, size = rows.layouts[0], rows.starts[1]
+    typed = {"row": "row", "case_id": stripped(layout.roles["case_id"].sql)}
+    typed |= {role: layout.roles[role].sql for role in roles} | extras.field_cells(layout, layout.extras)
+
+    def read(source: str, *kept: str) -> str:
+        return select(_final([*kept, *roles], fields), _read(source, [*kept], roles, fields))
+
+    def query(numbered_table: str) -> str:
+        return read(f"({select(typed, numbered_table)})", "row", "case_id")
+
+    listed = Rows(rows.connection, [layout]).cases(extras.field_cells)
+    width = row_bytes(rows.connection, f"({read(listed, 'case_id')})")
+    return Cases(size, _are_positions(rows, listed, size), firsts, firsts, layout.table.stored, size, query, width)
+
+
+def _final(kept: list[str], fields: list[str]) -> dict[str, str]:
+    return {name: ident(name) for name in kept} | {name: f"nullif({ident(name)}, '')" for name in fields}
 
 
 def _read(seen: str, kept: list[str], roles: list[str], fields: list[str]) -> str:

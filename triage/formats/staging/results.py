@@ -1,5 +1,6 @@
 """The results of an import, one row for each run, case and repeat."""
 
+from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,14 @@ class _Part(Struct, frozen=True):
 
 
 def write_results(
-    rows: Rows, extras: Extras, cases: Cases, runs: RunNumbers, path: Path, by_order: bool, notes: list[str]
+    rows: Rows,
+    extras: Extras,
+    cases: Cases,
+    runs: RunNumbers,
+    path: Path,
+    by_order: bool,
+    notes: list[str],
+    writing_cases: Future[None],
 ) -> int:
     """Write the file, and count its rows. `by_order` says that a case's rows are its repeats."""
     if len(runs.names) * cases.count > limits.CELLS:
@@ -68,7 +76,7 @@ def write_results(
     if joins:
         query = _joined(names, parts, selects)
     size = row_bytes(rows.connection, union(selects[:1]))
-    streamed(rows.connection, partial(write_parquet, rows.connection, query, path, size), total, size)
+    streamed(rows.connection, partial(write_parquet, rows.connection, query, path, size), total, size, [writing_cases])
     return total
 
 

@@ -16,6 +16,8 @@ from triage.formats.staging.sql import arrays
 from triage.store.engine import literal
 from triage.text import listed, one_line
 
+_FEW_RUNS = 20  # comparing a name with each of so many is quicker than looking it up
+
 
 class RunNumbers(Struct, frozen=True):
     names: list[str]  # in the order first seen
@@ -60,6 +62,10 @@ def find_runs(rows: Rows, rename: str | None, notes: list[str]) -> RunNumbers:
 
 
 def _coded(table: Table, column: SourceColumn, numbers: dict[str, int]) -> NDArray[np.int16]:
+    if len(numbers) <= _FEW_RUNS:
+        choices = " ".join(f"WHEN {literal(run)} THEN {number}::SMALLINT" for run, number in numbers.items())
+        query = f"SELECT CASE run {choices} END FROM (SELECT {column.sql} AS run FROM {table.stored})"
+        return arrays(table.connection, query)[0]
     spellings = f"ENUM({', '.join(map(literal, numbers))})"
     (codes,) = arrays(table.connection, f"SELECT enum_code({column.sql}::{spellings}) FROM {table.stored}")
     return np.asarray(np.array(list(numbers.values()), np.int16)[codes])

@@ -1,4 +1,4 @@
-"""Small helpers for the queries of one import, whose temporary objects go when its cursor closes."""
+"""Small helpers for the queries of one import, whose tables go when its database closes."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -32,9 +32,9 @@ def union(selects: Iterable[tuple[Mapping[str, str], str]]) -> str:
 
 
 def keep(connection: Connection, query: str) -> str:
-    """Run a query into a temporary table, and name that."""
+    """Run a query into a table, and name that."""
     name = f"step_{uuid4().hex}"
-    connection.execute(f"CREATE TEMP TABLE {name} AS {query}")
+    connection.execute(f"CREATE TABLE {name} AS {query}")
     return name
 
 
