@@ -341,6 +341,17 @@ def test_the_bytes_do_not_depend_on_threads(desk):
     assert len(files) == 1
 
 
+@pytest.mark.parametrize("runs", [3, 25])
+@pytest.mark.parametrize("padding", ["", " "])  # ids with spaces around them are grouped, not looked up
+def test_results_in_any_order_find_their_listed_cases(desk, runs, padding):
+    cases = desk.table("cases.csv", "id,input,reference,topic", [[f"q{n}", f"{n}?", n, f" t{n} "] for n in range(9)])
+    rows = [[f"q{n}{padding}", f"m{run}", n * run % 2, f"m{run} on q{n}"] for run in range(runs) for n in range(1, 9)]
+    rows.sort(key=lambda row: hashlib.sha256(row[3].encode()).digest())
+    got = desk.stage(desk.table("r.csv", "id,model,score,output", rows), cases=cases)
+    assert [list(case.values()) for case in got.cases] == [[n, f"q{n}", f"{n}?", [str(n)], f"t{n}"] for n in range(9)]
+    assert [f"{one['run']} on {one['case_id']}" for one in got.results] == [row[3] for row in rows]
+
+
 def test_long_outputs_get_small_row_groups(desk):
     path = desk.table("r.csv", "id,output", [[f"q{index}", "x" * 4_000] for index in range(2_100)])
     results = stage(desk.connection, [path], None, desk.scratch).results
