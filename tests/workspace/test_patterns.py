@@ -51,7 +51,7 @@ def test_planted_faults_are_the_patterns_and_their_filters_select_them(planted, 
     for one, first in zip(found["patterns"], (0, 40, 70, 90), strict=True):
         ids = {case["case_id"] for case in cli.json("cases", "--where", one["where"])["cases"]}
         assert ids == {f"q{first + n}" for n in range(one["cases"])} >= set(one["typical"])
-    assert "output is blank" in cli("patterns", "--run", "new").stdout
+    assert "output is blank" in cli("patterns", "new").stdout
     assert planted.patterns("old").patterns == []
 
 

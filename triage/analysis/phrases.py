@@ -11,6 +11,7 @@ from triage.analysis.words import FILLERS, Words, mixed, split_words
 
 LONGEST = 6  # words
 PROPOSED = 12
+DEVIATIONS = 3
 PER_WORD = 1.01  # of phrases that do about as well, the longest says most
 
 
@@ -42,6 +43,10 @@ def telling_phrases(
         failures, passes = holds @ (left * failed), holds @ (left * ~failed) + weights[~failed][0]
         table = failures, passes, left @ failed - failures, (left @ ~failed - passes).clip(0)
         merit = importance(*table) * bonus * is_marked(*table) * (holds @ (left * failed > 0) >= FEWEST_FAILURES)
+        # One that most passes have too would take nearly all the failures, and hide the phrases that tell.
+        merit *= passes <= left @ ~failed / 2 + weights[~failed][0]
+        if found:  # each costs a pass over all the texts; the first is kept so that the search counts as tried
+            merit *= _stands_out(holds, failed & (left > 0), ~failed & (left > 0))
         best = np.flatnonzero(merit > 0)
         best = best[np.argsort(-merit[best], kind="stable")]
         spelled = ((place, words.spelling(firsts[place], sizes[place])) for place in best)
@@ -51,6 +56,14 @@ def telling_phrases(
         found.append(phrase)
         left[holds[[place]].indices] = 0
     return found, holds.shape[0]
+
+
+def _stands_out(holds: "scipy.sparse.csr_array", failing: Mask, passing: Mask) -> Mask:
+    """Whether each phrase is in more of the sampled failures than chance readily gives."""
+    share = np.count_nonzero(failing) / np.count_nonzero(failing | passing)
+    failures, texts = holds @ failing, holds @ (failing | passing)
+    spread = np.sqrt(texts * share * (1 - share) * (1 - texts / np.count_nonzero(failing | passing)))
+    return np.asarray(failures - texts * share >= DEVIATIONS * spread)
 
 
 def _says_something(phrase: str, empty_words: Collection[str]) -> bool:

@@ -74,16 +74,19 @@ def slices(
         call.show(call.ws.slices(run, limit, **call.scope), slices_lines)
 
 
-@command("Look", example="patterns --run v4 --against v3")
+@command("Look", example="patterns v4 --against v3")
 def patterns(
     call: Scoped,
-    run: Annotated[str, Option(help="A run, or a part of its name; else the best.")] = "",
+    run: Run = "",
+    named: Annotated[str, Option("--run", help="The same as RUN.")] = "",
     against: Annotated[str, Option(help="Explain only the failures on cases that this run passes.")] = "",
 ) -> None:
     """The few patterns that account for most of a run's failures."""
     from triage.views.patterns import patterns_lines
 
-    call.show(call.ws.patterns(run, against, **call.scope), patterns_lines)
+    if run and named:
+        raise TriageError("Name one run. To set it against another, use --against.")
+    call.show(call.ws.patterns(run or named, against, **call.scope), patterns_lines)
 
 
 @command("Look", example="confusion atlas")
