@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from triage.errors import Choice, ReadingInDoubtError
 from triage.formats.readers.table import Table
 from triage.formats.staging.columns import SourceColumn
-from triage.formats.staging.numbers import MISSING, WORDS, Numbers, is_number
+from triage.formats.staging.numbers import MISSING, WORDS, Numbers, are_marks, is_number
 from triage.formats.staging.sql import arrays
 from triage.store.engine import literal
 from triage.text import listed
@@ -19,7 +19,7 @@ _LONGEST = 30
 def read_categories(table: Table, column: SourceColumn, passing: Sequence[str]) -> Numbers | None:
     """1 where the category passes and 0 elsewhere. None for a column of numbers, plain verdicts or free text."""
     sample = {value.lower() for value in column.sample}.difference(MISSING)
-    if not sample or any(map(is_number, sample)) or (sample <= WORDS.keys() and not passing):
+    if not sample or any(map(is_number, sample)) or are_marks(sample) or (sample <= WORDS.keys() and not passing):
         return None
     cell = f"lower(trim({column.sql}))"
     query = f"SELECT {cell}, min(trim({column.sql})) FROM {table.stored} WHERE {cell} <> '' GROUP BY 1 ORDER BY 1"

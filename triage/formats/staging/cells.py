@@ -32,15 +32,15 @@ def choices(cell: str) -> str:
     """A list, items between bars, or an object's `text` list or its values. NULL for anything else."""
     between_bars = f"CASE WHEN contains({cell}, '|') THEN string_split_regex({cell}, ' *[|] *') END"
     in_object = f"CASE json_type({cell}, '$.text') WHEN 'ARRAY' THEN {cell} ->> '$.text[*]' ELSE {cell} ->> '$.*' END"
-    return f"CASE WHEN prefix({cell}, '{{') THEN try({in_object}) ELSE coalesce({_list(cell)}, {between_bars}) END"
+    return f"CASE WHEN prefix({cell}, '{{') THEN try({in_object}) ELSE coalesce({items(cell)}, {between_bars}) END"
 
 
 def parents(cell: str) -> str:
-    items = f"coalesce({_list(cell)}, string_split_regex({cell}, '[;|]'))"
-    return f"nullif(list_filter(list_transform({items}, lambda id: trim(id)), lambda id: id <> ''), [])"
+    ids = f"coalesce({items(cell)}, string_split_regex({cell}, '[;|]'))"
+    return f"nullif(list_filter(list_transform({ids}, lambda id: trim(id)), lambda id: id <> ''), [])"
 
 
-def _list(cell: str) -> str:
+def items(cell: str) -> str:
     """A list as JSON or Python writes it."""
     # Python's escapes become JSON's. The first step hides `\\`, so that the others cannot misread it.
     escaped = "item[2:-2]"

@@ -53,7 +53,7 @@ def share_values(one: SourceColumn, other: SourceColumn) -> bool:
 
 def table_columns(table: Table, is_whole: Callable[[str], bool]) -> list[SourceColumn]:
     """Objects are opened, except in the columns whose names pass `is_whole`."""
-    columns = _sampled(table, {header: f"c{index}" for index, header in enumerate(table.headers)})
+    columns = sampled_columns(table, {header: f"c{index}" for index, header in enumerate(table.headers)})
     for _ in range(_DEPTH):
         taken = {column.name for column in columns}
         opened = []
@@ -71,7 +71,8 @@ def table_columns(table: Table, is_whole: Callable[[str], bool]) -> list[SourceC
     return columns
 
 
-def _sampled(table: Table, cells: dict[str, str]) -> list[SourceColumn]:
+def sampled_columns(table: Table, cells: dict[str, str]) -> list[SourceColumn]:
+    """A column for each header and its SQL, with its first values."""
     starts = ", ".join(f"left({sql}, 80)" for sql in cells.values())
     rows = table.connection.execute(f"SELECT {starts} FROM (FROM {table.stored} LIMIT {SAMPLE_ROWS})").fetchall()
     samples = zip(*rows, strict=True) if rows else [()] * len(cells)
@@ -106,4 +107,4 @@ def _opened(table: Table, column: SourceColumn, taken: set[str]) -> list[SourceC
         taken.add(name if bare else column.name)
         pointer = "/" + key.replace("~", "~0").replace("/", "~1")
         cells[key if bare else f"{column.header}.{key}"] = f"(nullif({column.sql}, '') ->> {literal(pointer)})"
-    return [replace(key, within=column.name) for key in _sampled(table, cells)]
+    return [replace(key, within=column.name) for key in sampled_columns(table, cells)]

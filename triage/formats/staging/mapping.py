@@ -11,7 +11,7 @@ from triage.text import plain_name, suggestion
 
 JOINED = ("case_id", "choices")
 # Score, output and probability take a list where a table has a column for each run.
-_LISTS = (*KINDS, *JOINED, "score", "output", "probability")
+_LISTS = (*KINDS, *JOINED, "score", "output", "probability", "samples")
 BY_ORDER = "order"  # as the column of `repeat`: a case's rows are its repeats, in the order that they come
 
 # For each role or kind, the plain names of the columns that the user gave it.
@@ -20,7 +20,7 @@ ColumnMapping = dict[str, list[str]]
 
 def parse_mapping(typed: Mapping[str, str]) -> ColumnMapping:
     mapping: ColumnMapping = {}
-    roles = [*names.ROLES, *KINDS, "probability", "transcript"]
+    roles = [*names.ROLES, *KINDS, "probability", "samples", "transcript"]
     for key, value in typed.items():
         role = key if key.startswith(PROBABILITY) else plain_name(key)
         if role not in roles and not key.startswith(PROBABILITY):

@@ -1,11 +1,13 @@
 """Reading a column of text as numbers, the way people and spreadsheets write them."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from triage.formats import names
 from triage.formats.readers.table import Table
 from triage.formats.staging.columns import SourceColumn
 from triage.formats.staging.groups import grouped, spread
@@ -21,6 +23,8 @@ MISSING += ("#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!")
 # What a spreadsheet puts around and between digits.
 _DRESSING = r"[\s\pZ$€£¥'’%]"
 _LOOKS_NUMERIC = re.compile(r"[-+−(]?[$€£¥]?\s?[-+]?(?=[.,]?\d)[\d.,'’\s]+(e[-+]?\d+)?\s?[%$€£¥]?\)?|[-+]?inf(inity)?")
+_SHARE = re.compile(r"0?[.,]\d+|[01]([.,]0*)?|\d([.,]\d+)?e-\d+|.*\d ?%")
+_MARK = r"(\d+(?:\.\d+)?) ?(?:/|out of) ?([1-9]\d*)"  # 4/5
 _FORMS = {
     ".": r"[-+]?((\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?|\.\d+)(e[-+]?\d+)?",
     ",": r"[-+]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)(e[-+]?\d+)?",
@@ -44,18 +48,21 @@ def is_number(value: str) -> bool:
     return bool(_LOOKS_NUMERIC.fullmatch(value))
 
 
+def are_marks(values: Collection[str]) -> bool:
+    """Whether all are marks out of some total, as `4/5` is."""
+    return all(re.fullmatch(_MARK, value) for value in values)
+
+
 def looks_numeric(column: SourceColumn) -> bool:
     """Whether most of the first values are numbers or verdicts. True for a column that starts blank."""
     values = [value for value in map(str.lower, column.sample) if value not in MISSING]
-    return 2 * sum(value in WORDS or is_number(value) for value in values) >= len(values)
+    are_numbers = 2 * sum(value in WORDS or is_number(value) for value in values) >= len(values)
+    return are_numbers or (are_marks(values) and names.is_score(column.header))
 
 
 def looks_like_share(column: SourceColumn) -> bool:
     """Whether the first values are all verdicts, or numbers from 0 to 1."""
-    values = [value for value in map(str.lower, column.sample) if value not in MISSING]
-    return all(
-        value in WORDS or re.fullmatch(r"0?[.,]\d+|[01]([.,]0*)?|\d([.,]\d+)?e-\d+|.*\d ?%", value) for value in values
-    )
+    return all(map(_SHARE.fullmatch, set(map(str.lower, column.sample)).difference(MISSING, WORDS)))
 
 
 def read_numbers(table: Table, column: SourceColumn, decimal: str | None) -> Numbers:
@@ -81,7 +88,7 @@ def read_numbers(table: Table, column: SourceColumn, decimal: str | None) -> Num
 
 def _plain(table: Table, column: SourceColumn) -> Numbers | None:
     """Nearly every column holds numbers as a program writes them, which one cheap pass shows."""
-    if any(value.lower() in WORDS for value in set(column.sample)):
+    if not WORDS.keys().isdisjoint(map(str.lower, column.sample)):
         return None
     # Infinity is refused anyway, so it can stand for text that is no plain number.
     number = "coalesce(try_cast(cell AS DOUBLE), CASE WHEN cell IS NULL THEN 'nan' ELSE 'inf' END::DOUBLE)"
@@ -111,7 +118,9 @@ def _number(cell: str, mark: str, is_typed: bool) -> str:
     plain = f"try_cast({cell} AS DOUBLE)"
     if mark == "," and not is_typed:
         plain = f"try_cast(replace(replace({cell}, '.', '?'), ',', '.') AS DOUBLE)"
+    earned, total = (f"try_cast(regexp_extract({_text(cell)}, '^{_MARK}$', {part}) AS DOUBLE)" for part in (1, 2))
     return f"""CASE WHEN isfinite({plain}) THEN {plain} WHEN {_fits(cell, mark)} THEN {dressed}
+        WHEN {earned} <= {total} THEN {earned} / {total}
         ELSE CASE {_text(cell)} {words} END END"""
 
 

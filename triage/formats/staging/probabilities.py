@@ -19,7 +19,7 @@ from triage.store.engine import literal, stripped
 from triage.store.schema import PROBABILITY
 from triage.text import one_line
 
-_AGREEMENT = 0.9  # of outputs with the likeliest class; a tuned threshold or an SVM's calibration keeps it below 1
+AGREEMENT = 0.9  # of outputs with the likeliest class; a tuned threshold or an SVM's calibration keeps it below 1
 _OPPOSITES = {"0": "1", "false": "true", "False": "True", "FALSE": "TRUE", "no": "yes"}
 
 
@@ -35,7 +35,7 @@ class _Classifier:
     peers: list[SourceColumn]  # in a wide table, every run's columns of probabilities
 
     def __post_init__(self) -> None:
-        self.outputs = _distinct(self.table, self.roles["output"]) if "output" in self.roles else []
+        self.outputs = distinct_labels(self.table, self.roles["output"]) if "output" in self.roles else []
 
 
 def read_probabilities(layouts: list[Layout], notes: list[str]) -> None:
@@ -63,21 +63,25 @@ def _references(layouts: list[Layout]) -> list[str]:
             if name := next((name for name in layout.extras if names.is_reference_beside(name, "")), None):
                 layout.roles["reference"] = layout.extras.pop(name)
     holders = (layout for layout in layouts if "reference" in layout.roles and not layout.is_log)
-    return sorted({label for layout in holders for label in _distinct(layout.table, layout.roles["reference"])})
+    return sorted({label for layout in holders for label in distinct_labels(layout.table, layout.roles["reference"])})
 
 
-def _distinct(table: Table, column: SourceColumn) -> list[str]:
+def distinct_labels(table: Table, column: SourceColumn) -> list[str]:
     query = f"SELECT DISTINCT {stripped(column.sql)} AS label FROM {table.stored} WHERE label IS NOT NULL"
     return sorted(label for (label,) in table.connection.execute(f"{query} LIMIT {limits.COLUMNS + 1}").fetchall())
 
 
 def _classes(classifier: _Classifier) -> dict[str, str]:
-    """Each class's spelling by its key, in the order that scikit-learn gives them."""
     labels = [*classifier.outputs, *classifier.references]
     if set(map(label_key, labels)) == {"0", "1", "false", "true"}:  # one side is booleans, and the other numbers
         labels = classifier.outputs
     for pair in _OPPOSITES.items():
         labels += pair if set(labels) < set(pair) and labels else ()
+    return in_class_order(labels)
+
+
+def in_class_order(labels: list[str]) -> dict[str, str]:
+    """Each class's spelling by its key, in the order that scikit-learn gives them."""
     spellings = {label_key(label): label for label in labels}
     are_numbers = all(key.removeprefix("-").isdecimal() for key in spellings)
     return dict(sorted(spellings.items(), key=lambda item: int(item[0]) if are_numbers else item[1]))
@@ -132,7 +136,7 @@ def _in_sorted_order(
         query = f"SELECT avg(({_likeliest(found)} = trim({output.sql}))::INTEGER) FROM {table.stored}"
         if len(found) == 2:  # whatever the threshold, the second class goes with the higher probabilities
             found = found if _class_of_higher(classifier, columns[1]) in (labels[1], "") else {}
-        elif (first_row(table.connection, query)[0] or 0) < _AGREEMENT:
+        elif (first_row(table.connection, query)[0] or 0) < AGREEMENT:
             found = {}
     problem = f"Nothing shows which class each of the {len(columns)} probabilities is for."
     remedy = "Give each class a column, named as in proba_CLASS."
@@ -175,7 +179,7 @@ def _class_of_higher(classifier: _Classifier, column: SourceColumn) -> str | Non
     """Of two outputs, the one that goes with the higher values; "" if there is one output, and None if neither does."""
     table, output = classifier.table, stripped(classifier.roles["output"].sql)
     found = table.connection.execute(
-        f"""SELECT {output} AS label, quantile_disc({_number(column)}, [{1 - _AGREEMENT}, 0.5, {_AGREEMENT}]) AS span
+        f"""SELECT {output} AS label, quantile_disc({_number(column)}, [{1 - AGREEMENT}, 0.5, {AGREEMENT}]) AS span
         FROM {table.stored} WHERE label IS NOT NULL GROUP BY label HAVING span IS NOT NULL ORDER BY span[2]"""
     ).fetchall()
     if len(found) != 2:
@@ -184,11 +188,20 @@ def _class_of_higher(classifier: _Classifier, column: SourceColumn) -> str | Non
     return str(label) if lower[2] <= higher[1] and lower[1] <= higher[0] else None
 
 
+def list_items(column: SourceColumn) -> str:
+    """SQL for the items in a list of numbers, as JSON, Python, NumPy or PyTorch prints it."""
+    return rf"regexp_extract_all(regexp_extract({_bare(column)}, '(?s)\[.*\]'), '[^\s,\[\]]+')"
+
+
+def _bare(column: SourceColumn) -> str:
+    return rf"regexp_replace({column.sql}, 'np\.\w+\(([^()]*)\)', '\1', 'g')"
+
+
 def _opened(table: Table, column: SourceColumn) -> ClassColumns:
     """A column for each item of a list or object, as JSON, Python or NumPy prints it."""
-    text = rf"regexp_replace({column.sql}, 'np\.\w+\(([^()]*)\)', '\1', 'g')"
+    text = _bare(column)
     if column.sample[0].startswith("["):
-        items = rf"regexp_extract_all({text}, '[^\s,\[\]]+')"
+        items = list_items(column)
         sizes = first_row(table.connection, f"SELECT min(len({items})), max(len({items})) FROM {table.stored}")
         if sizes[0] != sizes[1] or any("..." in value for value in column.sample):
             return {}

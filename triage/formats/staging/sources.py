@@ -20,9 +20,11 @@ from triage.formats.readers.typed import parquet_parts, visible_files
 from triage.formats.staged import Harvest
 from triage.formats.staging.columns import SourceColumn
 from triage.formats.staging.layout import Layout, lay_out
+from triage.formats.staging.logits import take_logits
 from triage.formats.staging.mapping import ColumnMapping, parse_mapping
 from triage.formats.staging.message_rows import as_conversations
 from triage.formats.staging.readings import LOGS, shape_of
+from triage.formats.staging.samples import spread_samples
 from triage.formats.staging.sql import first_row
 from triage.formats.staging.totals import leave_out_totals
 from triage.formats.staging.unnamed_results import no_results
@@ -112,6 +114,7 @@ class SourceReader:
             elif found:
                 skipped.append(self._digests.pop()[0])
             else:
+                spread_samples(layout, self.mapping)  # only to ask
                 raise no_results(layout)
         if evaluations or without_logs != candidates:
             layouts[:0] = self._logs(candidates, evaluations, run, by_content)
@@ -151,6 +154,9 @@ class SourceReader:
         if leave_out_totals(layout):  # their values may have disguised a column
             self.seen[-1] = layout = Layout(table, {}, {}, run, is_cases=is_cases)
             lay_out(layout, self.mapping)
+        take_logits(layout, self.mapping)
+        if layout.has_results or "samples" in self.mapping:
+            spread_samples(layout, self.mapping)
         self.notes += dict.fromkeys(table.notes)
         return layout
 
