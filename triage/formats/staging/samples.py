@@ -73,7 +73,7 @@ def _lists_of_samples(layout: Layout) -> list[SourceColumn]:
         is_prose = median(len(item.split()) for item in items) >= _PROSE
         if is_prose and output and reference and set(reference.sample).isdisjoint(item[:80] for item in items):
             return [column]
-        has_repeats = any(len(set(one)) < len(one) for one in lists)
+        has_repeats = sum(len(set(one)) < len(one) for one in lists) > max(1, len(lists) / 10)
         if (has_repeats and reference and not set(reference.sample).isdisjoint(items)) or (is_prose and not output):
             whole = Choice("each list is one answer, such as a ranking", ("--map", f"output={column.name}"))
             raise _samples_or_not(layout, [column], [whole])
