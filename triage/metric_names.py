@@ -26,7 +26,7 @@ _TABLE = {
         pass passed resolved solved win_rate hit_rate""",
     Convention("score", "higher"): """
         correctness match reward bleu sacrebleu rouge rougel rougelsum chrf meteor comet bertscore bert_score
-        bleurt cider r2 mcc kappa pearson spearman psnr ssim similarity agreement win faithfulness relevance
+        bleurt cider r2 mcc kappa pearson spearman psnr ssim similarity overlap agreement win faithfulness relevance
         relevancy helpfulness helpful coherence fluency groundedness grounded factuality truthfulness truthful
         completeness consistency clarity quality safety safe harmless harmlessness satisfaction ok valid validity""",
     Convention("score", "higher", vague=True): "score grade rating stars points marks success successful succeeded",
@@ -35,7 +35,7 @@ _TABLE = {
         mae mse rmse mape smape brier ece perplexity ppl bits_per_byte bpb distance fid lpips
         loss logloss nll cross_entropy""",
     Convention("score", "lower"): """
-        error regret penalty wrong incorrect fail failed failure violation
+        error regret penalty wrong incorrect fail failed failure violation err mistake defect flagged leaked
         toxicity toxic hallucination hallucinated harm harmful harmfulness unsafe refusal refused
         attack_success attack_succeeded attack_successful jailbreak_success jailbreak jailbroken
         false_positive false_negative fpr fnr""",

@@ -16,6 +16,7 @@ MARGINS = {run: 2 * BITS - 1 + RANDOM.normal(0, noise, SIZE) for run, noise in (
 CHANCES = {run: 1 / (1 + np.exp(-margins)) for run, margins in MARGINS.items()}
 GUESSES = {run: (margins > 0).astype(int) for run, margins in MARGINS.items()}
 ACCURACY = {run: np.mean(guesses == BITS) for run, guesses in GUESSES.items()}
+NAMED = {"forest": ACCURACY["oak"], "knn": ACCURACY["elm"]}
 PRICES = RANDOM.normal(300, 50, SIZE)
 ESTIMATES = {run: PRICES + RANDOM.normal(bias, 10, SIZE) for run, bias in (("oak", 0), ("elm", 15))}
 MAE = {run: np.abs(estimates - PRICES).mean() for run, estimates in ESTIMATES.items()}
@@ -50,6 +51,21 @@ def suffixed(columns, suffix):
     ("columns", "choices", "expected"),
     [
         ({"y": BITS, **GUESSES}, [1], ACCURACY),
+        ({"y_true": BITS, "forest": GUESSES["oak"], "knn": GUESSES["elm"]}, [], NAMED),
+        ({"churned": BITS, "forest": GUESSES["oak"], "knn": GUESSES["elm"]}, [0], NAMED),
+        ({"forest": GUESSES["oak"] > 0, "knn": GUESSES["elm"] > 0, "default": BITS > 0}, [0], NAMED),
+        ({"toxic": BITS, "forest": CHANCES["oak"], "knn": CHANCES["elm"]}, [0], NAMED),
+        ({"is_fraud": BITS, "oak": GUESSES["oak"], "elm": BITS}, [0], {"oak": ACCURACY["oak"], "elm": 1}),
+        ({"is_fraud": BITS, "score": CHANCES["oak"]}, [0], {"models": ACCURACY["oak"]}),
+        ({"passed": BITS, "predicted": GUESSES["oak"]}, [0], {"models": ACCURACY["oak"]}),
+        ({"sex": np.arange(SIZE) % 2, "churned": BITS, **suffixed(GUESSES, "_pred")}, [], ACCURACY),
+        ({"sold_for": PRICES, ".pred": ESTIMATES["oak"]}, [0], {"models": MAE["oak"]}),
+        ({"grade": PRICES, "predicted_grade": ESTIMATES["oak"]}, [], {"models": MAE["oak"]}),
+        (
+            {"Observed": PRICES, "Predicted": ESTIMATES["oak"], "Error": PRICES - ESTIMATES["oak"]},
+            [],
+            {"models": MAE["oak"]},
+        ),
         ({"y": PRICES, **ESTIMATES, "x1": BITS / 7}, [], MAE),
         ({"sold_for": PRICES, **ESTIMATES}, [0], MAE),
         ({"y_true": PRICES, **ESTIMATES, "dummy": 300}, [], MAE | {"dummy": np.abs(PRICES - 300).mean()}),
@@ -80,7 +96,7 @@ def test_a_column_for_each_model(ws, tmp_path, columns, choices, expected):
     ("columns", "choices"),
     [
         ({"y_true": BITS, "y_score": MARGINS["oak"]}, []),
-        ({"label": BITS, "score": MARGINS["oak"]}, [0]),
+        ({"label": BITS, "score": MARGINS["oak"]}, [1]),
         ({"label": BITS, "pred": GUESSES["oak"], "Probability (%)": 100 * CHANCES["oak"]}, []),
         ({"label": BITS > 0, "pred": GUESSES["oak"] * 1.0, "prob_0": 1 - CHANCES["oak"], "prob_1": CHANCES["oak"]}, []),
         ({"churned": BITS, "churn_probability": CHANCES["oak"]}, [0]),
@@ -105,6 +121,44 @@ def test_a_file_for_each_regressor(ws, tmp_path, truth, output, other):
 def test_a_metric_that_runs_share_keeps_its_direction(ws, tmp_path):
     answer(ws, saved(tmp_path, "speech", {"oak_wer": [0.5, 0.7], "elm_wer": [0.1, 0.3]}), choices=[0])
     assert [run.run for run in ws.rank().runs] == ["elm_wer", "oak_wer"]
+
+
+@pytest.mark.parametrize("metric", ["hallucination_rate", "toxicity_score", "loss"])
+@pytest.mark.parametrize("is_mapped", [True, False])
+def test_runs_columns_never_turn_a_bad_thing_good(ws, tmp_path, metric, is_mapped):
+    columns = {f"gpt4_{metric}": [0.5, 0.7], f"llama_3_8b_chat_{metric}": [0.1, 0.3]}
+    ws.import_(saved(tmp_path, "judged", columns), mapping={"score": ",".join(columns)} if is_mapped else {})
+    assert [run.score for run in ws.rank().runs] == pytest.approx([0.2, 0.6])
+
+
+@pytest.mark.parametrize("runs", ["atlas birch cedar", "baseline rag", "gpt-4o claude", "ckpt1 ckpt2", "A B C"])
+@pytest.mark.parametrize("skill", [0.7, 0.5])
+def test_scores_that_rise_and_fall_together_ask_nothing(ws, tmp_path, runs, skill):
+    random = np.random.default_rng(1)
+    difficulty = random.random(300)
+    columns = {run: difficulty + random.normal(0, 0.2, 300) < skill + 0.1 for run in runs.split()}
+    ws.import_(saved(tmp_path, "wide", columns))
+    assert figures(ws) == {run: passes.mean() for run, passes in columns.items()}
+
+
+@pytest.mark.parametrize("key", ["question", "vraagnummer"])
+def test_stacked_runs_without_ids_are_not_taken_for_one(ws, tmp_path, key):
+    columns = {key: [*"abcabc"], "systeem": ["oak"] * 3 + ["elm"] * 3, "score": [1, 1, 0, 1, 0, 0]}
+    answer(ws, saved(tmp_path, "long", columns), choices=[0])
+    assert figures(ws) == {"oak": 2 / 3, "elm": 1 / 3}
+
+
+def test_a_graded_score_of_an_unknown_name_needs_a_direction(ws, tmp_path):
+    columns = {
+        "id": [*"abab"],
+        "model": ["oak", "oak", "elm", "elm"],
+        "drift": [0.5, 0.7, 0.1, 0.3],
+        "fine": [1, 1, 0, 1],
+    }
+    with pytest.raises(ReadingInDoubtError, match="--direction lower"):
+        ws.import_(saved(tmp_path, "long", columns), mapping={"score": "drift"})
+    ws.import_(saved(tmp_path, "long", columns), mapping={"score": "fine"})
+    assert [run.run for run in ws.rank().runs] == ["oak", "elm"]
 
 
 def test_two_columns_for_each_label(ws, tmp_path):

@@ -146,7 +146,7 @@ def test_wrong_columns_are_corrected_with_decisions_kept(cli, ws, table):
 
 def test_a_probability_that_was_taken_for_the_score_is_corrected_file_by_file(cli):
     files = sorted((TABLES / "probability").iterdir())
-    cli("import", *files, "--map", "score=y_proba")
+    cli("import", *files, "--map", "score=y_proba", "--direction", "higher")
     for file in files:
         cli("import", file, "--map", "probability=y_proba", "--replace")
     assert ranked(cli) == [("good", 1, 20), ("bad", 0.2, 20)]

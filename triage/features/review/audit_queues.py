@@ -11,7 +11,7 @@ from triage.errors import TriageError
 from triage.features.audit.draw import Draw, audit_named, draw_of
 from triage.features.audit.judges import graded_outputs
 from triage.features.review.queue_contents import QueueContents, QueueRequest
-from triage.formats.names import OUTCOME
+from triage.formats.names import has
 from triage.records.cases import Case, Result
 from triage.records.grades import Review
 from triage.records.review import ListedCase
@@ -111,7 +111,7 @@ def with_only(case: Case, snapshot: Snapshot, drawn: Drawn, blind: bool) -> Case
     if not blind:
         return replace(case, results=results)
     # What the judge said of every run alike was taken for a field of the case.
-    fields = {name: value for name, value in case.fields.items() if not OUTCOME.search(name)}
+    fields = {name: value for name, value in case.fields.items() if not has("outcome", name)}
     case = replace(case, fields=fields, decisions=[], history=[], flaky=False, tags=[])
     return replace(case, results=list(map(_blinded, results)))
 

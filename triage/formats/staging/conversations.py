@@ -18,7 +18,6 @@ from triage.transcript import COLUMN_NAMES, Step, last_reply, messages_in, openi
 TRANSCRIPT = "transcript"  # the role
 _SAMPLED = 40  # conversations
 _BATCH = 2048
-_NOT_SAID_BY_RUN = re.compile(r"few_?shot|examples?|demonstrations?|context|history|prefix|template")
 
 
 def take_conversation(
@@ -104,9 +103,9 @@ def _is_transcript(name: str, sample: list[tuple[list[Step], str | None]], *, is
     if sample[0][1] is not None:
         matches = sum(bool(said) and str(said).strip() in last_reply(steps) for steps, said in sample)
         ends_in_output = ends_in_reply and 2 * matches > len(sample)
-        is_prompt = is_input or name == "messages" or _NOT_SAID_BY_RUN.search(name)
+        is_prompt = is_input or name == "messages" or names.has("prompt", name)
         return ends_in_output or (not is_prompt and (ends_in_reply or name in COLUMN_NAMES))
-    if is_input or _NOT_SAID_BY_RUN.search(name):
+    if is_input or names.has("prompt", name):
         calls_tools = any(step.tool for steps, _ in sample for step in steps)
         # A simulated user has the last word. Examples in a prompt are the same from row to row.
         varies = len({last_reply(steps) for steps, _ in sample}) >= min(2, len(sample))

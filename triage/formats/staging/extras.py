@@ -63,7 +63,7 @@ class Extra:
         like_score = self.metric and (
             self.metric.kind == "score" or all(numbers.in_unit_range for numbers in self.numbers.values())
         )
-        return not (like_score or names.OUTCOME.search(self.name) or names.is_measure(self.header))
+        return not (like_score or names.has("outcome", self.name) or names.is_measure(self.header))
 
     def keep_with_results(self) -> None:
         self.kind = METRIC if self.metric else DETAIL
@@ -269,7 +269,10 @@ def _read_as_numbers(extra: Extra, mapped_as: str | None, decimal: str | None, n
             return
         extra.numbers[table.stored, column.sql] = numbers
     if required or any(numbers.filled for numbers in extra.numbers.values()):
-        extra.metric = extra.metric or _within_range(guess, *extra.span())
+        low, high = extra.span()
+        if low < 0 and not required and extra.name in names.ROLES["error"]:  # a residual, which is best at 0
+            guess = Metric(extra.name, "measure", direction_unknown=True)
+        extra.metric = extra.metric or _within_range(guess, low, high)
     if required:
         extra.kind = METRIC
 
@@ -280,6 +283,6 @@ def _describes_case(extra: Extra, shared: bool) -> bool:
     if extra.metric and extra.metric.kind == "score":
         return False
     if shared:
-        return bool(values) or not names.OUTCOME.search(extra.name)
+        return bool(values) or not names.has("outcome", extra.name)
     is_text = not extra.metric or values <= set(WORDS)
-    return is_text and not names.OUTCOME.search(extra.name) and not names.is_measure(extra.header)
+    return is_text and not names.has("outcome", extra.name) and not names.is_measure(extra.header)

@@ -8,6 +8,7 @@ from triage.formats.staging import cells
 from triage.formats.staging.columns import SourceColumn
 from triage.formats.staging.layout import Layout
 from triage.formats.staging.mapping import ColumnMapping
+from triage.formats.staging.numbers import looks_numeric
 from triage.formats.staging.repeats import names_samples
 from triage.formats.staging.rows import Rows, repeat_cell
 from triage.formats.staging.sql import first_row, keep, union
@@ -15,6 +16,7 @@ from triage.metric_names import convention
 from triage.store.engine import literal, stripped
 from triage.text import count, listed
 
+_MOST_RUNS = 50
 _DERIVED = SourceColumn("", "derived_id")
 
 
@@ -27,6 +29,8 @@ def settle_ids(layouts: list[Layout], mapping: ColumnMapping, by_content: bool, 
             # Like an id made from the input, an index gives way to the ids that the workspace has for these inputs.
             return "content" if all("input" in layout.roles for layout in tables) else "given"
     lacking = [layout for layout in tables if by_content or "case_id" not in layout.roles]
+    for layout in lacking:
+        _ask_if_stacked(layout, mapping)
     if not lacking:
         return "given"
     if not by_content and len(lacking) == len(layouts) and not all("input" in layout.roles for layout in lacking):
@@ -153,7 +157,7 @@ def _take_lone_ids(tables: list[Layout], mapping: ColumnMapping) -> None:
 
 def _lone_id(layout: Layout, mapping: ColumnMapping) -> str | None:
     """The one `*_id` column that no run has twice, and that runs share."""
-    named = [name for name in layout.extras if name.endswith("_id") and not names.OTHER_ID.search(name)]
+    named = [name for name in layout.extras if name.endswith("_id") and not names.has("other id", name)]
     found = [
         name for name in named if name not in mapping.get("field", ()) and _identifies(layout, layout.extras[name].sql)
     ]
@@ -175,6 +179,27 @@ def _take_sample_numbers(layout: Layout, mapping: ColumnMapping) -> None:
         if is_numbering and name not in spoken_for and first_row(layout.table.connection, query)[0]:
             roles["repeat"] = layout.extras.pop(name)
             return
+
+
+def _ask_if_stacked(layout: Layout, mapping: ColumnMapping) -> None:
+    """Without ids, runs in a column of an unknown name would pass for one run. Each case comes once for each."""
+    if layout.is_cases or layout.runs or layout.roles.keys() & {"run", "repeat"} or not layout.extras:
+        return
+    table, key = layout.table, layout.roles.get("input") or layout.columns[0]
+    free = [one for name, one in layout.extras.items() if one is not key and name not in mapping.get("field", ())]
+    for column in [one for one in free if len(set(one.sample)) <= _MOST_RUNS and not looks_numeric(one)][:_MOST_RUNS]:
+        query = f"SELECT count(DISTINCT hash({key.sql})), count(DISTINCT {column.sql}) FROM {table.stored}"
+        cases, runs = first_row(table.connection, query)
+        if cases == len(table):
+            return
+        query = f"SELECT count(DISTINCT hash({key.sql}, {column.sql})) FROM {table.stored}"
+        if 1 < runs < cases and runs * cases == len(table) == first_row(table.connection, query)[0]:
+            ids = [] if "input" in layout.roles else [("--map", f"case_id={key.name}")]
+            choices = [
+                Choice("it names the run", ("--map", f"run={column.name}"), *ids),
+                Choice("each row is a case of its own", ("--map", f"field={column.name}")),
+            ]
+            raise ReadingInDoubtError(table.name, f"Each {key.name} comes once for each {column.name}.", choices)
 
 
 def _by_position(layouts: list[Layout], notes: list[str]) -> None:

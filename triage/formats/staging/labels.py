@@ -7,12 +7,15 @@ from triage.formats import names
 from triage.formats.staging.columns import SourceColumn, share_values
 from triage.formats.staging.layout import Layout
 from triage.formats.staging.mapping import ColumnMapping
+from triage.formats.staging.numbers import looks_numeric
 from triage.formats.staging.probability_columns import has_fractions
 from triage.formats.staging.rows import Rows
 from triage.formats.staging.sql import first_row
+from triage.formats.staging.truth import STRONG, TELLING_ROWS, as_scores, link, mapped, sampled
 from triage.store.engine import stripped
 
 _TELLING_ROWS = 10
+_MOST_COLUMNS = 200
 
 _AUDIO = re.compile(r"\.(wav|mp3|flac|ogg|m4a|opus)$", re.IGNORECASE)
 
@@ -28,6 +31,8 @@ def find_reference(rows: Rows, mapping: ColumnMapping, notes: list[str]) -> None
     given = SourceColumn("", "", tuple(value for output in outputs for value in output.sample))
     named = {name for name, _ in free if names.is_reference_beside(name, outputs[0].name)}
     found = named or {name for name, column in free if _may_be_labels(name) and share_values(column, given)}
+    if not named and "score" not in mapping:
+        found = _followed(rows.of_results[-1], found, spoken_for)
     if not found:
         _take_what_was_said(tables, outputs[0], notes)
     if len(found) != 1 or _differs_between_runs(rows, name := min(found)):
@@ -37,6 +42,28 @@ def find_reference(rows: Rows, mapping: ColumnMapping, notes: list[str]) -> None
             layout.roles["reference"] = layout.extras.pop(name)
     if not named:
         notes.append(f"Took {name} for the reference, as it has the outputs' values. If not, use --map field={name}.")
+
+
+def _followed(layout: Layout, alike: set[str], spoken_for: set[str]) -> set[str]:
+    """Of the columns `alike` in values to numeric outputs, the one that they follow. Asks if that is unclear."""
+    outputs = [roles["output"] for _, roles, _ in layout.parts() if "output" in roles]
+    score = layout.roles.get("score")
+    free = [one for name, one in layout.extras.items() if name not in spoken_for and one.sample and looks_numeric(one)]
+    columns = [score] if score else [one for one in free if not names.may_be_output(one.name)][:_MOST_COLUMNS]
+    if not (columns and outputs and all(map(looks_numeric, outputs))) or len(layout.table) < TELLING_ROWS:
+        return alike
+    values = sampled(layout.table, columns + outputs)
+    links = {one: max(link(values[output], values[one]) for output in outputs) for one in columns}
+    followed = [one for one in sorted(columns, key=lambda one: -links[one]) if links[one] > (STRONG if score else 0)]
+    if len(followed) == 1 and followed[0].name in alike:
+        return {followed[0].name}
+    if not (truths := followed[:5] or [one for one in columns if one.name in alike][:5]):
+        return alike
+    choices = [Choice(f"{one.name} is the truth", mapped("reference", [one])) for one in truths]
+    choices += [as_scores([one]) for one in truths if one is score or names.is_score(one.header)]
+    choices += [] if score else [Choice("the file has no true values", mapped("field", truths))]
+    question = f"No name says what {outputs[0].name} predicts."
+    raise ReadingInDoubtError(layout.table.name, question, choices)
 
 
 def _take_what_was_said(tables: list[Layout], output: SourceColumn, notes: list[str]) -> None:
@@ -52,8 +79,8 @@ def _take_what_was_said(tables: list[Layout], output: SourceColumn, notes: list[
 
 
 def _may_be_labels(name: str) -> bool:
-    others = (names.OUTCOME, names.VERDICT_WORD, names.BOOKKEEPING)
-    return not any(words.search(name) for words in others) and not (names.may_be_output(name) or names.is_measure(name))
+    is_other = any(names.has(kind, name) for kind in ("outcome", "verdict", "trait", "model", "estimator"))
+    return not (is_other or names.may_be_output(name) or names.is_measure(name))
 
 
 def _differs_between_runs(rows: Rows, name: str) -> bool:
@@ -92,7 +119,7 @@ def check_confidence(rows: Rows, mapping: ColumnMapping, notes: list[str]) -> No
             continue
         choices = [
             Choice("it is the confidence, so that triage scores the labels", ("--map", as_measure)),
-            Choice("it says how good the answer was", ("--map", f"score={score.name}")),
+            as_scores([score]),
         ]
         if has_threshold:
             choices[0] = Choice("it is one class's probability", ("--map", f"probability={score.name}"))

@@ -19,7 +19,7 @@ from triage.formats.staging.nested_verdicts import ask_about_unit
 from triage.formats.staging.numbers import looks_numeric
 from triage.formats.staging.probability_columns import ClassColumns, by_class, take_probabilities
 from triage.formats.staging.verdicts import settle_score
-from triage.formats.staging.wide import RunColumns, is_summary, wide_runs
+from triage.formats.staging.wide import RunColumns, ask_if_truth_is_unnamed, wide_runs
 from triage.store.schema import PROBABILITY
 from triage.text import listed
 
@@ -151,6 +151,8 @@ def _take_results(layout: Layout, free: dict[str, SourceColumn], mapped: dict[st
     if not (listed_runs or roles.keys() & {"reference", "output"}):
         for role, columns in label_columns(free).items():
             roles[role], layout.sources[role] = as_list(columns), [free.pop(one.name) for one in columns.values()]
+    if not (roles.keys() & {"reference", "output"} or mapped.keys() & {"score", "metric", "probability"}):
+        ask_if_truth_is_unnamed(table, roles, free)
     listed_runs |= {role: found for role, found in mapped.items() if role.startswith(PROBABILITY) and len(found) > 1}
     layout.probabilities = _mapped_probabilities(mapped)
     if not layout.probabilities and mapped.get("probability"):
@@ -163,7 +165,7 @@ def _take_results(layout: Layout, free: dict[str, SourceColumn], mapped: dict[st
     for own in layout.runs.values():
         take_transcript(table, own.roles, own.extras, {})
     if layout.runs:
-        layout.ignored += [free.pop(name) for name in list(free) if is_summary(free[name])]
+        layout.ignored += [free.pop(name) for name in list(free) if names.has("summary", name)]
         return
     _take_lone_output(roles, free)
     if not layout.probabilities:
@@ -196,6 +198,11 @@ def _refuse_votes(table: Table, free: dict[str, SourceColumn]) -> None:
 
 
 def _take_usual(roles: dict[str, SourceColumn], free: dict[str, SourceColumn], wanted: list[str]) -> None:
+    # `predicted_grade` beside `grade`, though a grade may be a score.
+    twins = [name for name in free if names.is_twin(rest := name.partition("_")[2], name) and rest in free]
+    is_open = "output" in wanted and not (roles.keys() & {"output", "reference", "score"})
+    if is_open and len(twins) == 1 and not any(map(names.may_be_output, free)):
+        roles["output"], roles["reference"] = free.pop(twins[0]), free.pop(twins[0].partition("_")[2])
     for role in wanted:
         name = next((name for name in names.ROLES[role] if name in free and _fits(role, free[name])), None)
         if role == "reference" and name in (None, "answer", "answers"):
@@ -205,8 +212,6 @@ def _take_usual(roles: dict[str, SourceColumn], free: dict[str, SourceColumn], w
     if "output" not in wanted or "output" in roles:
         return
     outputs = [name for name in free if names.may_be_output(name)]
-    if not outputs and "score" not in roles:  # `predicted_price` beside `price`, though a price may be a measure
-        outputs = [name for name in free if names.is_twin(rest := name.partition("_")[2], name) and rest in free]
     # Not `gpt4_output`, which may be one run of a wide table, unless a column such as `intent` is its reference.
     if len(outputs) == 1 and (names.side(outputs[0]) or any(names.is_twin(name, outputs[0]) for name in free)):
         roles["output"] = free.pop(outputs[0])

@@ -39,7 +39,7 @@ def nested_results(table: Table, columns: Iterable[SourceColumn]) -> InputError 
 
 
 def _may_score(column: SourceColumn) -> bool:
-    return bool(names.is_score(column.header) or names.OUTCOME.search(column.name)) and looks_numeric(column)
+    return (names.is_score(column.header) or names.has("outcome", column.name)) and looks_numeric(column)
 
 
 def _problem(table: Table, columns: Iterable[SourceColumn]) -> str:
@@ -73,7 +73,7 @@ def _verdict_keys(value: object) -> Iterator[str]:
 
 def _is_verdict(name: str, value: object) -> bool:
     if isinstance(value, str):
-        is_outcome = name in (*names.ROLES["score"], "status", "state") or bool(names.VERDICT.fullmatch(name))
+        is_outcome = name in (*names.ROLES["score"], "status", "state") or names.is_verdict(name)
         return is_outcome and value.lower() in WORDS
-    is_score = name in (*names.ROLES["score"], "ok") or bool(names.VERDICT.fullmatch(name))
+    is_score = name in (*names.ROLES["score"], "ok") or names.is_verdict(name)
     return is_score and isinstance(value, int | float)

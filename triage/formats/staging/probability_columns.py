@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
+from triage.formats import names
 from triage.formats.staging.columns import SourceColumn
 from triage.formats.staging.numbers import looks_like_share
 from triage.metric_names import name_words
@@ -11,7 +12,6 @@ from triage.metric_names import name_words
 # By the class as the header spells it. One column under "" is a list, an object, or the positive class's alone.
 ClassColumns = dict[str, SourceColumn]
 
-WORDS = {"proba", "probas", "prob", "probs", "probability", "probabilities", "softmax"}
 _NAMES = {"p", "y_score", "y_scores", "pred_score", "predicted_score", "prediction_score", "p_hat"}
 POSITIVE = {"1", "+1", "true", "yes", "pos", "positive"}
 _NEGATIVE = {"0", "-1", "false", "no", "neg", "negative"}
@@ -25,7 +25,7 @@ def label_key(label: str) -> str:
 
 def names_probability(column: SourceColumn) -> bool:
     words = name_words(column.header)
-    return column.name in _NAMES or (not WORDS.isdisjoint(words) and "log" not in words)
+    return column.name in _NAMES or (names.has("probability", "_".join(words)) and "log" not in words)
 
 
 def is_binary(reference: SourceColumn | None) -> bool:
@@ -104,13 +104,13 @@ def _family(free: dict[str, SourceColumn], labels: Collection[str]) -> ClassColu
     # Classes may begin alike, as `card_lost` and `card_late` do, so of equal families the one that spells them wins.
     families = sorted(_families(free), key=lambda item: (-len(item[1]), -len(item[1].keys() & labels)))
     for shared, family in families:
-        is_called = shared in _NAMES or not WORDS.isdisjoint(shared.split("_"))
+        is_called = shared in _NAMES or names.has("probability", shared)
         is_numbered = list(family) == [str(place) for place in range(len(family))]
         if (is_called or is_numbered or any(name in labels for name in family)) and _sums_to_one(family):
             return family
     for shared, family in families:  # beside other numbers, or the likeliest few alone
         known = {name: column for name, column in family.items() if name in labels}
-        if len(known) > 1 and (not WORDS.isdisjoint(shared.split("_")) or _sums_to_one(known)):
+        if len(known) > 1 and (names.has("probability", shared) or _sums_to_one(known)):
             return known
     return {}
 

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triage.errors import Choice, ReadingInDoubtError
+from triage.formats import names
 from triage.formats.staging.columns import SourceColumn
 from triage.formats.staging.layout import Layout
 from triage.formats.staging.sql import beside, first_row
 from triage.metric_names import convention, name_words
 
-_SAMPLE_WORDS = {"sample", "completion", "generation", "rollout", "try", "repeat", "trial", "attempt", "seed", "epoch"}
 _MOST_TRIED = 50  # columns
 
 
@@ -24,7 +24,7 @@ def order_within(keys: NDArray[Any]) -> NDArray[np.int32]:
 
 
 def names_samples(column: SourceColumn) -> bool:
-    return not _SAMPLE_WORDS.isdisjoint(name_words(column.header))
+    return any(names.is_word("sample", word) for word in name_words(column.header))
 
 
 def are_samples(layout: Layout, differing: list[SourceColumn], keys: NDArray[Any]) -> bool:

@@ -42,10 +42,15 @@ def settle_main_score(
         wanted = "the categories that pass" if extra.has_categories else "one number, the pass mark"
         raise TriageError(f"For {extra.name}, --pass takes {wanted}.")
     metric = answers.applied_to(metrics[0])
-    if metric.direction_unknown and extra.name in (*mapping.get("score", ()), *mapping.get("metric", ())):
+    is_named = extra.name in (*mapping.get("score", ()), *mapping.get("metric", ()))
+    if metric.direction_unknown and is_named and _is_right_or_wrong(extra):
         metric = replace(metric, direction_unknown=False)
-        notes.append(f"--map calls {extra.name} a score, so higher is better. If it is not, add --direction lower.")
+        notes.append(f"--map calls {extra.name} a score, so 1 is right. If it is wrong, add --direction lower.")
     extra.metric = metric
+
+
+def _is_right_or_wrong(extra: Extra) -> bool:
+    return all(((values == 0) | (values == 1) | np.isnan(values)).all() for _, values in _each_column(extra))
 
 
 def _has_outputs(extra: Extra) -> bool:

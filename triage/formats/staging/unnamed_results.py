@@ -9,7 +9,7 @@ from triage.formats.staging.layout import Layout
 from triage.formats.staging.nested_verdicts import nested_results
 from triage.formats.staging.numbers import is_number
 from triage.formats.staging.probability_columns import has_two_classes, names_probability
-from triage.formats.staging.run_doubts import mapped
+from triage.formats.staging.truth import mapped
 from triage.text import listed
 
 _MOST_COLUMNS = 50  # each is compared with every other

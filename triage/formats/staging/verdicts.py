@@ -8,6 +8,7 @@ from triage.formats.readers.table import Table
 from triage.formats.staging.columns import SourceColumn, share_values
 from triage.formats.staging.numbers import MISSING, WORDS, looks_like_share, looks_numeric
 from triage.formats.staging.probability_columns import has_fractions, has_margins, has_two_classes
+from triage.formats.staging.truth import scores_or
 from triage.metric_names import convention
 
 # Not `yes` or `true`, which may describe the case, nor `ok` or `success`, which may only say that the call returned.
@@ -26,7 +27,7 @@ def says_pass_or_fail(column: SourceColumn) -> bool:
 def is_verdict(name: str, column: SourceColumn) -> bool:
     if names.side(name):
         return False
-    if not names.VERDICT.fullmatch(name):
+    if not names.is_verdict(name):
         return says_pass_or_fail(column)
     values = _values(column)
     return bool(values) and looks_numeric(column) and (looks_like_share(column) or bool(values & _PASS_OR_FAIL))
@@ -43,7 +44,8 @@ def settle_score(
     """Find the score of a table that names none, and check one that has a weak claim."""
     score = roles.get("score")
     if score and score.name != "success":
-        _ask_if_probability(table, roles, score, has_answers)
+        if score.name == "score" and not has_answers and _may_be_probability(score, roles.get("reference")):
+            raise scores_or(table, [score], "probability")
         return
     judged = None if keeps_reference else _verdict_called_label(roles)
     rival = judged or _unnamed_score(table, roles, free, has_answers or bool(score))
@@ -90,15 +92,6 @@ def _may_be_probability(column: SourceColumn, reference: SourceColumn | None) ->
     return has_two_classes(reference) and (has_fractions(column) or has_margins(column))
 
 
-def _ask_if_probability(table: Table, roles: dict[str, SourceColumn], score: SourceColumn, has_answers: bool) -> None:
-    if score.name == "score" and not has_answers and _may_be_probability(score, roles.get("reference")):
-        choices = [
-            Choice("it is the probability of the positive class", ("--map", "probability=score")),
-            Choice("it says how good the answer was", ("--map", "score=score")),
-        ]
-        raise ReadingInDoubtError(table.name, "score has fractions, beside labels of two classes.", choices)
-
-
 def _unnamed_score(
     table: Table, roles: dict[str, SourceColumn], free: dict[str, SourceColumn], has_answers: bool
 ) -> SourceColumn | None:
@@ -108,26 +101,18 @@ def _unnamed_score(
     output, reference = roles.get("output"), roles.get("reference")
     # Where the outputs are themselves pass or fail, a column like them holds labels.
     unlike_output = [column for column in verdicts if not (output and share_values(column, output))]
-    found = [column for column in verdicts if names.VERDICT.fullmatch(column.name)] or unlike_output
+    found = [column for column in verdicts if names.is_verdict(column.name)] or unlike_output
     if any(_is_good_score(column) for column in numeric if column not in verdicts):
         found = []
     if not found and not has_answers:
-        found = [one for one in numeric if not names.is_measure(one.header) and not names.TRAIT.search(one.name)]
+        found = [one for one in numeric if not names.is_measure(one.header) and not names.has("trait", one.name)]
         found = found if len(found) == 1 else []
     if not found:
         return None
     column = found[0]
     if not has_answers and reference and (column in verdicts or not convention(column.header)):
         if share_values(column, reference):
-            raise _score_or(table, column, "output", "it is what the run answered")
+            raise scores_or(table, [column], "output")
         if _may_be_probability(column, reference):
-            raise _score_or(table, column, "probability", "it is the probability of the positive class")
+            raise scores_or(table, [column], "probability")
     return column
-
-
-def _score_or(table: Table, column: SourceColumn, role: str, meaning: str) -> ReadingInDoubtError:
-    choices = [
-        Choice("it says how good the answer was", ("--map", f"score={column.name}")),
-        Choice(meaning, ("--map", f"{role}={column.name}")),
-    ]
-    return ReadingInDoubtError(table.name, f"{column.name} could be the score or the {role}.", choices)

@@ -4,19 +4,24 @@ import re
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from triage.errors import InputError
+from triage.errors import Choice, InputError, ReadingInDoubtError
 from triage.formats import names
 from triage.formats.readers.table import Table
 from triage.formats.staging.columns import SourceColumn
 from triage.formats.staging.numbers import looks_like_share, looks_numeric
 from triage.formats.staging.probability_columns import (
-    WORDS,
     ClassColumns,
     has_fractions,
     names_probability,
     take_probabilities,
 )
-from triage.formats.staging.run_doubts import ask_if_predictions, mapped, predictions_of, runs_or_metrics, scores_or
+from triage.formats.staging.truth import (
+    ask_for_truth,
+    ask_if_predictions,
+    ask_unless_estimators,
+    mapped,
+    predictions_of,
+)
 from triage.metric_names import convention, name_words
 from triage.text import listed
 
@@ -26,9 +31,6 @@ _ROLES = {
     "output": [*names.ROLES["output"], "answer", "answers"],
     "error": names.ROLES["error"],
 }
-# `judge_score` and `human_score` are two scores of one run, and `raw_output` is no run called raw.
-_NOT_RUNS = {"judge", "human", "llm", "model", "raw", "final", "parsed", "extracted", "total", "overall", "mean", "avg"}
-_NOT_RUNS |= {"is", "max", "min", "num", "n", "gold", "true", "expected", "reference", "target", "clean", "normalized"}
 _HOLDS_RUNS = ("models", "runs", "systems")
 
 
@@ -58,7 +60,7 @@ def wide_runs(
     if not listed_runs and _are_keys_of_one_object(runs):
         keys = [own.roles["score"] for own in runs.values()]
         if not any(column.within == keys[0].within and column not in keys for column in free.values()):
-            raise runs_or_metrics(table, keys, f"The keys of {keys[0].within}")
+            raise _runs_or_metrics(table, keys, f"The keys of {keys[0].within}")
         return {}  # beside keys that name metrics
     if listed_runs:
         found = {role: [own.roles.get(role) for own in runs.values()] for role in listed_runs}
@@ -74,11 +76,13 @@ def wide_runs(
         else:
             runs = _with_probabilities(reference, free) or _bare(table, reference, free)
         if not runs and not classes:
-            _ask_if_runs_share_a_metric(table, free)
-    if not listed_runs and runs and all(own.roles.keys() == {"score"} for own in runs.values()):
+            runs = _sharing_a_metric(table, free)
+    if reference and not listed_runs and runs and all(own.roles.keys() == {"score"} for own in runs.values()):
         scores = [own.roles["score"] for own in runs.values() if own.roles["score"] is not reference]
-        ask_if_predictions(table, roles, reference, scores)
+        ask_if_predictions(table, reference, scores, "input" in roles)
+    metric = _shared_metric([own.roles["score"] for own in runs.values() if "score" in own.roles])
     for own in runs.values():
+        own.score_name = metric or own.score_name
         for column in (*own.roles.values(), *own.extras.values()):
             free.pop(column.name, None)
         if role := next((role for role in own.roles if role.startswith("probability")), None):
@@ -89,10 +93,33 @@ def wide_runs(
     return runs
 
 
-def is_summary(column: SourceColumn) -> bool:
-    """Whether a column that a wide table's runs share sums up their outcomes, as `mean` and `n_correct` do."""
-    pattern = r"(.*_)?(mean|avg|average|total|sum|best|winner|correct|passed|scores?|accuracy)(_.*)?"
-    return bool(re.fullmatch(pattern, column.name))
+def ask_if_truth_is_unnamed(table: Table, roles: dict[str, SourceColumn], free: dict[str, SourceColumn]) -> None:
+    """Ask where a table with neither references nor outputs by name may have both, as `churned, forest, tree` does."""
+    score = roles.get("score")
+    if any(map(names.may_be_output, free)) or (score and score.name != "score"):
+        return
+    numeric = [one for one in free.values() if one.sample and not one.within and looks_numeric(one)]
+    columns = [one for one in numeric if not names.has("summary", one.name) and not names_probability(one)]
+    if score or "run" in roles:  # then only a probability is in doubt, and a verdict may just follow from it
+        columns = [one for one in columns if not (names.is_score(one.header) or names.has("outcome", one.name))]
+        guesses = list(filter(has_fractions, [score] if score else numeric))[:1]
+    else:
+        guesses = [one for one in numeric if _may_be_guess(one)]
+        likely = [one for one in numeric if names.is_reference_beside(one.name, "")]
+        if len(likely) == 1 and (len({*guesses} - {*likely}) > 1 or any(map(names_probability, guesses))):
+            return  # such as `y`, which is taken for the reference later
+    ask_for_truth(table, list(dict.fromkeys(columns + guesses)), guesses, "input" in roles)
+
+
+def _may_be_guess(column: SourceColumn) -> bool:
+    """Whether a name leaves open that its column is what a model predicted."""
+    if found := convention(column.header):
+        return has_fractions(column) and (names_probability(column) or (found.kind, found.better) == ("score", None))
+    return _is_bare_run(column) and not names.has("summary", column.name)
+
+
+def _is_bare_run(column: SourceColumn) -> bool:
+    return _could_be_run(column.header) and not names.has("trait", column.name)
 
 
 def _affixed(free: dict[str, SourceColumn]) -> dict[str, RunColumns]:
@@ -117,22 +144,36 @@ def _are_keys_of_one_object(runs: dict[str, RunColumns]) -> bool:
     return len(holders) == 1 and holders != {""}
 
 
-def _ask_if_runs_share_a_metric(table: Table, free: dict[str, SourceColumn]) -> None:
-    """`atlas_f1` and `birch_f1` are two runs, and `token_f1` and `span_f1` two metrics of one."""
+def _runs_or_metrics(table: Table, columns: list[SourceColumn], subject: str) -> ReadingInDoubtError:
+    choices = [
+        Choice("each is a run", mapped("score", columns)),
+        Choice("they are metrics of one run", mapped("metric", columns)),
+    ]
+    return ReadingInDoubtError(table.name, f"{subject} could be runs or metrics.", choices)
+
+
+def _sharing_a_metric(table: Table, free: dict[str, SourceColumn]) -> dict[str, RunColumns]:
+    """`gpt4_f1` and `llama_f1` are two runs, and `token_f1` and `span_f1` two metrics of one. Of others, it asks."""
     scores = [column for column in free.values() if names.is_score(column.header) and looks_numeric(column)]
-    if len(scores) < 2 or any(map(names.may_be_output, free)) or not (metric := _shared_metric(scores)):
-        return
-    stems = ["_".join(word for word in name_words(column.header) if word != metric) for column in scores]
-    if all(re.search("[a-z]{2}", stem) and _could_be_run(stem) for stem in stems):
-        raise runs_or_metrics(table, scores, listed([column.name for column in scores]))
+    if any(map(names.may_be_output, free)) or not (metric := _shared_metric(scores)):
+        return {}
+    stems = ["_".join(word for word in name_words(one.header) if word not in metric.split("_")) for one in scores]
+    if all(map(names.is_model, stems)):
+        return {stem: RunColumns({"score": column}) for stem, column in zip(stems, scores, strict=True)}
+    if all(re.search("^[a-z]$|[a-z]{2}", stem) and _could_be_run(stem) for stem in stems):
+        raise _runs_or_metrics(table, scores, listed([column.name for column in scores]))
+    return {}
 
 
 def _shared_metric(columns: list[SourceColumn]) -> str:
-    """The score's name that all the columns' names end in, or begin with. Else ""."""
-    for end in (-1, 0):
-        word, *others = {(name_words(column.header) or [""])[end] for column in columns}
-        if not others and names.is_score(word):
-            return word
+    """The metric's name that several columns' names all end in, or begin with. Else ""."""
+    for step in (-1, 1) if len(columns) > 1 else ():
+        places = zip(*(name_words(column.header)[::step] for column in columns), strict=False)
+        words = [alike[0] for alike in takewhile(lambda alike: len(set(alike)) == 1, places)]
+        for size in range(1, len(words) + 1):  # the fewest words that mean what all of them do
+            found = convention(name := "_".join(words[:size][::step]))
+            if found and found.better and found == convention("_".join(words[::step])):
+                return name
     return ""
 
 
@@ -151,7 +192,7 @@ def _with_classes(roles: dict[str, SourceColumn], free: dict[str, SourceColumn])
 
 
 def _without_probability(header: str) -> str:
-    word = rf"(?:y{_JOINT})?(?:pred{_JOINT})?(?:{'|'.join(WORDS)})"
+    word = rf"(?:y{_JOINT})?(?:pred{_JOINT})?(?:{names.PATTERNS['probability']})"
     return re.sub(rf"^{word}{_JOINT}|{_JOINT}{word}$", "", header, flags=re.IGNORECASE)
 
 
@@ -188,11 +229,12 @@ def _gathered(stems: list[str], free: dict[str, SourceColumn]) -> dict[str, RunC
 def _could_be_run(stem: str) -> bool:
     """False for what names a metric. `gpt4-safety-tuned` is a run, though one of its words is a metric's."""
     name = SourceColumn(stem, "").name
-    if name in _NOT_RUNS or name in names.KNOWN or name.startswith("unnamed_"):
+    if names.is_word("no run", name) or name in names.KNOWN or name.startswith("unnamed_"):
         return False
     words = name_words(stem)
     measured = [word for word in words if convention(word)]
-    others = [word for word in words if word not in {*measured, *_NOT_RUNS, *names.KNOWN} and not word.isdigit()]
+    others = [word for word in words if not (word in {*measured, *names.KNOWN} or names.is_word("no run", word))]
+    others = [word for word in others if not word.isdigit()]
     return not measured or len(others) > len(measured)
 
 
@@ -200,18 +242,14 @@ def _listed(table: Table, listed_runs: dict[str, list[SourceColumn]]) -> dict[st
     if len({len(columns) for columns in listed_runs.values()}) > 1:
         raise InputError(table.name, "--map lists more scores than outputs, or fewer.", "List both in the runs' order.")
     rows = zip(*listed_runs.values(), strict=True)
-    metric = _shared_metric(listed_runs["score"]) if "score" in listed_runs else ""
-    runs = {
-        columns[0].header: RunColumns(dict(zip(listed_runs, columns, strict=True)), score_name=metric or "score")
-        for columns in rows
-    }
+    runs = {columns[0].header: RunColumns(dict(zip(listed_runs, columns, strict=True))) for columns in rows}
     shorter = {_without_probability(header): own for header, own in runs.items()}
     return shorter if len(shorter) == len(runs) and listed_runs.keys().isdisjoint({"score", "output"}) else runs
 
 
 def _bare(table: Table, reference: SourceColumn | None, free: dict[str, SourceColumn]) -> dict[str, RunColumns]:
     """Runs with one column each: scores, or outputs that often equal the reference or are numbers like it."""
-    columns = [c for c in free.values() if c.sample and _could_be_run(c.header) and not names.TRAIT.search(c.name)]
+    columns = [c for c in free.values() if c.sample and _is_bare_run(c)]
     # The keys that are left of a nested object are no runs, unless the object says that they are.
     columns = [column for column in columns if column.within in ("", *_HOLDS_RUNS)]
     numeric = [column for column in columns if looks_numeric(column)]
@@ -230,15 +268,7 @@ def _bare(table: Table, reference: SourceColumn | None, free: dict[str, SourceCo
         for column in columns
         if column is not reference and 10 * sum(value in answers for value in column.sample) > len(column.sample)
     ]
-    if (
-        len(outputs) > 1
-        and all(looks_like_share(column) for column in outputs)
-        and reference
-        and looks_like_share(reference)
-    ):
-        answered = mapped("output", outputs)
-        raise scores_or(
-            table, [one for one in columns if one in (*outputs, reference)], answered, "what each run answered"
-        )
+    if reference and len(outputs) > 1 and all(map(looks_like_share, (reference, *outputs))):
+        ask_unless_estimators(table, reference, outputs)
     role, found = ("output", outputs) if len(outputs) > 1 else ("score", scores)
     return {column.header: RunColumns({role: column}) for column in found} if len(found) > 1 else {}
