@@ -10,11 +10,11 @@ from pathlib import Path
 from threading import RLock, get_ident
 
 from triage.errors import TriageError, UnknownNameError
+from triage.log.cached_replay import CachedReplay
 from triage.log.entries import Entry, new_entry
 from triage.log.events import Event, ReleaseFrozen
 from triage.log.file import LogFile
 from triage.log.history import History
-from triage.log.replay import Replayer, replay
 from triage.log.state import State
 from triage.memo import Recent, lazy
 from triage.revisions.corpus import Corpora
@@ -58,7 +58,7 @@ class Repository:
         self._needs_second_author = needs_second_author
         self._update_fixtures = update_fixtures
         self._guard = RLock()
-        self._history, self._replayer = self.log.history, Replayer()
+        self._replay = CachedReplay(self.log)
         self._states_at = Recent(4)
         self._snapshots: dict[tuple[str, bool], Snapshot] = {}
         self._redacting_threads: list[int] = []
@@ -95,12 +95,14 @@ class Repository:
     def _follow_log(self) -> tuple[History, State]:
         with self._guard:
             history = self.log.read()
-            if history is not self._history:
-                self._history, self._replayer = history, Replayer()
-                self.forget_snapshots()
-            if len(history.entries) > self._replayer.state.length and history.entries[-1].id not in self.own_entries:
+            is_new = history is not self._replay.history
+            has_grown = len(history.entries) > (0 if is_new else self._replay.replayer.state.length)
+            if has_grown and history.entries[-1].id not in self.own_entries:
                 self.folder.refuse_links()  # the pull that brought entries may have brought a link
-            return history, self._replayer.follow(history)
+            if is_new:
+                self._replay = CachedReplay(self.log)
+                self.forget_snapshots()
+            return history, self._replay.replayer.follow(history)
 
     @contextmanager
     def redacting(self) -> Iterator[None]:
@@ -116,9 +118,9 @@ class Repository:
 
     def state_at(self, entry: Entry) -> State:
         """The state that an entry's author saw, over the data files as redaction has left them."""
-        history, now = self.read()
-        position = history.position[entry.id]
-        then = self._states_at.get((history, position), lambda: replay(history, history.ancestors(position)))
+        now, replay = self.state(), self._replay
+        position = replay.history.position[entry.id]
+        then = self._states_at.get((replay, position), lambda: replay.seen_by(position, len(now.redactions)))
         return replace(then, rewrites=now.rewrites, redacted=now.redacted)
 
     def version(self) -> tuple[str, ...]:
@@ -199,7 +201,7 @@ class Repository:
         """The state as it would be if an event took effect."""
         with self._guard:
             history = self._follow_log()[0]
-            return self._replayer.preview(history.with_one_more(new_entry(event, "", "", history.heads)))
+            return self._replay.replayer.preview(history.with_one_more(new_entry(event, "", "", history.heads)))
 
     def preview(self, event: Event, archived: bool = False) -> Snapshot:
         """The draft as it would be if an event took effect."""

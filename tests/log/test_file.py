@@ -156,12 +156,14 @@ def test_random_damage_is_refused_or_harmless(log):
         assert len(read) == 3 or start + 300 >= len(whole) - 1
 
 
-@pytest.mark.parametrize("block", [len(LINES[0]), len(LINES[0] + LINES[1]) + 5])
-def test_a_start_that_was_checked_before_hides_no_damage(log, monkeypatch, tmp_path, block):
-    monkeypatch.setattr("triage.log.file.BLOCK_BYTES", block)
-    first, again = log(*LINES), log(*LINES)
-    assert ids(first) == IDS and list(tmp_path.glob("cache/log-*"))
-    assert ids(again) == IDS and again.legible == first.legible
+@pytest.mark.parametrize("kept", [1, 3])
+def test_a_start_that_was_checked_before_hides_no_damage(log, kept):
+    first = log(*LINES[:kept])
+    first.read()
+    first.make_checkpoint(b"")
+    again = log(*LINES)
+    assert ids(again) == IDS and again.checkpoint
+    assert all(again.has_legible([entry.reason.digest]) for entry in ENTRIES)
     assert list(map(encode, again.history.entries)) == LINES
     for number, line in enumerate(LINES):
         edited = [*LINES[:number], line.replace(b'"time":"2', b'"time":"3'), *LINES[number + 1 :]]

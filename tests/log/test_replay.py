@@ -53,6 +53,7 @@ def test_any_order_of_lines_gives_one_history_that_knows_who_saw_what(seed):
 @pytest.mark.parametrize("seed", range(10))
 def test_following_a_log_gives_what_a_full_replay_gives(seed, monkeypatch):
     monkeypatch.setattr(replaying, "UNDO_REACH", 3)
+    monkeypatch.setattr(replaying, "BASE_STEP", 3)
     rng, history, replayer, states = random.Random(seed), History(), Replayer(), []
     for _ in range(80):
         entry = after(random_event(rng, history.entries), *history.entries[-1:])

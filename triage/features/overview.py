@@ -4,9 +4,8 @@ from typing import Unpack
 
 import numpy as np
 
-from triage.decision_kinds import KINDS
 from triage.features.issues import waiting_count
-from triage.log import events
+from triage.log.cases import is_verdict
 from triage.model import GRADE
 from triage.records.overview import Overview
 from triage.records.scores import Scope
@@ -44,10 +43,8 @@ def build_overview(repo: Repository) -> Overview:
     snapshot, (history, state) = repo.snapshot(), repo.read()
     corpus, main = snapshot.corpus, snapshot.corpus.main_metric
     since = history.position[state.releases[-1][0].id] if state.releases else 0
-    decisions = sum(
-        _is_verdict(entry.event) and entry.id not in state.undone and entry.id not in state.proposals
-        for entry in history.entries[since:]
-    )
+    waiting = (entry for entry in state.proposals.values() if history.position[entry.id] > since)
+    decisions = state.unreleased - sum(is_verdict(entry.event) for entry in waiting)
     parts = [
         *(release.alias for _, release in state.releases[-1:]),
         *([count(decisions, "decision")] if decisions else []),
@@ -79,8 +76,3 @@ def build_overview(repo: Repository) -> Overview:
         fields=snapshot.content.fields,
         revisions=repo.revisions(),
     )
-
-
-def _is_verdict(event: events.Event) -> bool:
-    kinds = (KINDS[change.action] for change in event.changes[:1]) if isinstance(event, events.CasesDecided) else ()
-    return any(kind.verdict or kind.always_moves or kind.changes_case for kind in kinds)

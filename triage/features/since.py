@@ -67,7 +67,7 @@ def since(repo: Repository, run: str = "", baseline: str = "", **scope: Unpack[S
 
 def read_in(snapshot: Snapshot, state: State, run_index: int) -> Array:
     """The cases on which someone has read or graded a run's output."""
-    read, cells = read_results(snapshot, state)
+    read, _, cells = read_results(snapshot, state)
     cells = np.concatenate([cells, snapshot.graded(snapshot.corpus.main_metric.name)])
     read[cells[cells // snapshot.size == run_index] % snapshot.size] = True
     return read

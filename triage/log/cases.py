@@ -6,9 +6,11 @@ from msgspec.structs import replace
 
 from triage.decision_kinds import KINDS
 from triage.log.entries import Entry
-from triage.log.events import CasesDecided, Change, IssueSettled
+from triage.log.events import CasesDecided, Change, Event, IssueSettled
 from triage.log.history import History
 from triage.log.state import Act, Correction, Dispute, State
+
+_VERDICTS = {action for action, kind in KINDS.items() if kind.verdict or kind.always_moves or kind.changes_case}
 
 
 def acts_of(history: History, position: int, entry: Entry) -> list[Act]:
@@ -23,6 +25,11 @@ def as_read(act: Act) -> Act | None:
     if kind.verdict and kind.run == "required":  # the run only says which score changes
         return replace(act, change=replace(act.change, run="", repeat=""))
     return act if kind.verdict or kind.reads else None
+
+
+def is_verdict(event: Event) -> bool:
+    """Whether an event counts as a decision of the draft, as a note or a tag does not."""
+    return isinstance(event, CasesDecided) and bool(event.changes) and event.changes[0].action in _VERDICTS
 
 
 def apply_change(state: State, history: History, act: Act) -> None:

@@ -84,23 +84,17 @@ class Reader:
         self.blanks: set[str] = set()  # and of those that it finds blanked
         self.entry = msgspec.json.Decoder(Entry, dec_hook=self._typed).decode
 
-    def _typed(self, kind: type, stored: Any) -> RedactableText:
+    def _typed(self, _: type, stored: Any) -> RedactableText:
         if type(stored) is list and len(stored) == 3:
             digest, salt, text = stored
             # A salt of any length could take in the start of the text, and give the same digest.
             if type(salt) is type(text) is str and len(salt) == SALT_DIGITS and salted_digest(salt, text) == digest:
-                return self._typed_as_stored(kind, stored)
+                self.legible.add(digest)
+                return RedactableText(*stored)
         elif type(stored) is list and len(stored) == 1 and type(stored[0]) is str:
-            return self._typed_as_stored(kind, stored)
+            self.blanks.add(stored[0])
+            return RedactableText(*stored)
         raise ValueError("its text was edited")
-
-    def _typed_as_stored(self, _: type, stored: list[str]) -> RedactableText:
-        (self.blanks if len(stored) == 1 else self.legible).add(stored[0])
-        return RedactableText(*stored)
-
-    def already_checked(self, lines: memoryview) -> list[Entry]:
-        """Many lines at once, without their hashes. Only for the very bytes that have passed `checked` before."""
-        return msgspec.json.Decoder(Entry, dec_hook=self._typed_as_stored).decode_lines(lines)
 
     def checked(self, line: bytes) -> Entry:
         """Raises ValueError, with the cause, for a line that is not as it was written."""
@@ -116,6 +110,10 @@ class Reader:
         if _hash(msgspec.structs.replace(entry, id="")) != entry.id:
             raise ValueError(f"entry {entry.id[:8]} no longer matches its id, so it was edited")
         return entry
+
+
+# It checks no hash, so it is only for the very bytes that have passed `Reader.checked`.
+decode_checked_before = msgspec.json.Decoder(Entry, dec_hook=lambda _, stored: RedactableText(*stored)).decode
 
 
 def is_json(line: bytes) -> bool:

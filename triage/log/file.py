@@ -1,15 +1,17 @@
 """The log on disk: reading what is new, and appending under a lock."""
 
-import hashlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, Protocol
+from typing import TYPE_CHECKING, BinaryIO
+
+from msgspec import msgpack
 
 from triage.errors import DamagedError, TriageError
 from triage.files import Stamp, replacing, stamp_of
+from triage.log.checkpoint import Cache, Checkpoint, digest_of, read_cached, write_cached
 from triage.log.entries import Entry, Reader, encode, is_json
 from triage.log.events import CasesRedacted, redactable_texts
 from triage.log.history import History
@@ -20,25 +22,20 @@ if TYPE_CHECKING:
 LOCK_SECONDS = 120
 _CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 _TAIL = 256  # bytes that must still be in their place for a longer file to count as the same one, continued
-BLOCK_BYTES = 1 << 20  # the cache remembers whole blocks as checked, so that a new entry seldom outdates it
-
-
-class Cache(Protocol):
-    """The part of `store.Folder` that the log uses."""
-
-    def if_cached(self, kind: str, key: object) -> Path | None: ...
-
-    def cached(self, kind: str, key: object, write: Callable[[Path], object]) -> Path: ...
 
 
 class LogFile:
-    """The log's file. It reads only what was added since the last read."""
+    """The log's file. It reads only what was added since the last read, or since the checkpoint."""
 
     def __init__(self, root: Path, warn: Callable[[str], None], cache: Cache) -> None:
         self.path = root / "decisions.jsonl"
         self.torn_path = root / "torn-lines.txt"
         self.history = History()
-        self.legible: set[str] = set()  # digests of the typed texts that stand in the file, in any copy of a line
+        self.checkpoint: Checkpoint | None = None  # while `history` is that one's, with entries added at its end
+        self._loaded: Checkpoint | None = None  # what was not read again. The next two are about the other lines.
+        self._legible: set[str] = set()  # digests of the typed texts that stand in the file, in any copy of a line
+        self._starts: dict[str, int] = {}  # by entry, where its line starts
+        self._whole = b""  # the file, if the last read was from its start
         self._warn, self._cache = warn, cache
         self._stamp: Stamp | None = None  # of the file when it was last read without a fault
         self._offset = self._lines = 0
@@ -71,10 +68,12 @@ class LogFile:
             with self.path.open("rb") as file:
                 continued = self._continues(file, stamp)
                 self.forget()  # so that a fault or an interruption below is met again by the next read
-                if not continued:
+                if continued:
+                    self._whole = b""
+                    self._take(self.history, file.read())
+                else:
                     file.seek(0)
-                    self._offset, self._lines, self._tail, self.legible = 0, 0, b"", set()
-                self._take(self._parse(file.read(), continued), continued)
+                    self._read_whole(file.read())
             self._stamp = stamp
             self._report_torn()
         return self.history
@@ -89,20 +88,40 @@ class LogFile:
         file.seek(self._offset - len(self._tail))
         return file.read(len(self._tail)) == self._tail
 
-    def _parse(self, data: bytes, continued: bool) -> list[Entry]:
-        reader = Reader(self.legible)
-        # Every read hashes all of the file's start. While that stays the same, its lines need no hash of their own.
-        start = memoryview(data)[: 0 if continued else data.rfind(b"\n", 0, len(data) - len(data) % BLOCK_BYTES) + 1]
-        digest = hashlib.sha256(start).hexdigest()
-        skipped = len(start) if start and self._cache.if_cached("log", digest) else 0
-        entries = reader.already_checked(start[:skipped])
-        lines, lines_before = data[skipped:].split(b"\n"), self._lines + data.count(b"\n", 0, skipped)
+    def _read_whole(self, data: bytes) -> None:
+        packed = self.cached("log", "")
+        checkpoint = msgpack.decode(packed, type=Checkpoint) if packed else None
+        if checkpoint and digest_of(data, checkpoint.size) != checkpoint.digest:
+            checkpoint = None
+        self.checkpoint = self._loaded = checkpoint
+        self._whole, self._legible, self._starts = data, set(), {}
+        self._offset, self._lines = (checkpoint.size, checkpoint.lines) if checkpoint else (0, 0)
+        self._tail = data[max(0, self._offset - _TAIL) : self._offset]
+        self._take(checkpoint.history_in(data) if checkpoint else History(), data[self._offset :])
+
+    def _take(self, history: History, data: bytes) -> None:
+        """Make `history`, with the lines that follow its own, the log's history."""
+        reader = Reader(self._legible)
+        entries = self._parse(reader, data)
+        if reader.blanks:
+            _refuse_unlogged([*history.entries, *entries], reader.blanks)
+        for taken, entry in enumerate(entries):
+            if entry.parents != history.heads:
+                history, self.checkpoint = History([*history.entries, *entries[taken:]]), None
+                break
+            history.add(entry)
+        self.history = history
+
+    def _parse(self, reader: Reader, data: bytes) -> list[Entry]:
+        entries, lines, start = [], data.split(b"\n"), self._offset
         # Only a last line that lacks its end, and is no whole record, can be what a crash left.
         self._torn = lines[-1] if lines[-1].strip() and not is_json(lines[-1]) else b""
-        for number, line in enumerate(lines[:-1] if self._torn else lines, lines_before + 1):
+        for number, line in enumerate(lines[:-1] if self._torn else lines, self._lines + 1):
             try:
                 if line and not line.isspace():
                     entries.append(reader.checked(line))
+                    self._starts[entries[-1].id] = start
+                start += len(line) + 1
             except ValueError as error:
                 if line.startswith(_CONFLICT_MARKERS):
                     raise DamagedError(
@@ -113,26 +132,43 @@ class LogFile:
                 raise DamagedError(
                     f"{self.path.name}, line {number} is damaged: {error}. Restore it from git or a backup."
                 ) from None
-        if reader.blanks:
-            _refuse_unlogged([*self.history.entries, *entries] if continued else entries, reader.blanks)
-        if len(start) > skipped:
-            with suppress(OSError):
-                self._cache.cached("log", digest, Path.touch)
         end = len(data) - len(self._torn)
-        self._offset, self._lines = self._offset + end, lines_before + len(lines) - 1
+        self._offset, self._lines = self._offset + end, self._lines + len(lines) - 1
         self._tail = (self._tail + data[max(0, end - _TAIL) : end])[-_TAIL:]
         return entries
 
-    def _take(self, entries: list[Entry], continued: bool) -> None:
-        if continued:
-            for taken, entry in enumerate(entries):
-                if entry.parents != self.history.heads:
-                    entries = [*self.history.entries, *entries[taken:]]
-                    break
-                self.history.add(entry)
-            else:
-                return
-        self.history = History(entries)
+    def has_legible(self, digests: Collection[str]) -> bool:
+        """Whether any of some typed texts still stands in the file, in any copy of a line."""
+        return not self._all_legible().isdisjoint(digests)
+
+    def _all_legible(self) -> set[str]:
+        return self._legible.union(self._loaded.legible.split() if self._loaded else ())
+
+    @property
+    def can_make_checkpoint(self) -> bool:
+        """Whether the last read was of the whole file, and that ended with a whole line."""
+        return self._whole.endswith(b"\n")
+
+    def make_checkpoint(self, state: bytes) -> Checkpoint:
+        """Leave what was just read in the cache, with a packed state that replay can go on from."""
+        loaded, history = self._loaded, self.history.packed()
+        by_id = (dict(zip(loaded.history.ids, loaded.starts, strict=True)) if loaded else {}) | self._starts
+        starts, legible = [by_id[entry_id] for entry_id in history.ids], " ".join(self._all_legible())
+        digest = digest_of(self._whole, self._offset)
+        self.checkpoint = Checkpoint(self._offset, self._lines, digest, starts, history, legible, state)
+        self.cache("log", "", msgpack.encode(self.checkpoint))
+        return self.checkpoint
+
+    def cached(self, kind: str, key: object) -> bytes:
+        return read_cached(self._cache, kind, key)
+
+    def cache(self, kind: str, key: object, packed: bytes) -> None:
+        """Keep something that was worked out from the file, if there is room. It may hold typed text."""
+        with suppress(OSError):
+            path = write_cached(self._cache, kind, key, packed)
+            # A redaction replaces the file and then empties the cache, and may have done both since the read.
+            if not self._stamp or self.path.stat().st_ino != self._stamp.inode:
+                path.unlink()
 
     def _report_torn(self) -> None:
         if self._torn and self._torn != self._reported and not self._being_written():

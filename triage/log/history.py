@@ -3,26 +3,52 @@
 from collections.abc import Container, Iterable, Sequence
 from copy import copy
 
+from msgspec import Struct
+
 from triage.errors import DamagedError, TriageError
 from triage.limits import BRANCHES
 from triage.log.entries import Entry
-from triage.log.events import EntryUndone, FilesImported, IssueSettled
+from triage.log.events import CasesDecided, EntryUndone, FilesImported, IssueSettled
+from triage.log.packed import PackedList
+
+
+class Undo(Struct, frozen=True, array_like=True, gc=False):
+    position: int
+    target: str
+    made_by: tuple[str, str]  # its entry, and the proposal which that accepts or else the entry again
+
+
+class PackedHistory(Struct, frozen=True):
+    """All that a `History` knows but its entries."""
+
+    ids: list[str]
+    heads: tuple[str, ...]
+    undos: list[Undo]
+    concurrent: set[int]
+    other_kinds: list[int]
+    about_imports: dict[str, int]
+    chain: list[int]
+    clocks: list[dict[int, int]]
+    clock: list[int]
+    tips: dict[int, int]
 
 
 class History:
     """Entries in replay order: parents first, then by time and id. It only ever grows at the end."""
 
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
-        self.entries: list[Entry] = []
+        self.entries: list[Entry] | PackedList[Entry] = []
         self.position: dict[str, int] = {}
         self.heads: tuple[str, ...] = ()
-        self.undos: list[tuple[int, str]] = []  # the position and target of each
+        self.undos: list[Undo] = []
         self.concurrent: set[int] = set()  # positions of the entries that had not seen all those before them
+        self.other_kinds: list[int] = []  # positions of the entries that are no decisions about cases
         self._about_imports: dict[str, int] = {}  # the entries that make, undo or redo an import, with their positions
         self._imports_in_effect: dict[tuple[int, ...] | int, tuple[str, ...]] = {}
         # A vector clock. Each entry extends a chain, and knows the last position it has seen in every other chain.
         self._chain: list[int] = []
-        self._seen: list[dict[int, int]] = []
+        self._clocks: list[dict[int, int]] = []
+        self._clock: list[int] = []  # by position, a place in `_clocks`
         self._tips: dict[int, int] = {}
         # Most logs are one line of descent, which is in order as it stands.
         remaining = iter(entries)
@@ -31,6 +57,20 @@ class History:
                 self._add_in_order([entry, *remaining])
                 break
             self.add(entry)
+
+    def packed(self) -> PackedHistory:
+        known = self.heads, self.undos, self.concurrent, self.other_kinds, self._about_imports
+        return PackedHistory(list(self.position), *known, self._chain, self._clocks, self._clock, self._tips)
+
+    @classmethod
+    def unpacked(cls, packed: PackedHistory, entries: PackedList[Entry]) -> "History":
+        history = cls()
+        history.entries, history.position = entries, dict(zip(packed.ids, range(len(entries)), strict=True))
+        history.heads, history.undos, history.concurrent = packed.heads, packed.undos, packed.concurrent
+        history.other_kinds, history._about_imports = packed.other_kinds, packed.about_imports
+        history._chain, history._tips = packed.chain, packed.tips
+        history._clocks, history._clock = packed.clocks, packed.clock
+        return history
 
     def _add_in_order(self, entries: list[Entry]) -> None:
         ordered = _in_replay_order({entry.id: entry for entry in (*self.entries, *entries)})
@@ -41,11 +81,11 @@ class History:
     def add(self, entry: Entry) -> None:
         here = len(self.entries)
         if len(self.heads) == 1 and entry.parents == self.heads:
-            chain, seen = self._chain[-1], self._seen[-1]
+            chain, clock = self._chain[-1], self._clock[-1]
         else:
-            chain, seen = self._clock(entry)
+            chain, clock = self._chain_and_clock(entry)
         self._chain.append(chain)
-        self._seen.append(seen)
+        self._clock.append(clock)
         self.entries.append(entry)
         self._tips[chain] = self.position[entry.id] = here
         if entry.parents == self.heads:
@@ -53,19 +93,21 @@ class History:
         else:
             self.concurrent.add(here)
             self.heads = tuple(sorted({entry.id, *self.heads}.difference(entry.parents)))
-        event = self.enacted(entry).event
-        if isinstance(event, EntryUndone) and not entry.is_proposal:
-            self.undos.append((here, event.target))
+        if isinstance(entry.event, CasesDecided):
+            return
+        self.other_kinds.append(here)
+        enacted = self.enacted(entry)
+        if isinstance(event := enacted.event, EntryUndone) and not entry.is_proposal:
+            self.undos.append(Undo(here, event.target, (entry.id, enacted.id)))
         if isinstance(event, FilesImported) or (isinstance(event, EntryUndone) and event.target in self._about_imports):
             self._about_imports[entry.id] = here
 
     def undone_among(self, positions: Container[int]) -> frozenset[str]:
         """The entries that stand undone after those at some positions."""
         undone: set[str] = set()
-        for position, target in reversed(self.undos):
-            entry = self.entries[position]
-            if position in positions and entry.id not in undone and self.enacted(entry).id not in undone:
-                undone.add(target)
+        for undo in reversed(self.undos):
+            if undo.position in positions and undone.isdisjoint(undo.made_by):
+                undone.add(undo.target)
         return frozenset(undone)
 
     def imports_seen(self, entry: Entry) -> tuple[str, ...]:
@@ -92,19 +134,20 @@ class History:
         is_earlier = target is not None and self.position[target.id] < self.position[entry.id]
         return target if target and is_earlier and target.is_proposal else entry
 
-    def _clock(self, entry: Entry) -> tuple[int, dict[int, int]]:
+    def _chain_and_clock(self, entry: Entry) -> tuple[int, int]:
         parents = [self.position[parent] for parent in entry.parents]
         if len(parents) == 1 and self._tips[self._chain[parents[0]]] == parents[0]:
-            return self._chain[parents[0]], self._seen[parents[0]]
+            return self._chain[parents[0]], self._clock[parents[0]]
         seen: dict[int, int] = {}
         for parent in parents:
-            for chain, position in (*self._seen[parent].items(), (self._chain[parent], parent)):
+            for chain, position in (*self._clocks[self._clock[parent]].items(), (self._chain[parent], parent)):
                 seen[chain] = max(position, seen.get(chain, -1))
         # Taking over a chain that it has seen to its end keeps clocks as small as the team, however often it merges.
         chain = next((chain for chain, position in seen.items() if self._tips[chain] == position), len(self._tips))
         if chain >= BRANCHES:
             raise DamagedError(f"decisions.jsonl has over {BRANCHES:,} branches at once, which is past the limit.")
-        return chain, seen
+        self._clocks.append(seen)
+        return chain, len(self._clocks) - 1
 
     def with_one_more(self, entry: Entry) -> "History":
         longer = History()
@@ -118,11 +161,17 @@ class History:
     def saw(self, later: int, earlier: int) -> bool:
         """Whether the entry at `earlier` was already in the log when the one at `later` was written."""
         chain = self._chain[earlier]
-        return earlier <= (later if chain == self._chain[later] else self._seen[later].get(chain, -1))
+        return earlier <= (later if chain == self._chain[later] else self._clocks[self._clock[later]].get(chain, -1))
 
     def ordered(self, one: int, other: int) -> bool:
         """Whether either of two entries was written knowing the other."""
         return self.saw(max(one, other), min(one, other))
+
+    def unordered_with(self, position: int) -> list[int]:
+        """The entries that neither had seen one, nor were seen by it."""
+        earlier = range(position if position in self.concurrent else 0)
+        later = (other for other in self.concurrent if other > position)
+        return [other for other in (*earlier, *later) if not self.ordered(position, other)]
 
     def ancestors(self, position: int) -> Sequence[int]:
         if position not in self.concurrent:

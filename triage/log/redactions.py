@@ -12,8 +12,8 @@ Pair = tuple[str, str | None]  # an import's file of cases, and its file of resu
 def data_files(history: History, state: State) -> list[str]:
     """Every file that the log needs, as redaction has left it. Undone entries count: they can be redone."""
     names: list[str | None] = []
-    for entry in history.entries:
-        match event := entry.event:
+    for position in history.other_kinds:
+        match event := history.entries[position].event:
             case events.FilesImported():
                 names += [event.cases, event.results, event.held, event.changed, event.spared]
             case events.HoldoutSplit():
@@ -26,7 +26,8 @@ def data_files(history: History, state: State) -> list[str]:
 
 
 def imported_files(history: History, state: State) -> list[Pair]:
-    imports = (entry.event for entry in history.entries if isinstance(entry.event, events.FilesImported))
+    others = (history.entries[position].event for position in history.other_kinds)
+    imports = (event for event in others if isinstance(event, events.FilesImported))
     return list(dict.fromkeys((state.file(one.cases), one.results and state.file(one.results)) for one in imports))
 
 
@@ -54,7 +55,8 @@ def needs_repeating(history: History, state: State) -> bool:
         for case in redaction.cases:
             by_case[case] += (position,)
     for_every_case = set(by_case.values())
-    for position, entry in enumerate(history.entries):
+    for position in sorted(set[int]().union(*map(history.unordered_with, state.redactions))):
+        entry = history.entries[position]
         if isinstance(entry.event, events.FilesImported):
             needed = for_every_case
         else:

@@ -1,16 +1,18 @@
 """Turning entries into state."""
 
 from collections.abc import Sequence
+from itertools import accumulate, takewhile
 
 from triage.decision_kinds import KINDS
 from triage.log import events
-from triage.log.cases import acts_of, apply_change, open_dispute, settle
+from triage.log.cases import acts_of, apply_change, is_verdict, open_dispute, settle
 from triage.log.entries import Entry
 from triage.log.history import History
 from triage.log.settings import edit_settings, settle_setting
 from triage.log.state import Imported, Move, Run, State
 
-UNDO_REACH = 200  # entries from the end within which an undo needs no full replay
+UNDO_REACH = 200  # decisions from the end within which an undo needs no full replay
+BASE_STEP = 600  # decisions; a base moves on by more than these, or stays
 
 
 def replay(history: History, positions: Sequence[int] | None = None) -> State:
@@ -22,13 +24,13 @@ def replay(history: History, positions: Sequence[int] | None = None) -> State:
 class Replayer:
     """Follows a history as it grows, at a cost that depends on what was added."""
 
-    def __init__(self) -> None:
+    def __init__(self, base: State | None = None) -> None:
         self.state = State()
-        self._checkpoint = State()  # a little behind, for an undo to start from
+        self._base = base or State()  # a little behind, for an undo to start from
 
     def follow(self, history: History) -> State:
         if len(history.entries) > self.state.length:
-            self.state, self._checkpoint = self._ahead(history)
+            self.state, self._base = self._ahead(history)
         return self.state
 
     def preview(self, history: History) -> State:
@@ -36,15 +38,36 @@ class Replayer:
         return self._ahead(history)[0]
 
     def _ahead(self, history: History) -> tuple[State, State]:
-        end, start, checkpoint = len(history.entries), self.state, self._checkpoint
-        has_new_undo = history.undos and history.undos[-1][0] >= start.length
+        end, start, base = len(history.entries), self.state, self._base
+        has_new_undo = history.undos and history.undos[-1].position >= start.length
         undone = history.undone_among(range(end)) if has_new_undo else start.undone
         if not start.length or not _still_holds(start, history, undone):
-            checkpoint = checkpoint if _still_holds(checkpoint, history, undone) else State()
-            if checkpoint.length < end - 2 * UNDO_REACH:
-                checkpoint = _carried(checkpoint, history, range(checkpoint.length, end - UNDO_REACH), undone)
-            start = checkpoint
-        return _carried(start, history, range(start.length, end), undone), checkpoint
+            start = base = caught_up(base, history)
+        return _carried(start, history, range(start.length, end), undone), base
+
+
+def caught_up(base: State, history: History) -> State:
+    """A state from which the end of a history is a short way. It is `base` itself, if that is still one."""
+    end = len(history.entries)
+    undone = history.undone_among(range(end))
+    base = base if _still_holds(base, history, undone) else State()
+    work = (_work(base, history, position) for position in reversed(range(base.length, end)))
+    recent = list(takewhile(lambda total: total <= UNDO_REACH + BASE_STEP, accumulate(work)))
+    if len(recent) == end - base.length:
+        return base
+    return _carried(base, history, range(base.length, end - sum(total <= UNDO_REACH for total in recent)), undone)
+
+
+def _work(base: State, history: History, position: int) -> int:
+    """About how many decisions replaying an entry goes through."""
+    match event := history.enacted(history.entries[position]).event:
+        case events.CasesDecided():
+            return len(event.changes)
+        case events.IssueSettled() if event.target not in history.position:  # a dispute
+            return position + len(base.acts)
+        case events.TagRenamed():
+            return position + len(base.tags)
+    return 1
 
 
 def _still_holds(state: State, history: History, undone: frozenset[str]) -> bool:
@@ -67,6 +90,7 @@ def _apply(state: State, history: History, position: int) -> None:
     is_undone = entry.id in state.undone
     if isinstance(entry.event, events.CasesDecided):
         _note_what_was_read(state, entry.event)
+        state.unreleased += not is_undone and is_verdict(entry.event)
     if entry.is_proposal:
         if not is_undone:
             state.proposals[entry.id] = entry
@@ -135,6 +159,7 @@ def _apply_lasting(state: State, history: History, position: int, entry: Entry, 
                 state.moves.append(Move(position, entry, "undo", split.held, split.groups))
         case events.ReleaseFrozen():
             state.releases.append((entry, event))
+            state.unreleased = 0
         case events.CasesRedacted():
             state.redactions.append(position)
             state.erasures[position] = event

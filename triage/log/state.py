@@ -1,6 +1,6 @@
 """What the log adds up to."""
 
-from collections.abc import Collection
+from collections.abc import Collection, MutableMapping
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self
@@ -19,6 +19,7 @@ from triage.log.events import (
     ReleaseFrozen,
     ScorerChanged,
 )
+from triage.log.packed import PackedList
 from triage.model import OVERALL, Lens, Policy, View
 
 
@@ -51,6 +52,9 @@ class Act(Struct, frozen=True, gc=False):
     @property
     def why(self) -> str:
         return str(self.change.reason or self.entry.reason or "")
+
+
+Acts = list[Act] | PackedList[Act]
 
 
 class Correction(Struct, frozen=True):
@@ -122,7 +126,7 @@ class StatedPreference(Struct, frozen=True):
 
 _BOOKKEEPING = frozenset(
     {"length", "undone", "acts", "ever_corrected", "ever_read", "verdicts", "filed", "proposals", "settled"}
-    | {"reads", "readings", "ever_imported", "baseline", "tag_rules"}
+    | {"reads", "readings", "ever_imported", "baseline", "tag_rules", "unreleased"}
     | {"preferences", "sections", "views", "releases", "queued_disputes", "lost", "edits", "setting_disputes"}
 )
 
@@ -141,24 +145,24 @@ class State:
     runs: dict[str, Run] = field(default_factory=dict)
     baseline: str = ""  # the key of the run that others are measured against, if one is pinned
 
-    acts: dict[str, tuple[Act, ...]] = field(default_factory=dict)  # by case, oldest first
-    quarantined: dict[str, Act] = field(default_factory=dict)
+    acts: MutableMapping[str, tuple[Act, ...]] = field(default_factory=dict)  # by case, oldest first
+    quarantined: MutableMapping[str, Act] = field(default_factory=dict)
     corrections: dict[str, Correction] = field(default_factory=dict)
     ever_corrected: set[str] = field(default_factory=set)  # counting undone corrections
     ever_read: set[str] = field(default_factory=set)  # counting undone decisions
     readings: list[int] = field(default_factory=list)  # the entries whose authors had read a case
-    grades: list[Act] = field(default_factory=list)  # oldest first
-    fields: dict[tuple[str, str], Act] = field(default_factory=dict)  # by field and case
-    verdicts: dict[str, Act] = field(default_factory=dict)
-    reads: list[Act] = field(default_factory=list)  # verdicts and marks, each about the outputs that it saw
-    tags: dict[tuple[str, str, str], tuple[Act, ...]] = field(default_factory=dict)  # by tag, case and run
+    grades: Acts = field(default_factory=list)  # oldest first
+    fields: MutableMapping[tuple[str, str], Act] = field(default_factory=dict)  # by field and case
+    verdicts: MutableMapping[str, Act] = field(default_factory=dict)
+    reads: Acts = field(default_factory=list)  # verdicts and marks, each about the outputs that it saw
+    tags: MutableMapping[tuple[str, str, str], tuple[Act, ...]] = field(default_factory=dict)  # by tag, case and run
     tag_rules: list[tuple[str, str]] = field(default_factory=list)  # each a tag and a filter
-    notes: list[Act] = field(default_factory=list)  # a filter can read them, so they are no mere bookkeeping
+    notes: Acts = field(default_factory=list)  # a filter can read them, so they are no mere bookkeeping
     links: list[tuple[str, str]] = field(default_factory=list)
 
     filed: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by case: issues with no decision on it since
     proposals: dict[str, Entry] = field(default_factory=dict)  # open ones
-    settled: dict[str, tuple[bool, Entry]] = field(default_factory=dict)
+    settled: MutableMapping[str, tuple[bool, Entry]] = field(default_factory=dict)
     disputes: dict[str, Dispute] = field(default_factory=dict)  # open ones, by case
     queued_disputes: dict[str, tuple[Dispute, ...]] = field(default_factory=dict)  # a case's others, shown in turn
     lost: dict[str, tuple[Dispute, tuple[Act, ...]]] = field(default_factory=dict)  # by settled dispute
@@ -177,6 +181,7 @@ class State:
     views: dict[str, View] = field(default_factory=dict)
 
     releases: list[tuple[Entry, ReleaseFrozen]] = field(default_factory=list)
+    unreleased: int = 0  # the entries since the last release that are verdicts and not undone, proposals included
     moves: list[Move] = field(default_factory=list)
     fixtures: dict[str, Entry] = field(default_factory=dict)
     redactions: list[int] = field(default_factory=list)

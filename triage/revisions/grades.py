@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from triage.memo import lazy
+from triage.revisions.act_table import text_code
 from triage.revisions.definitions import with_range
 from triage.store.attempts import Attempts
 from triage.store.database import Array
@@ -111,10 +112,11 @@ def _standing(snapshot: "Snapshot", metric: str) -> Array:
     given = snapshot.outputs.graded_by(state.grades)
     # Outputs that came without a score were graded on `score`, which stands for whatever the main metric is later.
     names = [metric, *(["score"] if corpus.metric("score").name == metric else [])]
-    stands = np.isin(given["metric"], [hash(name) for name in names])
+    stands = np.isin(given["metric"], [text_code(name) for name in names])
     if metric not in corpus.label_free:
-        labels = np.full(snapshot.size + 1, hash(""))
-        labels[snapshot.cases.rows_of(state.corrections)] = [hash(fix.entry_id) for fix in state.corrections.values()]
+        labels = np.full(snapshot.size + 1, text_code(""))
+        entries = [text_code(fix.entry_id) for fix in state.corrections.values()]
+        labels[snapshot.cases.rows_of(state.corrections)] = entries
         stands &= (labels[given["row"]] == given["basis"]) | (labels[given["row"]] == given["entry"])
     if updates := [item for item in state.imports if item.event.changed]:
         first_unseen = [

@@ -11,21 +11,19 @@ from threading import Lock
 import numpy as np
 
 from triage.log.events import CasesRedacted, SameOutput
+from triage.log.packed import raw_items
 from triage.log.state import Act, Imported, State
+from triage.revisions.act_table import ACT, ANY, ActTable, act_table, text_code
 from triage.revisions.corpus import Corpus
 from triage.store.cases import CaseFile, CaseTable
 from triage.store.database import Array
-from triage.store.outputs import OutputIndex, repeat_code
+from triage.store.outputs import OutputIndex
 from triage.store.results import ResultFile, ResultTable
 from triage.store.schema import METRIC
 
-ANY = -1
 UNKNOWN = -2
-# One grade on one result. Texts are held as their `hash`.
-_GRADE = np.dtype(
-    [(name, np.int64) for name in ("act", "position", "row", "view", "metric", "author", "basis", "entry")]
-    + [("score", float), ("passed", np.int8), ("is_format_1", bool)]
-)
+# One grade on one result: its place among the grades, the result's position, and what `ACT` says of it.
+_GRADE = np.dtype([("act", np.int64), ("position", np.int64), *ACT.descr])
 
 
 def outputs_of(corpus: Corpus, state: State, redactions: Iterable[CasesRedacted]) -> "OutputHistory":
@@ -51,6 +49,7 @@ class OutputHistory:
         parts = {name: part for part, name in enumerate(corpus.import_ids)}
         run_indexes = {key: run_index for run_index, key in enumerate(corpus.run_keys)}
         self._run_of = np.array([self._runs[key] for _, key in self._file_runs], np.int32)
+        self._run_code_of = np.array([text_code(key) for _, key in self._file_runs], np.int64)
         self._source_of = np.array([parts.get(name, UNKNOWN) for name, _ in self._file_runs], np.int16)
         self._run_index_of = np.array([run_indexes.get(key, -1) for _, key in self._file_runs], np.int64)
         self.is_format_1 = np.array([imports[name].entry.format == 1 for name, _ in self._file_runs], bool)
@@ -114,17 +113,20 @@ class OutputHistory:
 
     def read_by(self, acts: Sequence[Act]) -> tuple[Array, Array]:
         """The results that decisions were made on, as pairs: a place in `acts`, and a position."""
-        rows = self._cases.rows_of(act.change.case for act in acts)
+        return self.read_in(act_table(self._cases, acts))
+
+    def read_in(self, table: ActTable) -> tuple[Array, Array]:
+        """`read_by`, for decisions that are in a table already."""
+        rows, runs, views, repeats = (table.records[name].copy() for name in ("row", "run", "view", "repeat"))
         known = np.flatnonzero(rows >= 0)
         places, positions = self.index.on(rows[known])
         places, outputs = known[places], self.index.outputs
-        runs = np.array([self._runs.get(act.change.run, UNKNOWN) if act.change.run else ANY for act in acts], np.int32)
         named = runs[places]
-        kept = (named == ANY) | (named == self._run_of[outputs.file_runs[positions]])
+        kept = (named == text_code("")) | (named == self._run_code_of[outputs.file_runs[positions]])
         places, positions = places[kept], positions[kept]
 
-        file_runs, views = outputs.file_runs[positions], self._views_of(acts)
-        saw = np.array([np.isin(self._imports, view) for view in self.views], bool)
+        file_runs = outputs.file_runs[positions]
+        saw = np.array([np.isin(self._imports, view) for view in table.views], bool)
         parts = self.index.results.part_of[file_runs]
         kept = saw.reshape(len(saw), len(self._imports))[views[places], parts]
         if len(self._file_runs) > len(
@@ -134,8 +136,7 @@ class OutputHistory:
             latest = np.full(len(results), -1, parts.dtype)
             np.maximum.at(latest, group[kept], parts[kept])
             kept &= parts == latest[group]
-        repeats = np.array([repeat_code(act.change.repeat) if act.change.repeat else ANY for act in acts], int)[places]
-        kept &= (repeats == ANY) | (repeats == outputs.repeats[positions])
+        kept &= (repeats[places] == ANY) | (repeats[places] == outputs.repeats[positions])
         return places[kept], positions[kept]
 
     def reached_by(self, acts: Sequence[Act]) -> tuple[Array, Array, Array]:
@@ -149,39 +150,30 @@ class OutputHistory:
         pairs = np.arange(counts.sum()) + (starts - (counts.cumsum() - counts)).repeat(counts)
         return places[pairs], positions.repeat(counts), cells.repeat(counts)
 
-    def _views_of(self, acts: Sequence[Act]) -> Array:
-        shared = {id(act.imports): act.imports for act in acts}
+    def _places_of(self, views: list[tuple[str, ...]]) -> Array:
         with self._lock:
-            for view in shared.values():
+            for view in views:
                 if view not in self._view_codes:
                     self._view_codes[view] = len(self.views)
                     self.views.append(view)
-        codes = {identity: self._view_codes[view] for identity, view in shared.items()}
-        return np.array([codes[id(act.imports)] for act in acts], np.int64)
+        return np.array([self._view_codes[view] for view in views], np.int64)
 
     def graded_by(self, acts: Sequence[Act]) -> Array:
         """A record for each grade and each result that it was made on. Only grades since the last call are read."""
         known, records = self._grades
-        same = np.fromiter(map(is_, known, acts), bool)
+        same = np.fromiter(map(is_, raw_items(known), raw_items(acts)), bool)
         start = len(same) if same.all() else int(same.argmin())
         records = records[: np.searchsorted(records["act"], start)]
-        if fresh := acts[start:]:
-            places, positions = self.read_by(fresh)
-            added = np.array([_grade_record(act) for act in fresh], _GRADE)
-            added["view"] = self._views_of(fresh)
-            added = added[places]
+        if start < len(acts):
+            table = act_table(self._cases, acts, start)
+            places, positions = self.read_in(table)
+            added = np.empty(len(places), _GRADE)
+            added[list(ACT.names or ())] = table.records.take(places)
             added["act"], added["position"] = places + start, positions
-            added["row"] = self.index.outputs.rows[positions]
+            added["view"] = self._places_of(table.views)[added["view"]]
             records = np.concatenate([records, added])
             self._grades = (acts, records)
         return records
-
-
-def _grade_record(act: Act) -> tuple[object, ...]:
-    change, entry = act.change, act.entry
-    texts = hash(change.name), hash(entry.author), hash(change.basis), hash(entry.id)
-    score = np.nan if change.score is None else change.score
-    return 0, 0, 0, 0, *texts, score, ANY if change.passed is None else change.passed, entry.format == 1
 
 
 def _first_reading(item: Imported, imports: dict[str, Imported]) -> Imported:

@@ -5,29 +5,31 @@ from collections.abc import Mapping
 import numpy as np
 
 from triage.log.state import Act, State
+from triage.revisions.act_table import ActTable, act_table, text_code
 from triage.revisions.snapshot import Snapshot
 from triage.store.database import Array
 
 
-def read_results(snapshot: Snapshot, state: State) -> tuple[Array, Array]:
-    """Marks the cases on which every output has been read. Then the cells, on other cases, that have been."""
-    in_use = set(snapshot.corpus.import_ids)
-    saw_all = {id(act.imports): act.imports for act in state.reads}
-    covers = {identity: in_use.issubset(imports) for identity, imports in saw_all.items()}
+def read_results(snapshot: Snapshot, state: State) -> tuple[Array, Array, Array]:
+    """Marks the cases on which every output has been read, and those on which any may have been.
+
+    Then come the cells that have been read on the cases with only the second mark.
+    """
+    reads, views = act_table(snapshot.cases, state.reads)
+    reads = reads[reads["row"] >= 0]
+    covers = np.array([set(snapshot.corpus.import_ids).issubset(view) for view in views], bool)
     # Comparing the outputs on a sealed case would confirm a guess at them.
-    whole = snapshot.marked(
-        act.change.case for act in state.reads if act.change.unread or (covers[id(act.imports)] and not act.change.run)
-    )
-    rows = snapshot.cases.rows_of(act.change.case for act in state.reads)
-    others = [state.reads[place] for place in np.flatnonzero((rows >= 0) & ~whole[rows])]
-    if not others:
-        return whole, np.empty(0, np.int64)
+    is_whole = reads["unread"] | (covers[reads["view"]] & (reads["run"] == text_code("")))
+    whole, begun = (np.bincount(rows, minlength=snapshot.size) > 0 for rows in (reads["row"][is_whole], reads["row"]))
+    others = reads[~whole[reads["row"]]]
+    if not len(others):
+        return whole, begun, np.empty(0, np.int64)
     history = snapshot.outputs
-    read = history.read_by(others)[1]
+    read = history.read_in(ActTable(others, views))[1]
     known = history.index.outputs
     positions, cells = history.on(np.unique(known.rows[read]))
     is_read = np.isin(known.ids[positions], known.ids[read])
-    return whole, np.setdiff1d(cells[is_read], cells[~is_read])
+    return whole, begun, np.setdiff1d(cells[is_read], cells[~is_read])
 
 
 def tagged_results(

@@ -63,7 +63,7 @@ class CaseTable:
     """The cases of all imports. Each cell has the latest update's value, or else the first one given."""
 
     def __init__(self, database: Database, folder: Folder, files: Sequence[CaseFile]) -> None:
-        self.database, self._folder, self.files = database, folder, tuple(files)
+        self.database, self.folder, self.files = database, folder, tuple(files)
         self._columns = {file.name: folder.columns(file.name, database.columns) for file in files}
         self.columns = list(dict.fromkeys(name for columns in self._columns.values() for name in columns))
         self.fields = [name.removeprefix(FIELD) for name in self.columns if name.startswith(FIELD)]
@@ -94,11 +94,11 @@ class CaseTable:
                     LEFT JOIN {self.file_sql(first)} first ON first.case_id = later.case_id WHERE {adds})"""
             )
 
-        return bool(self._folder.cached_arrays("covered", self.files, check)[0][0])
+        return bool(self.folder.cached_arrays("covered", self.files, check)[0][0])
 
     def _before_last_import(self, kind: str) -> Path | None:
         """A cache file as it was one import ago, so that one more import costs in proportion to its own size."""
-        return self._folder.if_cached(kind, self.files[:-1])
+        return self.folder.if_cached(kind, self.files[:-1])
 
     def is_file(self, name: str) -> bool:
         """Whether an import's cases file is this very table."""
@@ -110,8 +110,8 @@ class CaseTable:
     @property
     def _path(self) -> Path:
         if self._as_first:
-            return self._folder.checked(self.files[0].name)
-        return self._folder.cached("cases", self.files, self._merge)
+            return self.folder.checked(self.files[0].name)
+        return self.folder.cached("cases", self.files, self._merge)
 
     @property
     def sql(self) -> str:
@@ -128,15 +128,15 @@ class CaseTable:
             with self.database.cursor() as cursor:
                 write_parquet(cursor, f"SELECT DISTINCT unnest(reference) AS answer FROM {self.sql}", path)
 
-        return parquet(self._folder.cached("answers", self.files, write))
+        return parquet(self.folder.cached("answers", self.files, write))
 
     def file_sql(self, name: str) -> str:
-        return padded(self._folder.checked(name), self._columns[name], CASE_COLUMNS)
+        return padded(self.folder.checked(name), self._columns[name], CASE_COLUMNS)
 
     def files_sql(self, names: Sequence[str]) -> str:
         """Several imports' cases as they came. `file` is a position among `names`."""
         absent = padding({column for name in names for column in self._columns[name]}, CASE_COLUMNS)
-        return f"(SELECT *, file_index::INTEGER AS file{absent} FROM {parquets(map(self._folder.checked, names))})"
+        return f"(SELECT *, file_index::INTEGER AS file{absent} FROM {parquets(map(self.folder.checked, names))})"
 
     def file_columns(self, name: str) -> list[str]:
         return self._columns[name]
@@ -144,7 +144,7 @@ class CaseTable:
     def _merge(self, target: Path) -> None:
         earlier = None if self.files[-1].update else self._before_last_import("cases")
         query = self._with_last_file(earlier) if earlier else self._all_files_merged()
-        size = max(self._folder.checked(file.name).stat().st_size / max(file.cases, 1) for file in self.files)
+        size = max(self.folder.checked(file.name).stat().st_size / max(file.cases, 1) for file in self.files)
         with self.database.cursor() as cursor:
             write_parquet(cursor, query, target, 4 * size)
 
@@ -204,13 +204,13 @@ class CaseTable:
                 mapping[own_starts[files] + source_rows] = rows
             return [mapping, starts]
 
-        mapping, starts = self._folder.cached_arrays("rows", self.files, match)
+        mapping, starts = self.folder.cached_arrays("rows", self.files, match)
         return dict(zip(names, np.split(mapping, starts[1:-1]), strict=True))
 
     @remembered(256)
     def rows_listed_in(self, name: str) -> Array:
         """The rows whose ids are in a data file."""
-        listed = parquet(self._folder.checked(name))
+        listed = parquet(self.folder.checked(name))
         return self.database.arrays(f"SELECT row FROM {self.sql} WHERE case_id IN (SELECT case_id FROM {listed})")[0]
 
     def write_ids(self, marked: Array, path: Path) -> Path:
@@ -310,7 +310,7 @@ class CaseTable:
         """For each case, the first one with the same input and choices."""
         if "input" not in self.columns:
             return np.arange(self.size, dtype=np.int32)
-        return self._folder.cached_arrays("twins", self.files, lambda: [self._find_twins()])[0]
+        return self.folder.cached_arrays("twins", self.files, lambda: [self._find_twins()])[0]
 
     def _find_twins(self) -> Array:
         """A quick hash rules out most cases, and the slow one that can be trusted reads only the rest."""

@@ -115,8 +115,10 @@ class Folder:
 
     def cached(self, kind: str, key: object, write: Callable[[Path], object]) -> Path:
         """A cache file, written first unless it is here exactly as triage left it. `key` holds all it depends on."""
-        if path := self.if_cached(kind, key):
-            return path
+        return self.if_cached(kind, key) or self.cache_anew(kind, key, write)
+
+    def cache_anew(self, kind: str, key: object, write: Callable[[Path], object]) -> Path:
+        """Write a cache file, in place of any that has the same key."""
         path = self._cache_file(kind, key)
         with replacing(path) as draft:
             write(draft)
@@ -274,7 +276,9 @@ def read_arrays(path: Path) -> list[NDArray[Any]]:
 @cache
 def _edition() -> str:
     """A value that changes with the code that fills the cache."""
-    return repr([stamp_of(path) for path in sorted(Path(__file__).parent.rglob("*.py"))])
+    package = Path(__file__).parent.parent
+    patterns = "*.py", "log/*.py", "revisions/*.py", "store/**/*.py"
+    return repr([stamp_of(path) for pattern in patterns for path in sorted(package.glob(pattern))])
 
 
 def _remove(path: Path) -> None:

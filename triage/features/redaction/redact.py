@@ -195,6 +195,7 @@ def _remove_old_text(repo: Repository) -> None:
     """
     history, state = repo.read()
     digests = blanked_digests(history, state)
+    _cleared_mark(repo, history, state).unlink(missing_ok=True)  # the cache may have taken the text in since
     for text in events.redactable_texts(tuple(history.entries)):
         if text.digest in digests:
             text.blank()
@@ -228,7 +229,7 @@ def finish_redactions(repo: Repository) -> None:
 
 def _has_old_text(repo: Repository, history: History, state: State) -> bool:
     old_files = (repo.folder.location(old) for old in state.rewrites if state.file(old) != old)
-    return any(map(Path.exists, old_files)) or not repo.log.legible.isdisjoint(blanked_digests(history, state))
+    return any(map(Path.exists, old_files)) or repo.log.has_legible(blanked_digests(history, state))
 
 
 def _catch_up(repo: Repository) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 
 from triage.features.review.grades import Opinions, opinions_of
 from triage.features.review.queue_contents import QueueContents, QueueRequest, ordered
+from triage.revisions.act_table import text_code
 from triage.store.database import Array
 from triage.views import queue_text
 
@@ -46,7 +47,7 @@ def graded(request: QueueRequest) -> QueueContents:
 def second_opinion(request: QueueRequest) -> QueueContents:
     """Cases with an output that someone else has graded. They are done once you have too."""
     opinions, asked = _opinions(request)
-    is_mine, size = opinions.authors == hash(request.author()), request.evaluation.snapshot.size
+    is_mine, size = opinions.authors == text_code(request.author()), request.evaluation.snapshot.size
     theirs = asked & ~is_mine
     waiting = opinions.rows[theirs & ~np.isin(opinions.outputs, opinions.outputs[is_mine])]
     done = np.bincount(waiting, minlength=size) == 0

@@ -75,9 +75,9 @@ class QueueContents:
             return np.asarray(self.done[self.rows])
         if not len(self.runs):
             return np.asarray(snapshot.marked(state.verdicts)[self.rows])
-        whole, cells = read_results(snapshot, state)
+        whole, begun, cells = read_results(snapshot, state)
         reviewed: Array = whole[self.rows]
-        places = np.flatnonzero(snapshot.marked(act.change.case for act in state.reads)[self.rows] & ~reviewed)
+        places = np.flatnonzero(begun[self.rows] & ~reviewed)
         rows, runs = self.rows[places], np.array(self.runs)[:, None]
         wanted = snapshot.corpus.results.source[runs, rows] >= 0 if self.outputs is None else self.outputs[:, rows]
         reviewed[places] = ~(wanted & ~np.isin(runs * snapshot.size + rows, cells)).any(axis=0)
