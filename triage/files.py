@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,6 +38,16 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def sha256_of_draft(path: Path) -> str:
+    """`sha256_of` a file that this process wrote. It is read once, however often it is asked about."""
+    return _sha256_as_it_stands(path, stamp_of(path))
+
+
+@lru_cache(maxsize=8)
+def _sha256_as_it_stands(path: Path, stamp: Stamp | None) -> str:
+    return sha256_of(path)
+
+
 def sync_folder(folder: Path) -> None:
     """Make a new name in `folder` durable. Windows has no such call, and needs none."""
     if os.name == "posix":
@@ -47,9 +58,13 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
-def move_durably(source: Path, target: Path) -> None:
-    with source.open("rb+") as file:
+def sync_file(path: Path) -> None:
+    with path.open("rb+") as file:
         os.fsync(file.fileno())
+
+
+def move_durably(source: Path, target: Path) -> None:
+    sync_file(source)
     source.replace(target)
     sync_folder(target.parent)
 

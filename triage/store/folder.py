@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triage.errors import DamagedError, TriageError
-from triage.files import Stamp, move_durably, replacing, sha256_of, stamp_of, sync_folder
+from triage.files import Stamp, move_durably, replacing, sha256_of, sha256_of_draft, stamp_of, sync_folder
 
 # Git must merge the log by union and leave every byte alone, since files are named by their hashes.
 GIT_FILES = {
@@ -179,7 +179,7 @@ class Folder:
     def keep(self, draft: Path, name: str = "") -> str:
         """Take a finished Parquet file into the workspace, and return its name."""
         self.create()
-        name = name or content_name(draft)
+        name = name or draft_name(draft)
         if draft.stat().st_dev != self.data.stat().st_dev:
             draft = Path(shutil.move(draft, self.cache / draft.name))
         move_durably(draft, path := self.location(name))
@@ -189,7 +189,7 @@ class Folder:
     @contextmanager
     def lend(self, draft: Path) -> Iterator[str]:
         """Let a file be read by its name before it is kept, to see what keeping it would do."""
-        name = content_name(draft)
+        name = draft_name(draft)
         self._lent[name] = draft
         try:
             yield name
@@ -300,3 +300,8 @@ def _remove_unless_in_use(scratch: Path) -> None:
 
 def content_name(path: Path) -> str:
     return sha256_of(path)[:32]
+
+
+def draft_name(path: Path) -> str:
+    """The `content_name` of a file that this process has just written."""
+    return sha256_of_draft(path)[:32]

@@ -28,7 +28,7 @@ from triage.revisions.snapshot import Snapshot
 from triage.scoring.concealment import rests_on_sealed
 from triage.scoring.effects import effect
 from triage.scoring.evaluation import evaluate, evaluate_snapshot
-from triage.store.folder import content_name
+from triage.store.folder import draft_name
 from triage.store.scorers import scorer_typed
 from triage.text import plain_name
 from triage.views import hints, import_text
@@ -130,7 +130,7 @@ def import_staged(
     confirm: Confirm | None,
 ) -> ImportReport:
     """Check staged files against the workspace, ask where that is needed, and record them as one entry."""
-    files = [content_name(path) for path in (staged.cases, staged.results) if path]
+    files = [draft_name(path) for path in (staged.cases, staged.results) if path]
     identity = repr((files, staged.runs, request.listed, request.scorer))
     fingerprint = hashlib.sha256(identity.encode()).hexdigest()[:32]
     while True:

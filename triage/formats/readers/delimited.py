@@ -3,6 +3,7 @@
 import csv
 from array import array
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
 from itertools import islice
@@ -50,8 +51,10 @@ def read_delimited(connection: Connection, name: str, path: Path, separator: str
 
             def load() -> Table | None:
                 # DuckDB can skip a row that is longer than its buffer, and say nothing.
-                loaded = load_query(connection, name, headers, _query(path, separator, len(headers), skip=line))
-                if _fills_lines(loaded, _count_lines(path) - line) or len(loaded) == len(lines()):
+                with ThreadPoolExecutor(1) as worker:
+                    counting = worker.submit(_count_lines, path)
+                    loaded = load_query(connection, name, headers, _query(path, separator, len(headers), skip=line))
+                if _fills_lines(loaded, counting.result() - line) or len(loaded) == len(lines()):
                     return loaded
                 loaded.drop()
                 return None

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from msgspec import Struct
 
+from triage.files import sha256_of_draft, sync_file
 from triage.formats import names
 from triage.formats.staging import cells
 from triage.formats.staging.checks import (
@@ -49,6 +50,9 @@ class Cases(Struct, frozen=True):
 def write_cases(connection: Connection, cases: Cases, path: Path) -> None:
     query = cases.query(beside(connection, {"row": np.arange(cases.size, dtype=np.int32)}, cases.table))
     write_parquet(connection, query, path, cases.row_bytes)
+    # Keeping the file takes these two steps, which cost no time now, while the results are still being written.
+    sha256_of_draft(path)
+    sync_file(path)
 
 
 def match_cases(rows: Rows, extras: Extras, notes: list[str]) -> Cases:

@@ -141,6 +141,8 @@ def _joined(names: list[str], parts: list[_Part], selects: list[tuple[dict[str, 
 
 def _count(keys: NDArray[Any]) -> tuple[int, bool]:
     """How many results there are, and whether two are for one run, case and repeat. It sorts `keys`."""
+    if (keys[1:] > keys[:-1]).all():
+        return len(keys), False
     keys.sort()
     return len(keys), bool((keys[1:] == keys[:-1]).any())
 
