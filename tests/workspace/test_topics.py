@@ -69,3 +69,10 @@ def test_a_sentence_model_goes_by_meaning_and_redaction_reaches_its_cache(ws, ta
     ws.redact("3", "private", yes=True)
     assert not list(ws.path.rglob("embeddings*")) and ws.more_like(like).compared_by == "words"
     assert "has no tokenizer.json" in cli("embed", ws.path, code=2).stderr
+
+
+def test_among_many_cases_topics_are_found_from_a_sample_and_given_to_all(subjects, monkeypatch):  # noqa: F811
+    monkeypatch.setattr("triage.revisions.case_texts.FITTED", 150)
+    monkeypatch.setattr("triage.features.patterns.topics.MANY_CASES", 100)
+    (found,) = subjects.patterns("a").patterns
+    assert set(subjects.queue(View(where=found.where)).ids()) == TRAVEL

@@ -51,9 +51,11 @@ def importance(failures: Floats, passes: Floats, other_failures: Floats, other_p
     return failures * (1 - ratio(passing, np.nan_to_num(passing_elsewhere), 0.0))
 
 
-def is_marked(failures: Floats, passes: Floats, other_failures: Floats, other_passes: Floats) -> Mask:
+def is_marked(
+    failures: Floats, passes: Floats, other_failures: Floats, other_passes: Floats, *, odds: float = ODDS
+) -> Mask:
     """Whether the difference from the rest is large enough to matter, however sure it is."""
-    return (failures * other_passes >= ODDS * passes * other_failures) & (failures * other_passes > 0)
+    return (failures * other_passes >= odds * passes * other_failures) & (failures * other_passes > 0)
 
 
 def fisher_p(failures: int, passes: int, other_failures: int, other_passes: int) -> float:

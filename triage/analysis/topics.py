@@ -1,21 +1,23 @@
 """Texts grouped by what they are about, at several sizes, each group named by its telling words."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import scipy
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from triage.analysis.sample import Ints, Mask
-from triage.analysis.vectors import Dense, unit
+from triage.analysis.vectors import Dense, Vectors, unit
 from triage.analysis.words import FILLERS, mixed, split_words
 
 COUNTS = (2, 3, 5, 8, 12, 20, 32, 50, 80)  # of topics; the last few that the texts can fill are used
 SIZES = 6
 SMALLEST_MEAN = 20  # texts in a topic
-FITTED = 4_000  # texts that the topics are found from; the others go to the nearest
 NEIGHBOURS, MOVES = 15, 2
-STARTS, STEPS = 2, 15
+COMMON = 200  # texts with a word, beyond which it is no sign that two are neighbours
+IN_TREE = 2_000  # texts in Ward's tree, whose cost grows with their square
+STEPS = 15
 SAME = 0.9  # the overlap at which two topics are one
 NAME_WORDS = 3
 FEWEST_WITH_WORD, LIFT = 3, 2.0  # a telling word is in this many of a topic's texts, and this much commoner there
@@ -25,33 +27,48 @@ class Topics(Struct, frozen=True):
     """`codes` has a row for each size, coarsest first. It gives each text's place in `names`, or -1."""
 
     codes: Ints
-    names: list[str]
+    names: NDArray[np.str_]
+    middle: Dense  # of the texts' meanings
+    centres: Dense  # of the groups of every size
+    centre_sizes: Ints  # each centre's row in `codes`
+    centre_codes: Ints
+
+    def nearest(self, meanings: Dense) -> Ints:
+        """The `codes` of other texts."""
+        codes, centred = np.full((len(self.codes), len(meanings)), -1, np.int16), meanings - self.middle
+        for size in range(len(codes)):
+            own = self.centre_sizes == size
+            codes[size] = self.centre_codes[own][np.argmax(centred @ self.centres[own].T, axis=1)]
+        return np.where(meanings.any(axis=1), codes, -1)
 
 
-def find_topics(meanings: Dense, texts_at: Callable[[Ints], Sequence[str]]) -> Topics:
-    """`texts_at` reads the texts at some rising places. A group with no telling words is no topic."""
-    usable = np.flatnonzero(meanings.any(axis=1))
-    fitted = np.sort(np.random.default_rng(0).permutation(usable)[:FITTED])
-    counts = [count for count in COUNTS if count * SMALLEST_MEAN <= len(fitted)][-SIZES:]
-    codes, names = np.full((len(counts), len(meanings)), -1, np.int32), list[str]()
-    if not counts:
-        return Topics(codes, names)
-    middle = meanings[fitted].mean(axis=0)
-    centred = unit(meanings - middle)
-    centred[fitted] = points = _smoothed(centred[fitted])
-    centred = centred[usable]
-    vocabulary = _Vocabulary(texts_at(fitted))
+def find_topics(vectors: Vectors, texts: Sequence[str]) -> Topics:
+    """Ward's clustering of a few thousand texts, refined by k-means. A group with no telling words is no topic."""
+    usable = np.flatnonzero(vectors.meanings.any(axis=1))
+    counts = [count for count in COUNTS if count * SMALLEST_MEAN <= len(usable)][-SIZES:]
+    codes, names = np.full((len(counts), len(vectors)), -1, np.int16), list[str]()
+    middle = vectors.meanings.sum(axis=0) / max(len(usable), 1)
+    centres, sizes, centre_codes = list[Dense](), list[int](), list[int]()
+    if counts:
+        vectors, vocabulary = vectors.take(usable), _Vocabulary([texts[place] for place in usable.tolist()])
+        own = unit(vectors.meanings - middle)
+        drawn_in = _smoothed(Vectors(vectors.words, own, vectors.meaning_share))
+        points = unit(drawn_in + own)
+        seeds = np.random.default_rng(0).permutation(len(points))[:IN_TREE]
+        tree = _ward_tree(drawn_in[seeds])
     for size, count in enumerate(counts):
-        groups = np.argmax(centred @ _centres(points, count).T, axis=1)
-        sampled, places = groups[np.searchsorted(usable, fitted)], np.full(count, -1)
-        for group in range(count):
-            members = sampled == group
-            is_new = members.any() and not any(_has_like(coarser[fitted], members) for coarser in codes[:size])
-            if is_new and (name := vocabulary.name(members, names)):
-                places[group] = len(names)
+        branches = scipy.cluster.hierarchy.fcluster(tree, count, "maxclust") - 1
+        groups, settled = _settled(points, _centres(points[seeds], branches))
+        for group in np.unique(groups):
+            members = groups == group
+            is_new = all(overlap(coarser[usable], members) < SAME for coarser in codes[:size])
+            if name := vocabulary.name(members, names) if is_new else "":
+                codes[size, usable[members]] = len(names)
                 names.append(name)
-        codes[size, usable] = places[groups]
-    return Topics(codes, names)
+            centres.append(settled[group])
+            sizes.append(size)
+            centre_codes.append(len(names) - 1 if name else -1)
+    return Topics(codes, np.array(names, str), middle, np.array(centres), np.array(sizes), np.array(centre_codes))
 
 
 def overlap(codes: Ints, members: Mask) -> float:
@@ -61,14 +78,9 @@ def overlap(codes: Ints, members: Mask) -> float:
     return float((2 * shared / (sizes + np.count_nonzero(members))).max(initial=0))
 
 
-def _has_like(codes: Ints, members: Mask) -> bool:
-    return overlap(codes, members) >= SAME
-
-
-def _smoothed(points: Dense) -> Dense:
-    """Each point moved twice to the mean of its neighbours, which draws each dense region together."""
-    blocks = (points[start : start + 500] @ points.T for start in range(0, len(points), 500))
-    nearest = np.concatenate([np.argpartition(block, -NEIGHBOURS, axis=1)[:, -NEIGHBOURS:] for block in blocks])
+def _smoothed(vectors: Vectors) -> Dense:
+    """Each meaning moved twice to the mean of its neighbours', which draws each dense region together."""
+    points, nearest = vectors.meanings, _neighbours(vectors)
     cells = np.ones(nearest.size, np.float32), nearest.ravel(), np.arange(len(points) + 1) * NEIGHBOURS
     links = scipy.sparse.csr_array(cells, shape=(len(points), len(points)))
     links = links + links.T
@@ -77,31 +89,34 @@ def _smoothed(points: Dense) -> Dense:
     return unit(points)
 
 
-def _centres(points: Dense, count: int) -> Dense:
-    """Spherical k-means: the best of a few k-means++ starts."""
-    rng = np.random.default_rng(count)
-    tries = [_settled(points, _spread_out(points, count, rng)) for _ in range(STARTS)]
-    return max(tries, key=lambda centres: float((points @ centres.T).max(axis=1).sum()))
+def _neighbours(vectors: Vectors) -> Ints:
+    """For each text, the places of those that are most like it in both words and meaning."""
+    words = vectors.words[:, np.flatnonzero(np.bincount(vectors.words.indices) <= COMMON)]
+    by_word, points = (1 - vectors.meaning_share) / vectors.meaning_share * words.T.tocsr(), vectors.meanings
+    blocks = (slice(start, start + 250) for start in range(0, len(points), 250))
+    alike = ((words[block] @ by_word).toarray() + points[block] @ points.T for block in blocks)
+    return np.concatenate([np.argpartition(block, -NEIGHBOURS, axis=1)[:, -NEIGHBOURS:] for block in alike])
 
 
-def _spread_out(points: Dense, count: int, rng: np.random.Generator) -> Dense:
-    chosen, distances = [], np.full(len(points), 2.0)
-    for _ in range(count):
-        reach = np.cumsum(distances.clip(1e-9) ** 2)
-        chosen.append(np.searchsorted(reach, rng.random() * reach[-1]))
-        distances = np.minimum(distances, 1 - points @ points[chosen[-1]])
-    return points[chosen]
+def _ward_tree(points: Dense) -> Dense:
+    cosines = np.concatenate([row[place + 1 :] for place, row in enumerate(points @ points.T)])
+    return np.asarray(scipy.cluster.hierarchy.ward(np.sqrt((1 - cosines).clip(0))))
 
 
-def _settled(points: Dense, centres: Dense) -> Dense:
-    groups = np.full(len(points), -1)
+def _centres(points: Dense, groups: Ints) -> Dense:
+    cells = np.ones(len(points), np.float32), groups, np.arange(len(points) + 1)
+    return unit(scipy.sparse.csc_array(cells, shape=(groups.max() + 1, len(points))) @ points)
+
+
+def _settled(points: Dense, centres: Dense) -> tuple[Ints, Dense]:
+    """Spherical k-means, from some first centres: each point's group, and each group's centre."""
+    groups = np.argmax(points @ centres.T, axis=1)
     for _ in range(STEPS):
+        centres = _centres(points, groups)
         before, groups = groups, np.argmax(points @ centres.T, axis=1)
         if np.array_equal(before, groups):
             break
-        cells = np.ones(len(points), np.float32), groups, np.arange(len(points) + 1)
-        centres = unit(scipy.sparse.csc_array(cells, shape=(len(centres), len(points))) @ points)
-    return centres
+    return groups, centres
 
 
 class _Vocabulary:
@@ -134,7 +149,8 @@ class _Vocabulary:
         kinds, size = np.flatnonzero(inside >= FEWEST_WITH_WORD), np.count_nonzero(members)
         elsewhere = (self._totals[kinds] - inside[kinds] + 1) / (len(members) - size + 1)
         lift = inside[kinds] / size / elsewhere
-        for place in np.argsort(-inside[kinds] * np.log(lift), kind="stable"):
+        order = np.argsort(-inside[kinds] * np.log(lift), kind="stable")
+        for place in order[lift[order] >= LIFT]:
             word = self._words.spelling(self._firsts[kinds[place]], self._sizes[kinds[place]])
-            if lift[place] >= LIFT and word not in FILLERS and any(map(str.isalpha, word)):
+            if word not in FILLERS and any(map(str.isalpha, word)):
                 yield word

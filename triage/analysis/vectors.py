@@ -19,6 +19,7 @@ BATCH = 5_000  # texts that are cut into words at once
 RARITY = 1.5  # the power of IDF: short texts share so few rare words that common ones would drown them
 DIMENSIONS = 64
 FITTED = 8_000  # texts that the dimensions are found from
+LATENT_SHARE, MODEL_SHARE = 0.2, 0.5  # of likeness that meanings have: little, where they come from the same words
 
 
 class Vectors(Struct, frozen=True):
@@ -26,7 +27,7 @@ class Vectors(Struct, frozen=True):
 
     words: Sparse
     meanings: Dense  # from the words that occur together, or from a sentence model
-    meaning_share: float = 0.2  # of likeness: little, where the meanings come from the same words
+    meaning_share: float = LATENT_SHARE
 
     def __len__(self) -> int:
         return len(self.meanings)
@@ -62,27 +63,40 @@ def word_counts(texts: Sequence[str], with_wording: bool = False, with_pieces: b
 
 
 def tf_idf(counts: Sequence[Sparse]) -> Sparse:
-    """Batches of `word_counts` as one matrix. A word that only one text has makes no two alike, and is left out."""
+    """Batches of `word_counts` as one matrix."""
     matrix = scipy.sparse.vstack(counts, format="csr")
-    texts_with = np.bincount(matrix.indices, minlength=1 << BITS)
-    shared = np.flatnonzero(texts_with > 1)
-    matrix = matrix[:, shared]
-    rarity = np.log((1 + matrix.shape[0]) / texts_with[shared]).astype(np.float32) ** RARITY
+    return weighed(matrix, *shared_words(matrix))
+
+
+def shared_words(counts: Sparse) -> tuple[Ints, Dense]:
+    """The columns that count, and their rarity. A word that only one text has makes no two alike, and is left out."""
+    texts_with = np.bincount(counts.indices)
+    columns = np.flatnonzero(texts_with > 1)
+    return columns, np.log((1 + counts.shape[0]) / texts_with[columns]).astype(np.float32) ** RARITY
+
+
+def weighed(counts: Sparse, columns: Ints, rarity: Dense) -> Sparse:
+    matrix = counts[:, columns]
     matrix.data = (1 + np.log(matrix.data)) * rarity[matrix.indices]
     matrix.data /= np.sqrt(matrix.power(2).sum(axis=1)).repeat(np.diff(matrix.indptr))
     return matrix
 
 
 def latent_meanings(words: Sparse) -> Dense:
-    """Latent semantic analysis by a randomised SVD, so that texts with related words come out alike."""
+    """Vectors in which texts with related words come out alike."""
+    return unit(words @ latent_axes(words))
+
+
+def latent_axes(words: Sparse) -> Dense:
+    """Latent semantic analysis by a randomised SVD: for each word, its place in a few dimensions."""
     rng = np.random.default_rng(0)
     fitted = words[np.sort(rng.permutation(words.shape[0])[:FITTED])]
     basis = rng.standard_normal((fitted.shape[0], DIMENSIONS + 16), np.float32)
     for _ in range(3):
         basis = _principal(fitted @ (fitted.T @ basis), DIMENSIONS + 16)
-    coordinates = words @ _principal(fitted.T @ basis, DIMENSIONS)
+    axes = _principal(fitted.T @ basis, DIMENSIONS)
     # The broad dimensions count for more. With a small vocabulary, all of them together would only repeat the words.
-    return unit(coordinates * np.linalg.norm(coordinates, axis=0))
+    return np.asarray(axes * np.linalg.norm(fitted @ axes, axis=0))
 
 
 def _principal(columns: Dense, most: int) -> Dense:

@@ -4,9 +4,21 @@ from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
+from msgspec.structs import astuple
 
 from triage.analysis.topics import Topics, find_topics
-from triage.analysis.vectors import BATCH, Sparse, Vectors, latent_meanings, tf_idf, unit, word_counts
+from triage.analysis.vectors import (
+    BATCH,
+    MODEL_SHARE,
+    Vectors,
+    latent_axes,
+    latent_meanings,
+    shared_words,
+    tf_idf,
+    unit,
+    weighed,
+    word_counts,
+)
 from triage.files import stamp_of
 from triage.memo import lazy
 from triage.records.likeness import WORDS
@@ -19,6 +31,7 @@ from triage.transcript import read_steps
 LONGEST = 1_200  # characters: a longer text gives its start and its end
 LONGEST_OUTPUT = 20_000  # where there are few
 FEW_CHARACTERS = 8_000_000  # in all the texts, up to which they are read more closely
+FITTED = 4_000  # texts that topics are found from; the others go to the nearest
 READ_AT_ONCE = 100_000
 _IS_CHAT = "starts_with(input, '[{')"
 
@@ -59,9 +72,10 @@ class CaseTexts:
         inputs, offered = self._corpus.cases.database.arrays(sql, tables=query.tables)
         return [(_spoken(one) if one[:2] == "[{" else one) + more for one, more in zip(inputs, offered, strict=True)]
 
-    def batches(self) -> Iterator[list[str]]:
-        for start in range(0, len(self.rows), READ_AT_ONCE):
-            texts = self.read(np.arange(start, min(start + READ_AT_ONCE, len(self.rows))))
+    def batches(self, places: Array | None = None) -> Iterator[list[str]]:
+        places = np.arange(len(self.rows)) if places is None else places
+        for start in range(0, len(places), READ_AT_ONCE):
+            texts = self.read(places[start : start + READ_AT_ONCE])
             yield from (texts[first : first + BATCH] for first in range(0, len(texts), BATCH))
 
     @lazy
@@ -84,30 +98,60 @@ class CaseTexts:
 
     @lazy
     def vectors(self) -> Vectors:
-        words = self._words(with_wording=True)
-        if self._from_model:
-            return Vectors(words, self._from_model[1], meaning_share=0.5)
-        return Vectors(words, latent_meanings(words))
-
-    def _words(self, with_wording: bool) -> Sparse:
         batches = self.batches()
         first = next(batches, [])
-        with_pieces = with_wording and sum(map(len, first)) * len(self.rows) <= FEW_CHARACTERS * len(first)
-        return tf_idf([word_counts(texts, with_wording, with_pieces) for texts in chain([first], batches)])
+        with_pieces = sum(map(len, first)) * len(self.rows) <= FEW_CHARACTERS * len(first)
+        words = tf_idf([word_counts(texts, True, with_pieces) for texts in chain([first], batches)])
+        if self._from_model:
+            return Vectors(words, self._from_model[1], MODEL_SHARE)
+        return Vectors(words, latent_meanings(words))
 
     @lazy
-    def topics(self) -> Topics:
-        """The texts' topics, with a code for every case, sealed or not."""
+    def _fitted(self) -> list[Array]:
+        """The places of the texts that topics are found from, how words become meanings, and the topics' fields."""
 
         def make() -> list[Array]:
-            meanings = self._from_model[1] if self._from_model else latent_meanings(self._words(with_wording=False))
-            found = find_topics(meanings, self.read)
-            codes = np.full((len(found.codes), self._corpus.size), -1, np.int16)
-            codes[:, self.rows] = found.codes
-            return [codes, np.array(found.names, str)]
+            places = np.sort(np.random.default_rng(0).permutation(len(self.rows))[:FITTED])
+            texts = self.read(places)
+            counts = word_counts(texts)
+            columns, rarity = shared_words(counts)
+            words = weighed(counts, columns, rarity)
+            axes = latent_axes(words)
+            vectors = Vectors(words, unit(words @ axes))
+            if self._from_model:
+                vectors = Vectors(words, self._from_model[1][places], MODEL_SHARE)
+            return [places, columns, rarity, axes, *astuple(find_topics(vectors, texts))]
 
-        codes, names = self._folder.cached_arrays("topics", (self._corpus.cases.files, self._key), make)
-        return Topics(codes, names.tolist())
+        return self._folder.cached_arrays("topics", (self._corpus.cases.files, self._key), make)
+
+    @property
+    def topic_names(self) -> list[str]:
+        return list(map(str, Topics(*self._fitted[4:]).names))
+
+    def topics_at(self, places: Array) -> Array:
+        """For each size of topic, the place in `topic_names` of each of the texts at some rising places, or -1."""
+        fitted, columns, rarity, axes, *fields = self._fitted
+        topics, is_new = Topics(*fields), ~np.isin(places, fitted)
+        codes = np.full((len(topics.codes), len(places)), -1, np.int16)
+        codes[:, ~is_new] = topics.codes[:, np.searchsorted(fitted, places[~is_new])]
+        if len(topics.names) and is_new.any():
+            new = places[is_new]
+            by_words = (unit(weighed(word_counts(texts), columns, rarity) @ axes) for texts in self.batches(new))
+            meanings = [self._from_model[1][new]] if self._from_model else by_words
+            codes[:, is_new] = np.hstack([topics.nearest(some) for some in meanings])
+        return codes
+
+    @lazy
+    def topic_codes(self) -> Array:
+        """The same for every case, sealed or not."""
+
+        def make() -> list[Array]:
+            found = self.topics_at(np.arange(len(self.rows)))
+            codes = np.full((len(found), self._corpus.size), -1, np.int16)
+            codes[:, self.rows] = found
+            return [codes]
+
+        return self._folder.cached_arrays("topic_codes", (self._corpus.cases.files, self._key), make)[0]
 
 
 def _spoken(chat: str) -> str:

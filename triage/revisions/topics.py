@@ -11,7 +11,7 @@ from triage.revisions.output_traits import text_columns
 from triage.revisions.snapshot import Snapshot
 from triage.store.database import Array
 
-MOST_CASES = 100_000  # beyond this, reading every input would slow each search
+MOST_CASES = 100_000  # beyond this, reading every input would slow the search for conflicts and slices
 ALIKE = 0.6  # the F1 with a field's value at which a topic only repeats it
 INSIDE, LARGE_PART = 0.8, 0.25  # or where this much of the topic is this much of the value
 
@@ -22,12 +22,11 @@ def is_topic_free(snapshot: Snapshot) -> bool:
 
 
 def has_topics(snapshot: Snapshot) -> bool:
-    has_inputs = "input" in snapshot.cases.columns and snapshot.size <= MOST_CASES
-    return has_inputs and not snapshot.is_release and is_topic_free(snapshot)
+    return "input" in snapshot.cases.columns and not snapshot.is_release and is_topic_free(snapshot)
 
 
 def topic_names(snapshot: Snapshot) -> list[str]:
-    return texts_of(snapshot).topics.names if has_topics(snapshot) else []
+    return texts_of(snapshot).topic_names if has_topics(snapshot) else []
 
 
 def in_topics(snapshot: Snapshot, term: Term) -> Array:
@@ -43,21 +42,22 @@ def in_topics(snapshot: Snapshot, term: Term) -> Array:
         wanted = list(map(names.index, term.values))
     if not wanted:
         return np.zeros(snapshot.size, bool)
-    return np.asarray(np.isin(texts_of(snapshot).topics.codes, wanted).any(axis=0))
+    return np.asarray(np.isin(texts_of(snapshot).topic_codes, wanted).any(axis=0))
 
 
-def topic_facets(snapshot: Snapshot) -> list[Facet]:
+def topic_facets(snapshot: Snapshot, most_cases: int = MOST_CASES) -> list[Facet]:
     """One for each size of topic, without the topics that a field already stands for."""
 
     def make() -> list[Facet]:
-        topics = texts_of(snapshot).topics
-        fields = [facet for facet in intact_facets(snapshot) if facet.edges is None] if topics.names else []
-        sizes = [np.where(snapshot.diagnostic, codes, -1).astype(np.int32) for codes in topics.codes]
+        names, texts = topic_names(snapshot), texts_of(snapshot)
+        fields = [facet for facet in intact_facets(snapshot) if facet.edges is None] if names else []
+        sizes = [np.where(snapshot.diagnostic, codes, -1).astype(np.int32) for codes in texts.topic_codes]
         for codes in sizes:
             codes[np.isin(codes, [code for field in fields for code in _repeated(codes, field.codes)])] = -1
-        return [Facet(TOPIC, codes, topics.names, is_topic=True) for codes in sizes if codes.max(initial=-1) >= 0]
+        return [Facet(TOPIC, codes, names, is_topic=True) for codes in sizes if codes.max(initial=-1) >= 0]
 
-    return snapshot.facets.get((TOPIC, texts_key(snapshot)), make) if has_topics(snapshot) else []
+    is_searched = has_topics(snapshot) and snapshot.size <= most_cases
+    return snapshot.facets.get((TOPIC, texts_key(snapshot)), make) if is_searched else []
 
 
 def _repeated(topics: Array, values: Array) -> Array:

@@ -40,8 +40,8 @@ def _matches(pattern: str, text: str = "output") -> str:
     return f"regexp_matches({text}, {literal(pattern)})"
 
 
-_ANSWERS = _matches(_FINAL_ANSWER, "right(output, 300)")
-IS_ERROR_MESSAGE = _matches(_ERROR_MESSAGE, "left(output, 100)")  # as when a harness saves an error as the answer
+_ANSWERS = _matches(_FINAL_ANSWER, "substring(output, -300)")  # unlike right(), it counts from the end
+IS_ERROR_MESSAGE = _matches(_ERROR_MESSAGE)  # as when a harness saves an error as the answer
 _OPEN_JSON = _matches(r'^\s*[\[{]\s*["{]') + " AND NOT " + _matches(r"[\]}]\s*$")
 
 # Each shape with its test in SQL, and its name as a pattern.
@@ -50,7 +50,7 @@ SHAPES = {
     "refusal": (_matches(_REFUSAL, "left(output, 200)"), "output is a refusal"),
     "error_message": (IS_ERROR_MESSAGE, "output is an error message"),
     "repeating": (
-        f"strlen(output) >= {_LOOP * _LOOPS} AND len(string_split(output, right(output, {_LOOP}))) > {_LOOPS}",
+        f"strlen(output) >= {_LOOP * _LOOPS} AND len(string_split(output, substring(output, -{_LOOP}))) > {_LOOPS}",
         "output repeats itself",
     ),
     "cut_off": (
@@ -58,7 +58,7 @@ SHAPES = {
         f"""CASE WHEN {IS_ERROR_MESSAGE} THEN false
             WHEN ({_OPEN_JSON}) OR (contains(output, '```') AND len(string_split(output, '```')) % 2 = 0) THEN true
             WHEN strlen(output) < 40 OR NOT {_matches(_ENDS_IN_PROSE)} THEN false
-            ELSE {_matches(_ENDS_IN_PROSE, "right(output, 80)")} AND NOT {_ANSWERS} END""",
+            ELSE {_matches(_ENDS_IN_PROSE, "substring(output, -80)")} AND NOT {_ANSWERS} END""",
         "output is cut off",
     ),
     "fenced": ("contains(output, '```')", "output has a code fence"),

@@ -13,13 +13,13 @@ from triage.analysis.sample import ALPHA
 from triage.analysis.slices import binned
 from triage.analysis.words import FILLERS
 from triage.features.patterns.failures import RunFailures
+from triage.features.patterns.topics import failing_topics
 from triage.filter_syntax import TOPIC, equality, quoted
 from triage.log.state import Act, State
 from triage.records.patterns import PatternKind
 from triage.revisions.corpus import BLANKED
 from triage.revisions.facets import is_categorical
 from triage.revisions.output_traits import KIND, text_columns, trait_columns
-from triage.revisions.topics import topic_facets
 from triage.store.database import Array
 from triage.store.output_shapes import MASK, SHAPES
 from triage.views import pattern_names
@@ -131,11 +131,18 @@ def _errors(question: FailureQuestion) -> Iterator[Lead]:
     traits = trait_columns(question.run.snapshot.corpus)
     kinds: dict[str, PatternKind] = {"error" + KIND: "error", "output_error": "error", "tool_error": "tool error"}
     for trait, kind in kinds.items():
-        if trait != "error" + KIND or question.run.traits.errored.any():
-            for message, members in _commonest(question, trait) if trait in traits else ():
+        if trait in traits and _may_have(question.run, trait):
+            for message, members in _commonest(question, trait):
                 name = pattern_names.message(kind, message)
                 candidate = Candidate(members, "fault", is_fatal=kind != "tool error")  # agents recover from those
                 yield Lead(name, kind, equality(trait, message), candidate)
+
+
+def _may_have(run: RunFailures, trait: str) -> bool:
+    """Whether it is worth reading the texts again for some kind of error."""
+    if trait == "output_error" and "output_is" in trait_columns(run.snapshot.corpus):
+        return bool(run.traits.shapes()["error_message"].any())
+    return trait != "error" + KIND or bool(run.traits.errored.any())
 
 
 def _commonest(question: FailureQuestion, trait: str) -> list[tuple[str, Array]]:
@@ -230,11 +237,8 @@ def _confusions(question: FailureQuestion) -> Iterator[Lead]:
 
 
 def _topics(question: FailureQuestion) -> Iterator[Lead]:
-    for facet in topic_facets(question.run.snapshot):
-        codes = facet.codes[question.run.rows]
-        for code in np.flatnonzero(np.bincount(codes + 1)[1:]).tolist():
-            name, candidate = facet.labels[code], Candidate(codes == code, "search", TOPIC, is_vague=True)
-            yield Lead(pattern_names.topic(name), "topic", equality(TOPIC, name), candidate)
+    for name, candidate in failing_topics(question.run, question.among):
+        yield Lead(pattern_names.topic(name), "topic", equality(TOPIC, name), candidate)
 
 
 SOURCES: tuple[Callable[[FailureQuestion], Iterator[Lead]], ...] = (
