@@ -168,6 +168,48 @@ def test_a_new_case_that_holds_sealed_text_is_sealed(ws, role):
     assert ws.show("copy").sealed and not ws.show("other").sealed
 
 
+SECRETS = [
+    "A baker in Lyon sells forty loaves each morning and gives the unsold ones to a shelter. How many remain by noon?",
+    "Which treaty ended the long war between the northern provinces and the Spanish crown?",
+    "我的信用卡昨天在机场被偷了请问应该怎样挂失并且申请补发",
+    "Please book a flight from Tromsø to Valparaíso for me",
+]
+FLIGHTS = [f"Please book a flight from Town{n} to Port{n} for me" for n in range(12)]
+
+
+@pytest.fixture
+def worded(tmp_path):
+    ws = Workspace(tmp_path / "worded", author="ada")
+    inputs = enumerate([*SECRETS, *FLIGHTS])
+    ws.import_(cases=jsonl([{"id": f"q{n}", "input": one, "role": "holdout" if n < 8 else "dev"} for n, one in inputs]))
+    return ws
+
+
+def test_an_excerpt_or_a_rewording_is_sealed_with_its_original(worded):
+    copies = {
+        "sells forty loaves each morning and gives the unsold ones": "q0",
+        "You are a careful tutor. Think step by step about this fragment and reply with a short summary of it: "
+        "baker in Lyon sells forty loaves each morning and gives": "q0",
+        "A baker from Lyon sells 40 loaves every morning, and hands the unsold ones to a shelter. How many left?": "q0",
+        "What treaty finished the long war between the Spanish crown and the northern provinces?": "q1",
+        "信用卡昨天在机场被偷了应该怎样挂失": "q2",
+    }
+    others = ["Please book a flight from Tromsø to Lisbon for me", "Which treaty created the European Union?"]
+    worded.import_(jsonl([{"prompt": one, "output": "x", "score": 1} for one in [*copies, *others]]), run="new")
+    readable = "SELECT input FROM cases JOIN results USING (case_id) WHERE input IS NOT NULL"
+    assert sorted(one for (one,) in worded.sql(readable).rows) == others
+    assert (worded.holdout().cases, worded.holdout().groups) == (13, 8)
+    worded.reveal(["q0", "q1"], "to read")
+    assert {one for (one,) in worded.sql(readable).rows} == {*others, *(one for one in copies if copies[one] != "q2")}
+
+
+def test_an_update_cannot_reword_a_readable_case_into_a_sealed_one(worded):
+    with pytest.raises(TriageError, match="anyone can read"):
+        worded.import_(
+            cases=jsonl([{"id": "q9", "input": SECRETS[1].replace("ended", "closed")}]), update=True, yes=True
+        )
+
+
 def test_an_update_cannot_move_sealed_text_into_a_readable_case(ws):
     with pytest.raises(TriageError, match="anyone can read"):
         ws.import_(cases=jsonl(case_rows(q1={"input": text(6)})), update=True, yes=True)

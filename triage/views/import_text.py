@@ -42,6 +42,10 @@ def paired_with_holdout(cases: int) -> str:
     return f"Paired {count(cases, 'case')} with the holdout's own, whose input the prompt holds."
 
 
+def sealed_with_originals(cases: int) -> str:
+    return f"Linked {count(cases, 'new case')} to the holdout, for repeating the wording of a sealed one."
+
+
 def ambiguous_inputs(cases: int) -> str:
     return f"Took {count(cases, 'case')} as new, since more than one case has the same input. Add ids to pair them."
 

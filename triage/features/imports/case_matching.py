@@ -1,13 +1,11 @@
-"""Finding the workspace's own cases in an import that has no ids, or has been through a CSV export or a prompt."""
+"""Finding the workspace's own cases in an import that has no ids, or has been through a CSV export."""
 
 import re
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from triage.features.imports.sealed_text import Quotation, held_inputs_in
 from triage.formats.ids import content_id_sql
 from triage.formats.staged import Staged
 from triage.revisions.content import Content
@@ -40,52 +38,7 @@ def match_known_cases(snapshot: Snapshot, staged: Staged, scratch: Path, notes: 
     return replace(staged, cases=plain)
 
 
-def match_wrapped_cases(
-    snapshot: Snapshot, staged: Staged, may_join: bool, scratch: Path, notes: list[str]
-) -> tuple[Staged, list[str]]:
-    """Join results whose input wraps a holdout case's to that case. Also the other ids that hold sealed text."""
-    cases, boundary = snapshot.cases, snapshot.boundary
-    if not (found := held_inputs_in(snapshot, staged.cases, boundary.held)):
-        return staged, []
-    query = f"""SELECT own.row, case_id, coalesce(cases.row, -1)
-                FROM {parquet(staged.cases)} own LEFT JOIN {cases.sql} cases USING (case_id)"""
-    source_rows, ids, rows = cases.database.arrays(query)
-    given, order = set(rows.tolist()), np.argsort(source_rows)
-    ids, rows = ids[order], rows[order]
-    targets = {place: _wrapped_case(quoted, rows[place], given) for place, quoted in found.items()}
-    claims = Counter(row for _, row in {(ids[place], row) for place, row in targets.items()})
-    joined = {
-        ids[place]: row
-        for place, row in targets.items()
-        if may_join and row >= 0 and boundary.held[row]
-        if claims[row] == 1
-    }
-    others = [
-        ids[place]
-        for place, quoted in found.items()
-        if ids[place] not in joined and any(boundary.sealed[one.row] for one in quoted)
-    ]
-    if not joined:
-        return staged, others
-    notes.append(import_text.paired_with_holdout(len(joined)))
-    tables = {"pairs": {"given": texts(list(joined)), "row": np.fromiter(joined.values(), np.int32)}}
-    join = f"""(SELECT given::VARCHAR AS given, case_id AS known, input AS plain
-                FROM pairs JOIN {cases.sql} USING (row)) ON given = own.case_id"""
-    values = {"case_id": "coalesce(known, own.case_id)", "input": "coalesce(plain, own.input)"}
-    path = _rewritten(snapshot, staged.cases, scratch / "unwrapped.parquet", values, join, tables)
-    return replace(staged, cases=path), others
-
-
-def _wrapped_case(quoted: list[Quotation], by_id: int, given: set[int]) -> int:
-    """The case that a prompt asks, or -1. Without a known id it is the last one, since examples come first."""
-    if by_id >= 0:
-        return int(by_id) if any(one.row == by_id for one in quoted) else -1
-    last, *rest = quoted
-    is_ambiguous = any(one.stop == last.stop for one in rest)
-    return -1 if is_ambiguous or last.row in given else last.row
-
-
-def _rewritten(snapshot: Snapshot, path: Path, target: Path, values: dict[str, str], join: str, tables: Arrays) -> Path:
+def rewritten(snapshot: Snapshot, path: Path, target: Path, values: dict[str, str], join: str, tables: Arrays) -> Path:
     """A copy of the file `own` with new values, or the file itself where they change nothing."""
     source = f"{parquet(path)} own LEFT JOIN {join}"
     changes = " OR ".join(f"own.{ident(name)} IS DISTINCT FROM {value}" for name, value in values.items())
@@ -107,7 +60,7 @@ def _as_known_twins(snapshot: Snapshot, path: Path, ids: dict[str, str], target:
     join = f"""(SELECT given::VARCHAR AS given, known::VARCHAR AS known FROM twins
                 WHERE known::VARCHAR IN (SELECT case_id FROM {snapshot.cases.sql}
                     EXCEPT SELECT case_id FROM {parquet(path)})) ON given = own.case_id"""
-    return _rewritten(snapshot, path, target, {"case_id": "coalesce(known, own.case_id)"}, join, tables)
+    return rewritten(snapshot, path, target, {"case_id": "coalesce(known, own.case_id)"}, join, tables)
 
 
 def _twins_by_answer(snapshot: Snapshot, path: Path, target: Path) -> Path:
@@ -131,7 +84,7 @@ def _twins_by_answer(snapshot: Snapshot, path: Path, target: Path) -> Path:
         return path
     tables = {"moves": {"given": texts(list(moves)), "known": texts(list(moves.values()))}}
     join = "(SELECT given::VARCHAR AS given, known::VARCHAR AS known FROM moves) ON given = own.case_id"
-    return _rewritten(snapshot, path, target, {"case_id": "coalesce(known, own.case_id)"}, join, tables)
+    return rewritten(snapshot, path, target, {"case_id": "coalesce(known, own.case_id)"}, join, tables)
 
 
 def _exchanges(given: dict[str, int], known: dict[str, int]) -> dict[str, str]:
@@ -162,7 +115,7 @@ def _ids_unguarded(snapshot: Snapshot, path: Path, target: Path) -> Path:
     join = f"""(SELECT case_id AS plain, '''' || case_id AS guarded FROM ({known})
                 WHERE regexp_matches(guarded, {_GUARDED}) AND guarded NOT IN ({known})
                     AND plain NOT IN (SELECT case_id FROM {parquet(path)})) ON guarded = own.case_id"""
-    return _rewritten(snapshot, path, target, {"case_id": "coalesce(plain, own.case_id)"}, join, {})
+    return rewritten(snapshot, path, target, {"case_id": "coalesce(plain, own.case_id)"}, join, {})
 
 
 def _guarded_ids(snapshot: Snapshot, path: Path, cells: list[str]) -> list[str]:
@@ -192,7 +145,7 @@ def _text_unguarded(snapshot: Snapshot, path: Path, target: Path) -> Path:
         values[name] = (
             f"CASE WHEN regexp_matches({own}, {_GUARDED}) AND {is_ours} THEN {plain} ELSE own.{ident(name)} END"
         )
-    return _rewritten(snapshot, path, target, values, f"({held.sql}) held ON held.case_id = own.case_id", held.tables)
+    return rewritten(snapshot, path, target, values, f"({held.sql}) held ON held.case_id = own.case_id", held.tables)
 
 
 def _without_shifted_index(snapshot: Snapshot, path: Path, target: Path) -> Path:
@@ -208,7 +161,7 @@ def _without_shifted_index(snapshot: Snapshot, path: Path, target: Path) -> Path
         return path
     made = content_id_sql("input", "choices") if "choices" in columns else content_id_sql("input")
     join = f"(SELECT case_id AS given, {made} AS made FROM {own}) ON given = own.case_id"
-    return _rewritten(snapshot, path, target, {"case_id": "made"}, join, {})
+    return rewritten(snapshot, path, target, {"case_id": "made"}, join, {})
 
 
 def _joined_by_content(snapshot: Snapshot, path: Path, target: Path, notes: list[str]) -> Path:
@@ -232,4 +185,4 @@ def _joined_by_content(snapshot: Snapshot, path: Path, target: Path, notes: list
         return path
     notes.append(import_text.paired_by_content(joined))
     join = f"(FROM ({pairs}) WHERE certain) ON given = own.case_id"
-    return _rewritten(snapshot, path, target, {"case_id": "coalesce(known, own.case_id)"}, join, tables)
+    return rewritten(snapshot, path, target, {"case_id": "coalesce(known, own.case_id)"}, join, tables)

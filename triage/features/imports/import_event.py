@@ -15,6 +15,7 @@ from triage.features.imports.repeated_runs import repeated_runs
 from triage.features.imports.roles import with_roles
 from triage.features.imports.run_times import times_to_keep
 from triage.features.imports.scored_files import note_unranked, scored_files
+from triage.features.imports.sealed_matching import match_sealed_text
 from triage.features.imports.update_changes import with_update
 from triage.limits import RUNS
 from triage.log.events import FilesImported, RunName
@@ -26,8 +27,9 @@ def import_event(intake: Intake, fingerprint: str) -> FilesImported:
     """Check an import against the workspace, and make the event that would record it."""
     if intake.before:
         intake.staged = case_matching.match_known_cases(intake.before, intake.staged, intake.scratch, intake.notes)
+    if intake.before and not intake.request.replenish:  # which seals every case, and has turned copies away
         may_join = bool(intake.staged.results) and not (intake.request.listed and intake.request.update)
-        intake.staged, intake.with_sealed_text = case_matching.match_wrapped_cases(
+        intake.staged, intake.with_sealed_text = match_sealed_text(
             intake.before, intake.staged, may_join, intake.scratch, intake.notes
         )
     staged, request = intake.staged, intake.request

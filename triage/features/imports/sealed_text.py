@@ -14,7 +14,7 @@ TELLING = 5  # words. A shorter input turns up in others by chance, unless a pro
 _PLAIN = r"""CASE WHEN starts_with(input, '[') AND json_valid(input) THEN coalesce(
     nullif(array_to_string(json_extract_string(input, '$[*].content'), ' '), ''), input) ELSE input END"""
 # Spacing, letter case and JSON's escapes do not count. In scripts without spaces each character is a word.
-_WORDS = rf"""regexp_extract_all(lower(regexp_replace({_PLAIN}, '\\[nrt]', ' ', 'g')),
+WORDS_SQL = rf"""regexp_extract_all(lower(regexp_replace({_PLAIN}, '\\[nrt]', ' ', 'g')),
     '[\p{{Latin}}\p{{Cyrillic}}\p{{Greek}}\pN]+|[^\s\pZ\\]')"""
 
 
@@ -33,19 +33,23 @@ class Quotation(Struct, frozen=True):
         return other.start <= self.start and self.stop <= other.stop and other.words > self.words
 
 
-def held_inputs_in(snapshot: Snapshot, path: Path, held: Array) -> dict[int, list[Quotation]]:
-    """By row of an incoming file whose input holds that of a `held` case: each case's input in it, the last first.
-
-    An input that the workspace already has under the same id is passed over, and so is one found only as part of
-    a longer one.
-    """
+def unknown_inputs(snapshot: Snapshot, path: Path) -> Array:
+    """The rows of an incoming file with an input that the workspace does not have under the same id."""
     cases = snapshot.cases
-    if not held.any() or "input" not in cases.columns or "input" not in cases.database.columns(path):
-        return {}
-    (unknown,) = cases.database.arrays(
+    if "input" not in cases.columns or "input" not in cases.database.columns(path):
+        return np.empty(0, np.int32)
+    return cases.database.arrays(
         f"""SELECT own.row FROM {parquet(path)} own LEFT JOIN {cases.sql} cases USING (case_id)
             WHERE own.input IS DISTINCT FROM cases.input AND own.input IS NOT NULL"""
-    )
+    )[0]
+
+
+def held_inputs_in(snapshot: Snapshot, path: Path, unknown: Array) -> dict[int, list[Quotation]]:
+    """By `unknown` row of an incoming file whose input holds a holdout case's: each case's input in it, the last first.
+
+    An input that is found only as part of a longer one is passed over.
+    """
+    held = snapshot.boundary.held
     suspects = np.unique([one.source_row for one in _search(snapshot, path, unknown, held)])
     found = _search(snapshot, path, suspects, snapshot.corpus.mentioned | held)
     wrapped = Counter(wrapper for wrapper, _ in {(one.wrapper, one.row) for one in found})
@@ -66,10 +70,10 @@ def _search(snapshot: Snapshot, path: Path, source_rows: Array, among: Array) ->
         return []
     query = f"""
         WITH ours AS MATERIALIZED (
-            SELECT row, case_id, {_WORDS} AS words FROM {snapshot.cases.sql} SEMI JOIN among USING (row)
+            SELECT row, case_id, {WORDS_SQL} AS words FROM {snapshot.cases.sql} SEMI JOIN among USING (row)
             WHERE len(words) > 0
         ), theirs AS MATERIALIZED (
-            SELECT row AS source_row, case_id, {_WORDS} AS words FROM {parquet(path)} SEMI JOIN incoming USING (row)
+            SELECT row AS source_row, case_id, {WORDS_SQL} AS words FROM {parquet(path)} SEMI JOIN incoming USING (row)
         ), runs AS (
             SELECT row, unnest([hash(words[i:i + 2]) FOR i IN range(1, greatest(len(words) - 1, 2))]) AS run FROM ours
         ), anchors AS (
