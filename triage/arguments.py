@@ -4,20 +4,21 @@ import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from numbers import Integral, Real
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from triage.errors import ArgumentError, UnknownNameError
 from triage.text import plain_name, suggestion
 
 Class = TypeVar("Class", bound=type)
-_hints = cache(get_type_hints)
+Limit = Annotated[int, Meta(ge=0)]  # the most rows to give
+_hints = cache(partial(get_type_hints, include_extras=True))
 _signature = cache(inspect.signature)
 
 
@@ -48,8 +49,6 @@ def _checked(method: Callable[..., Any]) -> Callable[..., Any]:
                 bound.arguments[name] = parameter.default
             else:
                 bound.arguments[name] = converted(value, kind, name)
-        if (bound.arguments.get("limit") or 0) < 0:
-            raise ArgumentError("limit cannot be negative. Give 0 or more, or leave it out.")
         return method(*bound.args, **bound.kwargs)
 
     return call
@@ -62,6 +61,11 @@ def converted(value: Any, kind: Any, name: str) -> Any:
     origin, parts = get_origin(kind) or kind, get_args(kind)
     if isinstance(value, np.generic):
         value = value.item()
+    if origin is Annotated:
+        value = converted(value, parts[0], name)
+        if kind == Limit and value < 0:
+            raise ArgumentError(f"{name} cannot be negative. Give 0 or more, or leave it out.")
+        return value
     if origin in (Union, UnionType):
         return _converted_to_any(value, parts, name)
     if origin is Literal:
@@ -122,6 +126,8 @@ def _described(value: object) -> str:
 
 def _wanted(kind: Any) -> str:
     origin = get_origin(kind) or kind
+    if origin is Annotated:
+        return _wanted(get_args(kind)[0])
     words = {str: "text", int: "a whole number", float: "a number", bool: "True or False", Mapping: "a dict"}
     lists = dict.fromkeys((tuple, Sequence, Iterable), "a list")
     return (words | lists).get(origin) or f"a {origin.__name__}"

@@ -7,7 +7,7 @@ from typing import Literal
 
 from triage.analysis.near import DEFAULT_THRESHOLD
 from triage.answers import Answers
-from triage.arguments import checking_arguments
+from triage.arguments import Limit, checking_arguments
 from triage.features.audit.results import read_audit
 from triage.features.audit.start import start_audit
 from triage.features.compare import compare
@@ -261,7 +261,7 @@ class Workspace:
         """
         return export_fixtures(self._repo, to, function, force=force)
 
-    def sql(self, query: str, revision: str = "draft", limit: int | None = None) -> SqlAnswer:
+    def sql(self, query: str, revision: str = "draft", limit: Limit | None = None) -> SqlAnswer:
         """Run one SELECT over the views cases, results, repeats and decisions."""
         return run_sql(self._repo, query, revision, limit)
 
@@ -278,7 +278,7 @@ class Workspace:
     def slices(
         self,
         run: str = "",
-        limit: int = 50,
+        limit: Limit = 50,
         *,
         topics: bool = True,
         lens: str | Lens = "",
@@ -290,7 +290,7 @@ class Workspace:
         return worst_slices(self._repo, run, limit, topics, lens=lens, revision=revision, where=where, metric=metric)
 
     def slice_grid(
-        self, limit: int = 50, *, lens: str | Lens = "", revision: str = "draft", where: str = "", metric: str = ""
+        self, limit: Limit = 50, *, lens: str | Lens = "", revision: str = "draft", where: str = "", metric: str = ""
     ) -> SliceGrid:
         """Every run on every slice, with how far it stands from its usual lead over the others."""
         return slice_grid(self._repo, limit, lens=lens, revision=revision, where=where, metric=metric)
@@ -331,7 +331,7 @@ class Workspace:
         a: str,
         b: str,
         against: str | Lens = "",
-        limit: int | None = None,
+        limit: Limit | None = None,
         *,
         lens: str | Lens = "",
         revision: str = "draft",
@@ -425,7 +425,7 @@ class Workspace:
         self,
         queue: str = "all",
         runs: tuple[str, ...] = (),
-        limit: int | None = None,
+        limit: Limit | None = None,
         *,
         lens: str | Lens = "",
         revision: str = "draft",
@@ -445,7 +445,7 @@ class Workspace:
         """Some of a queue's cases, as they are now. The same as `queue.page`."""
         return Records(queue.page(start, stop))
 
-    def listing(self, view: View, limit: int | None = None) -> Listing:
+    def listing(self, view: View, limit: Limit | None = None) -> Listing:
         """A queue's ids with the reason for each, without reading the results."""
         return list_queue(self._repo, view, limit)
 
@@ -468,7 +468,7 @@ class Workspace:
         """Rename a tag. Renaming to a tag that exists merges the two."""
         return rename_tag(self._repo, old, new)
 
-    def more_like(self, view: View, label: str = "", limit: int = 20, first: Sequence[str] = ()) -> Alike:
+    def more_like(self, view: View, label: str = "", limit: Limit = 20, first: Sequence[str] = ()) -> Alike:
         """The cases most like `view.like` and those that have a label, unlike `view.unlike`, and about how many remain.
 
         While any of the ids in `first` has no answer, those are given instead.
@@ -886,7 +886,7 @@ class Workspace:
         """The cases of a queue that one decision can cover, each with its `version`."""
         return versions_in(self._repo, queue)
 
-    def completions(self, text: str, limit: int = 8) -> list[str]:
+    def completions(self, text: str, limit: Limit = 8) -> list[str]:
         """Ways to finish the last word of a filter, each as the whole filter."""
         return completions(self._repo, text, limit)
 

@@ -78,7 +78,7 @@ def test_ctrl_c_ends_cleanly(ws):
     with subprocess.Popen(words, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         assert "torn" in process.stderr.readline()
         process.send_signal(signal.SIGINT)
-        assert process.stderr.read() == "Interrupted. Nothing is half recorded.\n"
+        assert process.stderr.read() == "Interrupted. The workspace is intact.\n"
     assert process.returncode == 130
     with FileLock(ws.path / "lock", timeout=0):
         assert Workspace(ws.path, warn=lambda message: None).log_length() == 2

@@ -61,9 +61,9 @@ async def test_reveal_promote_export_and_replenish(using, demo, tmp_path):
         await user.press("p")
         assert "5 cases will become diagnostic fixtures" in user.words
         await user.press("enter", "4")
-        assert "to understand it" in user.screen and "Owed 1 group" in user.words
+        assert "to understand it" in user.screen and "To replace 1 exposed group" in user.words
         await user.press("f", "enter", "r", str(SAMPLE_DATA / "candidates.csv"), "enter", "enter")
-        assert "Owed 0 groups" in user.words
+        assert "To replace 0 exposed groups" in user.words
     for path in (demo.path / "fixtures.jsonl", tmp_path / "fixtures/fixtures.jsonl"):
         fixtures = [json.loads(line) for line in path.read_text().splitlines()]
         assert len(fixtures) == 5 and case_id in [fixture["case_id"] for fixture in fixtures]
@@ -85,7 +85,7 @@ async def test_from_a_preference_to_a_lens_that_agrees(using, demo):
     demo.remove_lens("risk-weighted", "start without it")
     async with using(demo) as user:
         await user.press("p", "birch", "enter", "atlas", "enter", "never misses fraud", "enter")
-        assert "violated" in user.screen and "risk=high" in user.screen
+        assert "disagrees" in user.screen and "risk=high" in user.screen
         await user.press("enter")
         assert "Rank by this from now on" in user.screen and demo.lens().name == "overall"
         await user.press("enter")

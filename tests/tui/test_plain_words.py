@@ -42,6 +42,7 @@ async def test_a_dispute_offers_each_side_beside_the_case(using, small, table):
     async with using(small) as user:
         await user.press("3", "enter")
         assert f"{author} corrected q1 to b" in user.words and "question 1" in user.screen
+        assert f"{author} imported the label c for q1" in user.words
         await user.press("enter", "enter")
         assert "Nothing is open" in user.screen
     assert small.show("q1").references == ["b"]

@@ -76,6 +76,12 @@ def test_an_audit_calls_no_gap_a_lead_until_it_is_settled(judged):
         assert (" leads " in said) == found.gaps[0].settled and "ahead" not in said
 
 
+def test_an_overturned_judge_is_one_finding_though_the_grades_turn_the_draft_too(judged, cli):
+    grade(judged, 120)
+    assert {"audit", "revision"} <= {one.kind for one in judged.conflicts().conflicts}
+    assert "in original" not in cli("conflicts").stdout and "revision and original" in cli("conflicts").stdout
+
+
 def test_a_comparison_says_what_the_grades_make_of_it(judged):
     assert "audit" not in judged.compare("wordy", "terse").sentence
     grade(judged, 50)
@@ -191,7 +197,7 @@ def test_it_does_not_speak_for_cases_that_it_cannot_draw(ws):
     ws.start_audit(lens="narrow")
     grade(ws)
     assert ws.rank().runs[0].audited is None and ws.rank(lens="narrow").runs[0].audited
-    with pytest.raises(TriageError, match="cannot speak"):
+    with pytest.raises(TriageError, match="says nothing"):
         ws.audit(lens="overall")
 
 

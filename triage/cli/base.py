@@ -3,6 +3,7 @@
 import inspect
 import os
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -73,12 +74,30 @@ def _writing_to(stream: TextIO) -> Iterator[None]:
         # Or Python would complain once more, on flushing at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
         if not isinstance(error, BrokenPipeError):
-            raise TriageError(f"The output cannot be written: {error.strerror}. What was recorded stands.") from None
+            raise TriageError(
+                f"The output cannot be written: {error.strerror}. Anything that was recorded is kept."
+            ) from None
+
+
+def _pasteable(message: str) -> str:
+    """A message whose commands name the workspace, if this one did."""
+    given = before_command.get("workspace")
+    return message.replace("`triage", f"`triage -w {shlex.quote(str(given))}") if given else message
+
+
+def _with_pasteable_commands(line: "Text") -> "Text":
+    from triage.views.layout import COMMAND
+
+    if before_command.get("workspace"):
+        for start in sorted((span.start for span in line.spans if span.style == COMMAND), reverse=True):
+            head, program, rest = line.divide([start, start + len("`triage")])
+            line = head + _pasteable(program.plain) + rest
+    return line
 
 
 def warn(message: str) -> None:
     with suppress(TriageError), _writing_to(sys.stderr):
-        print(visible(message), file=sys.stderr)
+        print(visible(_pasteable(message)), file=sys.stderr)
 
 
 def goes_on() -> bool:
@@ -104,12 +123,12 @@ def print_lines(view: "Callable[[int], list[Text]]", to_stderr: bool = False) ->
         from rich.console import Console
 
         console = Console(file=stream, markup=False, emoji=False, highlight=False)
-        lines = view(console.width)
+        lines = list(map(_with_pasteable_commands, view(console.width)))
         progress.stop()
         for start in range(0, len(lines), LINES_AT_ONCE):
             console.print(*lines[start : start + LINES_AT_ONCE], sep="\n", soft_wrap=True)
     else:
-        lines = view(UNBOUNDED)
+        lines = list(map(_with_pasteable_commands, view(UNBOUNDED)))
         with _writing_to(stream):
             stream.writelines(f"{line.plain.rstrip()}\n" for line in lines)
 
@@ -182,6 +201,7 @@ def with_shared_options(function: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(function)
     def run(**values: Any) -> None:
+        before_command["workspace"] = values.get("workspace") or before_command.get("workspace")
         for name, kind in shared.items():
             values[name] = kind(**{field.name: values.pop(field.name) for field in fields(kind)})
         with _failing_cleanly():
@@ -217,7 +237,7 @@ def _failing_cleanly() -> Iterator[None]:
             raise
     except (KeyboardInterrupt, Exception) as error:
         if is_ctrl_c(error):
-            warn("Interrupted. Nothing is half recorded.")
+            warn("Interrupted. The workspace is intact.")
             raise typer.Exit(130) from None
         if (message := explained(error)) is None:
             raise

@@ -37,7 +37,8 @@ def _unsorted_issues(repo: Repository, closed: bool = False, prefix: str = "") -
     ids = history.position if closed else _unfinished(state)
     # In the log's order, which is also their order in memory and nearly their order by time.
     places = sorted(history.position[entry_id] for entry_id in ids if entry_id.startswith(prefix))
-    disputes = [_disputed(dispute, state) for dispute in state.disputes.values()]
+    upstream = _imported_labels(repo, [dispute.case for dispute in state.disputes.values() if not dispute.acts])
+    disputes = [_disputed(dispute, state, upstream.get(dispute.case, [])) for dispute in state.disputes.values()]
     disputes += [_disputed_setting(dispute, state) for dispute in disputed_settings(state)]
     filed = (_filed(history.entries[place], history, state) for place in places)
     return [*disputes, *filter(None, filed)]
@@ -97,7 +98,9 @@ def _refuse_outdated(repo: Repository, proposal: Entry, state: State) -> None:
         case _:
             return
     if changed:
-        raise TriageError("What this proposal rests on has changed since it was made. Reject it, and propose it again.")
+        raise TriageError(
+            "What this proposal would change has itself changed since it was made. Reject it, and propose it again."
+        )
 
 
 def _refuse_outdated_scores(repo: Repository, proposal: Entry, state: State) -> None:
@@ -169,8 +172,18 @@ def _holds_out(entry: Entry, change: Change, state: State) -> bool:
     return change.action == "quarantine" and act is not None and act.entry.id == entry.id
 
 
-def _disputed(dispute: Dispute, state: State) -> Issue:
-    older, newer = dispute_text.sides(dispute, state)
+def _imported_labels(repo: Repository, case_ids: list[str]) -> dict[str, list[str]]:
+    """The references that the latest import gave to some cases. A sealed or redacted case has none."""
+    if not case_ids:
+        return {}
+    snapshot = repo.snapshot()
+    rows = snapshot.cases.rows_of(case_ids)
+    records = snapshot.content.read(snapshot.content.cases(rows[rows >= 0]), "place", "case_id, imported_reference")
+    return {record["case_id"]: record["imported_reference"] or [] for record in records}
+
+
+def _disputed(dispute: Dispute, state: State, imported: list[str]) -> Issue:
+    older, newer = dispute_text.sides(dispute, state, imported)
     return _dispute_issue(dispute.id, [dispute.case], older, newer, dispute.entry)
 
 

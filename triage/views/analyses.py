@@ -1,6 +1,5 @@
 """Conflicts, comparisons, lenses, diffs and the gate."""
 
-import shlex
 from collections.abc import Iterator
 
 from rich.text import Text
@@ -11,14 +10,21 @@ from triage.records.diff import Diff
 from triage.records.gate import Check
 from triage.records.lenses import LensReport, Preferences, Proposal
 from triage.text import count, format_p, listed, one_line
+from triage.views import hints
 from triage.views.boards import interval_bar, ranking_lines, span_of
 from triage.views.cause_text import causes_in_words
-from triage.views.layout import ACCENT, BAD, GOOD, QUIET, WARN, Cell, Lines, cell, grid, heading, paragraph
+from triage.views.layout import ACCENT, BAD, GOOD, QUIET, WARN, Cell, Lines, cell, grid, heading, paragraph, sentence
 from triage.views.likeness_text import label_wins
 from triage.views.log_text import describe_lens
 
 NOTHING_TO_SEARCH = "A conflict takes two runs with different scores, and a field, metric or lens to compare them on."
-PARTS = ("labels", "scorer", "quarantined", "added", "other")
+PARTS = {
+    "labels": "corrections and grades",
+    "scorer": "another way of scoring",
+    "quarantined": "cases taken out or brought back",
+    "added": "new cases",
+    "other": "all the rest",
+}
 
 
 def cause_label(conflict: Conflict) -> Text:
@@ -77,8 +83,8 @@ def outcome_rows(found: Comparison) -> list[tuple[str, int]]:
 def deciding_sentence(found: Comparison) -> str:
     if not found.deciding:
         return "The two are level, so no case decides the order"
-    sentence = f"{count(found.deciding, 'case decides', 'cases decide')} the order"
-    return sentence if found.exact else f"About {sentence}"
+    words = f"{count(found.deciding, 'case decides', 'cases decide')} the order"
+    return words if found.exact else f"About {words}"
 
 
 def gap_rows(found: Comparison, width: int) -> Lines:
@@ -109,8 +115,8 @@ def _against_lines(other: GapElsewhere, width: int) -> Lines:
     figures = f"{other.signed(other.gap)} ({other.interval(other.low, other.high, signed=True)}, {format_p(other.p)})"
     swing = "" if other.swing is None else f", a swing of {other.signed(other.swing)}"
     cases = [[part.case_id, other.signed(part.contribution)] for part in other.contributions[:10]]
-    sentence = f"The gap is {figures}{swing}.{' These cases count for most:' if cases else ''}"
-    return [heading("Against", other.caption), *paragraph(sentence, width), *grid(cases, "<>", width)]
+    words = f"The gap is {figures}{swing}.{' These cases count for most:' if cases else ''}"
+    return [heading("Against", other.caption), *paragraph(words, width), *grid(cases, "<>", width)]
 
 
 def comparison_lines(found: Comparison, width: int) -> Lines:
@@ -151,7 +157,7 @@ def lens_lines(report: LensReport, width: int) -> Lines:
     title = heading(report.lens.name + (" (the default)" if report.default else ""), describe_lens(report.lens))
     lines = [*paragraph(title, width), *mix_lines(report, width), Text(), *ranking_lines(report.ranking, width)]
     if report.proposed:
-        lines += paragraph(f"This is a proposal. It takes effect with `triage accept {report.id[:8]}`.", width)
+        lines += paragraph(f"This is a proposal. It takes effect with {hints.accept(report.id)}.", width)
     return lines
 
 
@@ -166,7 +172,7 @@ def wishes_lines(found: Preferences, width: int) -> Lines:
     total = len(found.preferences)
     rows: list[list[Cell]] = [
         [
-            cell("✗ violated", BAD) if preference.violated else cell("✓ agrees", GOOD),
+            cell("✗ disagrees", BAD) if preference.violated else cell("✓ agrees", GOOD),
             f"{preference.winner} over {preference.loser}",
             cell(f"{preference.author}: {preference.reason}", QUIET),
         ]
@@ -182,10 +188,12 @@ def wishes_lines(found: Preferences, width: int) -> Lines:
 
 def preferences_lines(found: Preferences, width: int) -> Lines:
     if not found.preferences:
-        return [Text("There are no preferences yet. Record one with `triage prefer B --over A --reason TEXT`.")]
+        return paragraph(
+            "There are no preferences yet. Record one with `triage prefer B --over A --reason TEXT`.", width
+        )
     lines, total = wishes_lines(found, width), len(found.preferences)
     if found.proposals:
-        lines += [Text(), heading("Proposals", "adopt one with `triage lens adopt NUMBER`")]
+        lines += [Text(), heading("Proposals") + sentence("  adopt one with `triage lens adopt NUMBER`", QUIET)]
     for number, proposal in enumerate(found.proposals, 1):
         lines += [
             cell(f"{number}  {proposal.change}"),
@@ -193,13 +201,21 @@ def preferences_lines(found: Preferences, width: int) -> Lines:
         ]
     for stated in (stated for stated in found.preferences if stated.violated and stated.wins):
         lines += [Text(), *paragraph(f"{label_wins(stated)}:", width)]
-        runs = shlex.join(["--run", stated.winner, "--run", stated.loser])
-        lines.append(cell(f"  triage cases --queue regressions {runs}; triage cases --like CASE", QUIET))
+        wins = hints.command("cases", "--queue", "regressions", "--run", stated.winner, "--run", stated.loser)
+        lines += paragraph(
+            f"{wins} lists them, and `triage cases --like CASE` finds more like one.", width, QUIET, "  "
+        )
     return lines
 
 
 def diff_parts(diff: Diff) -> list[str]:
     return [part for part in PARTS if part != "other" or any(run.other for run in diff.runs)]
+
+
+def parts_note(diff: Diff) -> str:
+    """What the columns of a diff that hold something mean."""
+    used = [f"{part} ({PARTS[part]})" for part in PARTS if any(getattr(run, part) for run in diff.runs)]
+    return f"Each change is split by its source: {listed(used)}." if used else "No score changed."
 
 
 def diff_table(diff: Diff) -> tuple[list[str], list[list[str]]]:
@@ -256,7 +272,11 @@ def diff_lines(diff: Diff, width: int) -> Lines:
         Text(),
         heading("All cases", population_sentence(diff.cases_before, diff.cases_after, diff.population_changed)),
     ]
-    lines += [*grid(rows, "<" + ">" * (len(header) - 1), width, header), Text()]
+    lines += [
+        *grid(rows, "<" + ">" * (len(header) - 1), width, header),
+        *paragraph(parts_note(diff), width, QUIET),
+        Text(),
+    ]
     for text, style in [*((turn.sentence, "") for turn in diff.reversals), *((note, WARN) for note in diff.notes)]:
         lines += paragraph(text, width, style)
     if not diff.reversals:

@@ -4,7 +4,7 @@ from rich.text import Text
 
 from triage.records.audit import Audit, AuditedGap, Verdicts
 from triage.text import one_line
-from triage.views import audit_text
+from triage.views import audit_text, hints
 from triage.views.boards import WIDEST_BAR, interval_bar, span_of
 from triage.views.layout import ACCENT, GOOD, QUIET, WARN, Cell, Lines, cell, fitted, grid, heading, paragraph
 from triage.views.names import short_names
@@ -52,11 +52,11 @@ def telling_gaps(found: Audit) -> list[AuditedGap]:
 def gap_state(gap: AuditedGap) -> str:
     if gap.settled:
         return "overturned" if gap.is_reversed else "settled"
-    return f"{gap.more_grades:,} more" if gap.more_grades else "open"
+    return f"needs {gap.more_grades:,} more" if gap.more_grades else "open"
 
 
 def gap_table(found: Audit, width: int) -> Lines:
-    names = _names(found, (width - 52) // 2)
+    names = _names(found, (width - 58) // 2)
     rows: list[list[Cell]] = [
         [
             f"{names[gap.runs[0]]} − {names[gap.runs[1]]}",
@@ -103,7 +103,9 @@ def metric_table(found: Audit, width: int) -> Lines:
         ]
         for one in found.metrics
     ]
-    return grid(rows, "<>>>>", width, ["metric", "pairs as graded", "agrees", "κ", "r"]) if len(rows) > 1 else []
+    return (
+        grid(rows, "<>>>>", width, ["metric", "pairs in the right order", "agrees", "κ", "r"]) if len(rows) > 1 else []
+    )
 
 
 def audit_lines(found: Audit, width: int) -> Lines:
@@ -112,7 +114,9 @@ def audit_lines(found: Audit, width: int) -> Lines:
         findings.append(f"{audit_text.proposal(found)} {audit_text.make_main(found)}")
     notes = audit_text.caveats(found)
     if not (found.complete or found.settled or found.frozen):
-        notes.append(f"`triage cases --queue audit` lists the next outputs. {audit_text.how_to_grade(found.metric)}")
+        notes.append(
+            f"{hints.list_queue('audit', found)} lists the next outputs. {audit_text.how_to_grade(found.metric)}"
+        )
     state = audit_text.state_of_order(found)
     parts = [
         [heading(f"Audit of {found.metric}", audit_text.progress(found)), *paragraph(found.caption, width, QUIET)],

@@ -26,15 +26,15 @@ def out_of_reach(metric: str, context: ScoreContext, is_release: bool) -> str:
     if is_release:
         return f"{context.revision} kept the audit of {metric} only for the lenses that it had, with no filter."
     return (
-        f"The audit of {metric} gives the mean of its runs' grades on the cases that it draws from, and cannot speak "
-        f"for {context.metric} {context.phrase}. Start one for other runs or another lens with `triage audit start`."
+        f"The audit of {metric} estimates a plain mean, for the runs and cases that it sampled, so it says nothing "
+        f"of {context.metric} {context.phrase}. Start one for other runs or another lens with `triage audit start`."
     )
 
 
 def cannot_gate(baseline: str, candidate: str) -> str:
     return (
-        f"The audit has too few grades on {baseline} and {candidate} to check by: it needs {FEWEST_TO_GATE}, and both "
-        "runs. `triage cases --queue audit` lists the outputs to grade."
+        f"The audit has too few grades to check {candidate} against {baseline}: it must cover both runs, with at "
+        f"least {FEWEST_TO_GATE} grades. `triage cases --queue audit` lists the outputs to grade."
     )
 
 
@@ -47,7 +47,8 @@ def to_grade(outputs: int) -> str:
 
 
 def how_to_grade(metric: str) -> str:
-    return f"Grade them blind on the screens (`triage`, then A), or with `triage grade --metric {shlex.quote(metric)}`."
+    grade = f"`triage grade CASE --run RUN --as GRADE --metric {shlex.quote(metric)}`"
+    return f"Grade them blind on the screens (`triage open`, then A), or with {grade}."
 
 
 def judged_and_graded(run: str, context: ScoreContext, judged: float, grade: float) -> str:
@@ -148,12 +149,13 @@ def reversal_evidence(found: Audit, gap: AuditedGap) -> str:
 
 def bias(found: Audit, one: Bias) -> str:
     where, rest = {
-        "run": (f"{one.name}'s outputs", "the others'"),
+        "run": (f"{one.name}'s outputs", "the other runs'"),
         "slice": (one.name, "the rest"),
         "length": (f"outputs over {one.name} characters", "shorter ones"),
     }[one.kind]
     kinder = (one.offset > one.elsewhere) != found.lower_is_better
-    figures = f"{found.signed(one.offset)} from the grades, against {found.signed(one.elsewhere)} on {rest}"
+    here, there = (f"{found.size(off)} too {'high' if off >= 0 else 'low'}" for off in (one.offset, one.elsewhere))
+    figures = f"it scores them {here}, and {rest} {there}"
     return f"The judge is {'kinder to' if kinder else 'harder on'} {where}: {figures} ({format_p(one.p)})."
 
 
@@ -162,7 +164,7 @@ def proposal(found: Audit) -> str:
     if best.pairs <= own.pairs:
         return f"{best.metric} follows the grades more closely than {own.metric} does."
     pairs = f"{best.pairs} of {count(len(found.gaps), 'pair')} as the grades do"
-    return f"{best.metric} orders {pairs}, and {own.metric} {own.pairs}."
+    return f"{best.metric} orders {pairs}, and {own.metric} only {own.pairs}."
 
 
 def make_main(found: Audit) -> str:

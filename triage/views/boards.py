@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 from rich.text import Text
 
+from triage.filter_syntax import equality
 from triage.records.rankings import Ranking, RunSlices
-from triage.records.scores import Effect
+from triage.records.scores import Effect, RunShift
 from triage.text import count, listed
-from triage.views import slopes
+from triage.views import hints, slopes
 from triage.views.layout import ACCENT, QUIET, WARN, Cell, Lines, cell, fitted, grid, heading, paragraph
 from triage.views.metrics import no_direction
 from triage.views.names import LONG_NAME, short_names
@@ -146,7 +147,7 @@ def harness_sentences(ranking: Ranking) -> list[str]:
 def lacking_lines(ranking: Ranking, width: int) -> Lines:
     texts = (
         f"{count(number, 'case')} {'lacks' if number == 1 else 'lack'} {field}, which this lens reads. "
-        f"Fill it in from `triage cases --where {field}=`."
+        f"{hints.command('cases', '--queue', 'all', '--where', equality(field, ''))} lists them."
         for field, number in ranking.lacking.items()
     )
     return [line for text in texts for line in paragraph(text, width, WARN)]
@@ -157,7 +158,26 @@ def _order_lines(ranking: Ranking, width: int) -> Lines:
     scores = [round(run.score, 9) for run in ranking.runs if run.rank and run.score is not None]
     if scores == sorted(scores, reverse=not ranking.lower_is_better):
         return []
-    return paragraph("Runs are in order of their score at worst, where unknown results are failures.", width, QUIET)
+    return paragraph('Runs are in order of their score "at worst", so that missing results cannot help.', width, QUIET)
+
+
+def _remark_lines(ranking: Ranking, width: int) -> Lines:
+    """What the remarks beside the runs mean, and what to do about them."""
+    runs, notes = ranking.runs, []
+    if runs and all(run.score is None for run in runs) and ranking.lens != "holdout":
+        notes.append(f"Nothing has a score yet. {hints.list_queue('ungraded', ranking)} lists the outputs to grade.")
+    elif any(run.partial for run in runs):
+        notes.append("A partial run has no score on too many of the cases to be ranked. Run or grade those cases.")
+    if any(
+        run.caveat and ranking.figure(run.worst) != ranking.figure(run.score) for run in runs if run.worst is not None
+    ):
+        notes.append('"At worst" is the score if every error and missing result is a failure.')
+    if any(run.stale for run in runs):
+        notes.append(
+            "A stale result is left out because its case has changed since it was scored. "
+            f"{hints.list_queue('stale', ranking)} lists those to grade or run again."
+        )
+    return [line for note in notes for line in paragraph(note, width, QUIET)]
 
 
 def ranking_lines(ranking: Ranking, width: int) -> Lines:
@@ -173,12 +193,13 @@ def ranking_lines(ranking: Ranking, width: int) -> Lines:
         for run in ranking.runs
     ]
     table = grid(rows, "<<>>><", max(width, 120), ["rank", "run", "score", "95% interval", "cases", ""])
-    body = table if rows else [Text("There are no runs yet. Add one with `triage import FILE`.")]
+    body = table if rows else paragraph(f"There are no runs yet. {hints.IMPORT_RUNS}", width)
     return [
         *paragraph(ranking.caption, width, QUIET),
         *suite_lines(ranking, width),
         *body,
         *_order_lines(ranking, width),
+        *_remark_lines(ranking, width),
         *(paragraph(no_direction(ranking.metric), width, WARN) if ranking.direction_unknown else []),
         *lacking_lines(ranking, width),
         *(line for text in harness_sentences(ranking) for line in paragraph(text, width, WARN)),
@@ -206,6 +227,14 @@ def slices_lines(found: RunSlices, width: int) -> Lines:
     return [*paragraph(found.caption, width, QUIET), title, *slice_rows(found, width)]
 
 
+def _move(run: RunShift) -> str:
+    if run.place_before == run.place_after:
+        return ""
+    if run.place_before and run.place_after:
+        return f"#{run.place_before} → {run.place_after}"
+    return f"now #{run.place_after}" if run.place_after else "now unranked"
+
+
 def effect_lines(effect: Effect | None, width: int, most: int | None = None) -> Lines:
     """The runs whose score or place moves, those that change place first when room is short."""
     if effect is None:
@@ -219,12 +248,9 @@ def effect_lines(effect: Effect | None, width: int, most: int | None = None) -> 
     rows: list[list[Cell]] = [
         [
             names[run.run],
-            f"{effect.figure(run.before, 2)} → {effect.figure(run.after, 2)}",
+            " → ".join("no score" if score is None else effect.figure(score, 2) for score in (run.before, run.after)),
             cell(effect.step(run.change) if run.change else "", QUIET),
-            cell(
-                f"#{run.place_before or '–'} → {run.place_after or '–'}" if run.place_before != run.place_after else "",
-                "bold",
-            ),
+            cell(_move(run), "bold"),
             cell(f"{run.stale:,} stale" if run.stale else "", WARN),
         ]
         for run in shown

@@ -12,7 +12,7 @@ from triage.text import count, format_p, listed
 NEXT_STEPS: dict[Cause, str] = {
     "metric": "Decide which way of scoring matches what users want, and make it the default lens.",
     "data": "If such cases matter more in real use, make a lens that counts them more, or add more like them.",
-    "labels": "Read these cases, and correct the references that are wrong.",
+    "labels": "Read these cases, and check their references and grades.",
     "coverage": "Find out why the results are missing or blank, and run those cases again.",
     "noise": "Do not act on this order alone; more cases would settle it.",
 }
@@ -42,7 +42,8 @@ def already_chosen(lens: str) -> str:
 
 
 def same_finding(evidence: str, kind: Kind, where: str) -> str:
-    return f"{evidence} They also change places on {where}{' alone' if kind == 'slice' else ''}."
+    place = {"slice": f"on {where} alone", "revision": f"between this revision and {where}"}.get(kind, f"on {where}")
+    return f"{evidence} They also change places {place}."
 
 
 def causes_in_words(conflict: Conflict) -> str:
@@ -117,7 +118,7 @@ def cases_moved(cases: int) -> Reason:
 
 
 def decisions_differ(cases: int) -> Reason:
-    return Reason("labels", f"Decisions on {count(cases, 'case')} differ")
+    return Reason("labels", f"Corrections, grades or quarantines differ on {count(cases, 'case')}")
 
 
 def other_scorer(cases: int) -> Reason:

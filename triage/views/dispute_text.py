@@ -6,16 +6,18 @@ from msgspec.structs import asdict
 
 from triage.log import events
 from triage.log.state import Dispute, Edit, Setting, State
+from triage.text import one_line
 from triage.views.log_text import describe_changes, describe_event, describe_lens, format_setting, run_name
 from triage.views.metrics import describe_setting
 
 
-def sides(dispute: Dispute, state: State) -> tuple[str, str]:
-    """The older and the newer side of a dispute about a case."""
+def sides(dispute: Dispute, state: State, imported: list[str]) -> tuple[str, str]:
+    """The older and the newer side of a dispute about a case. `imported` is its reference in the latest import."""
     decided = [f"{act.entry.author} {describe_changes([act.change], state)}" for act in dispute.acts]
     if not decided:
-        return _correction(dispute.case, state), f"the new upstream label, which {dispute.entry.author} imported"
-    older, newer = decided if len(decided) == 2 else ["left it as it was", *decided]
+        label = f"the label {one_line(' or '.join(imported))}" if imported else "another label"
+        return _correction(dispute.case, state), f"{dispute.entry.author} imported {label} for {dispute.case}"
+    older, newer = decided if len(decided) == 2 else ["someone else left it as it was", *decided]
     return older, newer
 
 

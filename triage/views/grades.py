@@ -4,6 +4,7 @@ from rich.text import Text
 
 from triage.records.grades import Agreement, Grading
 from triage.text import count, one_line
+from triage.views import hints
 from triage.views.layout import QUIET, Cell, Lines, grid, paragraph
 
 
@@ -17,9 +18,11 @@ def grading_lines(grading: Grading, width: int) -> Lines:
     for pair in grading.agreements:
         lines += paragraph(agreement_sentence(pair), width)
     if grading.disagreements:
-        lines += paragraph("`triage cases --queue grade-disagreements` lists where they differ.", width, QUIET)
+        lines += paragraph(f"{hints.list_queue('grade-disagreements', grading)} lists where they differ.", width, QUIET)
     elif not grading.reviewers:
-        lines += paragraph("Nothing is graded yet. `triage cases --queue ungraded` lists the cases.", width, QUIET)
+        lines += paragraph(
+            f"Nothing is graded yet. {hints.list_queue('ungraded', grading)} lists the cases.", width, QUIET
+        )
     return lines
 
 

@@ -1,6 +1,12 @@
-"""The next steps that the core's messages suggest. The core spells no command or option itself."""
+"""The next steps that the core's messages suggest. The core spells no command or option itself.
+
+A command stands between backticks, and a word in capitals is for the user to fill in.
+"""
 
 import shlex
+from itertools import chain
+
+from triage.records.scores import ScoreContext
 
 # Starting
 START = "Start one with `triage open FILE`, or try `triage demo`."
@@ -10,17 +16,22 @@ LIST_CASES = "`triage cases` lists the ids."
 # Importing
 CONFIRM_IMPORT = "Go on with --yes, or use another workspace."
 MATCH_BY_CONTENT_OR_UPDATE = (
-    "If ids are positions in another order, import every run with --by-content; if the dataset changed, use --update."
+    "If the ids are only row numbers, import every run with --by-content, which matches cases by their input. "
+    "If the dataset has changed, take the new version with --update."
 )
 UPDATE_REFERENCES = "Take the new ones with --update."
 UPDATE_FIELDS = "--update takes the new values."
 MATCH_BY_CONTENT_OR_OMIT = (
-    "If ids are positions in another order, import with --by-content; if not, leave those cases out."
+    "If the ids are only row numbers, import with --by-content, which matches cases by their input. "
+    "If not, leave those cases out."
 )
-OMIT_INPUT_COLUMN = "If the ids are those of `triage export --holdout`, import the results without their input column."
+OMIT_INPUT_COLUMN = "If the ids come from an export of the holdout, import the results without their input column."
 RENAME_OR_REPLACE_RUN = "Add these as another run with --run NAME, or overwrite the old ones with --replace."
 REPLACE_SCORES = "To put these in their place, import their file with --replace. Outputs and grades stay."
-RESCORE_INSTEAD = "--scorer is for outputs that come without scores. To rescore a run, use `triage scorer set`."
+RESCORE_INSTEAD = (
+    "--scorer is for outputs that come without scores, and these have some. "
+    "To replace them, import without it, then use `triage scorer set NAME`."
+)
 UPDATE_EXPOSES = "--update would expose them"
 NAME_SCORER_FILE = "Give --scorer FILE.py:FUNCTION, or another scorer."
 MAP_SCORE_OR_REFERENCE = "Name the column with --map score=COLUMN or --map reference=COLUMN, or give --cases FILE."
@@ -28,37 +39,37 @@ SAY_TEXT_OR_INDEX = (
     "Say which with --scorer choice (text), --scorer choice:0 (0 is the first choice) or --scorer choice:1."
 )
 SAY_FIRST_INDEX = "Say --scorer choice:0 if 0 is the first choice, or --scorer choice:1 if 1 is."
-OTHER_SCORER = "--scorer picks another."
+OTHER_SCORER = "To score them another way, use --scorer."
 CHECK_COLUMNS_OR_SCORER = "Check which columns are the output and the reference, or name another scorer with --scorer."
-DIRECTION_SAYS = "--direction does."
+DIRECTION_SAYS = "Say which with --direction higher or --direction lower."
 FIX_RANGE = "Give the right --range, or name a number that stands for no score with --unscored."
 GRADE_HERE = "New outputs wait for your grades, in the queue ungraded."
 GRADE_OR_MAP = (
-    "These outputs have no scores and no references, so they wait for your grades: `triage open`, or `triage grade`. "
-    "If a column holds either, name it with --map score=COLUMN or --map reference=COLUMN."
+    "These outputs have no scores and no references, so they wait for your grades, in the queue ungraded "
+    "(`triage open`). If a column does hold either, name it with --map score=COLUMN or --map reference=COLUMN."
 )
 
 # Lenses, metrics and queues
 FEWER_FIELDS = "Choose fewer fields with --by."
-EDIT_LENS = "Change it with `triage lens edit`."
+EDIT_LENS = "Change it with `triage lens edit NAME`."
 NAME_TWO_RUNS = "Name them: --run A --run B."
 SAY_WHAT_TO_SET = "Say what to set: --direction, --range, --pass or --main."
 PASS_TAKES_NUMBER = "--pass takes a number."
 FIT_PASS_AND_RANGE = "Give --pass and --range that fit each other."
 INCLUDE_BY_FIELD = "Give one that is, as in `triage policy set inclusion lang=en`."
-COMPARE_ON_HOLDOUT = "Use `triage compare` on it."
+COMPARE_ON_HOLDOUT = "Compare two runs on it with `triage compare A B --lens holdout`."
 
 # Decisions
 GIVE_REASON = "Say why with --reason TEXT."
 ISSUES_COMMAND = "triage issues"
 REDO = "`triage redo` brings back the latest."
 UNDO_UPDATE = "Undo that update (`triage log` has its id), or import the case again with --cases."
-CHANGE_POLICY = "Change that with `triage policy set`."
+CHANGE_POLICY = "Change that with `triage policy set inclusion FILTER`."
 RANGE_OPTION = "--range LOW..HIGH"
 CONFIRM = "Go on with --yes."
 
 # The holdout
-MAKE_HOLDOUT = "Make one with `triage split --holdout 0.2`."
+MAKE_HOLDOUT = "Make one with `triage split --holdout 0.2 --reason TEXT`."
 SAY_HOW_MANY_GROUPS = "To grow the holdout anyway, say by how many with --groups N."
 NAME_TRAINING_FILE = "Name one with --train FILE."
 IMPORT_CASES = "Import them with --cases FILE."
@@ -69,17 +80,32 @@ RAISE_REVEAL_BUDGET = "`triage policy set reveal-budget N` raises it."
 # Exporting
 ADD_QUEUE_OR_RESULTS = "Add --queue NAME or --results."
 EXPORT_HOLDOUT = "Export the holdout with --holdout."
-MAKE_FIXTURES = "Make some with `triage promote CASE`."
-SEAL_CASES = "Make a holdout with `triage split --holdout 0.2`."
+MAKE_FIXTURES = "Make some with `triage promote CASE --reason TEXT`."
+SEAL_CASES = "Make a holdout with `triage split --holdout 0.2 --reason TEXT`."
 OVERWRITE = "Choose another name, or overwrite it with --force."
 
 # Options of `triage import` that settle a doubt, for `errors.Choice`
 DIRECTION, MAP, RANGE, SCALE, SCORER = "--direction", "--map", "--range", "--scale", "--scorer"
 RANK_BY = "--rank-by"
 
+_USUAL_SCOPE = {("--metric", "score"), ("--revision", "draft")}
+
+
+def command(*words: str) -> str:
+    """A command that can be pasted, whatever the names in it hold."""
+    return f"`{shlex.join(['triage', *words])}`"
+
+
+def list_queue(queue: str, context: ScoreContext, *runs: str) -> str:
+    """The command that lists a queue of the same cases and scores as some figures are about."""
+    scope = {"--lens": context.lens} if context.lens != "overall" else {"--metric": context.metric}
+    scope |= {"--where": context.where, "--revision": context.revision}
+    given = [option for option in scope.items() if option[1] and option not in _USUAL_SCOPE]
+    return command("cases", "--queue", queue, *chain(*(("--run", run) for run in runs), *given))
+
 
 def rank_by(metric: str) -> str:
-    return f"`triage rank --metric {metric}`"
+    return command("rank", "--metric", metric)
 
 
 def choose_run(name: str) -> str:
@@ -87,22 +113,22 @@ def choose_run(name: str) -> str:
 
 
 def add_default_lens(metric: str) -> str:
-    return f"To rank by it: triage lens add NAME --metric {metric} --default."
+    return f"To rank by it: {command('lens', 'add', 'NAME', '--metric', metric, '--default', '--reason', 'TEXT')}."
 
 
 def see_or_reimport(metric: str) -> str:
-    return f"See it with --metric {metric}, or import the outputs again with --replace --scorer."
+    return f"See it with --metric {shlex.quote(metric)}, or import the outputs again with --replace --scorer."
 
 
 def repair_lens(lens: str) -> str:
     return (
-        f"Bring that back with `triage import --update`, "
-        f"change the lens with `triage lens edit {lens}`, or use --lens overall."
+        "Import what it lacks again with --update, "
+        f"change the lens with {command('lens', 'edit', lens)}, or use --lens overall."
     )
 
 
 def list_repeats(case: str) -> str:
-    return f"`triage show {case}` lists them."
+    return f"{command('show', case)} lists them."
 
 
 def accept(entry_id: str) -> str:
@@ -110,4 +136,6 @@ def accept(entry_id: str) -> str:
 
 
 def show_fields(fields: str) -> str:
-    return f"To show it on every sealed case and filter by it, run `triage policy set visible-fields {fields}`."
+    return (
+        f"To show it on every sealed case and filter by it, run {command('policy', 'set', 'visible-fields', fields)}."
+    )

@@ -1,10 +1,12 @@
 """Columns, names and paragraphs that fit a width. Outside text goes in as `Text`, never as markup."""
 
+import re
 from collections.abc import Sequence
 from io import StringIO
 
 from rich.cells import cell_len
 from rich.console import Console
+from rich.style import Style
 from rich.text import Text
 
 from triage.text import one_line, visible
@@ -12,6 +14,9 @@ from triage.text import one_line, visible
 # Terminal colours, so that they follow the user's palette and each theme. No meaning rests on them alone.
 GOOD, BAD, WARN, ACCENT, QUIET = "green", "red", "yellow", "cyan", "dim"
 GAP = 2
+COMMAND = Style(meta={"command": True})  # marks a command in one of our sentences, and never in a case's text
+_COMMAND = re.compile(r"`triage\b[^`]*`")
+_GLUE = "\U000f0000"  # stands for a command's spaces while lines are broken
 Cell = str | Text
 Lines = list[Text]
 
@@ -50,9 +55,27 @@ def grid(rows: Sequence[Sequence[Cell]], aligns: str, width: int, header: Sequen
     return lines
 
 
+def sentence(words: str, style: str = "") -> Text:
+    """Our own words, with the commands in them marked."""
+    text = Text(visible(words), style)
+    for found in _COMMAND.finditer(text.plain):
+        text.stylize(COMMAND, *found.span())
+    return text
+
+
 def paragraph(text: Cell, width: int, style: str = "", indent: str = "") -> Lines:
-    body = text if isinstance(text, Text) else Text(visible(text), style)
-    return [Text.assemble(indent, line) for line in body.wrap(MEASURER, max(width - cell_len(indent), 8))]
+    """Text broken into lines. A command that fits on a line is not broken, so that it can be pasted."""
+    body, room = text if isinstance(text, Text) else sentence(text, style), max(width - cell_len(indent), 8)
+    commands = [body.plain[span.start : span.end] for span in body.spans if span.style is COMMAND]
+    if not commands:
+        return [Text.assemble(indent, line) for line in body.wrap(MEASURER, room)]
+    body = body.copy()
+    for command in (command for command in commands if cell_len(command) < room):
+        body.plain = body.plain.replace(command, command.replace(" ", _GLUE))
+    lines = [Text.assemble(indent, line) for line in body.wrap(MEASURER, room)]
+    for line in lines:
+        line.plain = line.plain.replace(_GLUE, " ")
+    return lines
 
 
 def heading(title: str, detail: str = "") -> Text:

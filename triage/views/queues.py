@@ -25,6 +25,7 @@ from triage.views.layout import (
     fitted,
     grid,
     heading,
+    paragraph,
 )
 from triage.views.names import middle_cut
 from triage.views.records import fault_rate_sentence
@@ -141,7 +142,7 @@ def queue_lines(listing: Listing, width: int) -> Lines:
     if listing.reviewed:
         total += f", and {listing.reviewed:,} reviewed"
     rate = [Text(fault_rate_sentence(listing.fault_rate))] if listing.fault_rate else []
-    rate += [Text(how_to_grade(listing.metric), QUIET)] if listing.queue == "audit" and rows else []
+    rate += paragraph(how_to_grade(listing.metric), width, QUIET) if listing.queue == "audit" and rows else []
     return [
         heading(queue_title(listing.queue, listing.runs) or " ".join([listing.queue, *listing.runs]), listing.caption),
         *grid(rows, "<><<", width),

@@ -12,8 +12,9 @@ from triage.records.imports import ImportReport
 from triage.records.review import FaultRate, TagRow, Tags
 from triage.records.runs import RunInfo
 from triage.text import count, listed, one_line
+from triage.views import hints
 from triage.views.boards import effect_lines
-from triage.views.layout import ACCENT, BAD, GOOD, QUIET, WARN, Cell, Lines, cell, grid, moment, paragraph
+from triage.views.layout import ACCENT, BAD, GOOD, QUIET, WARN, Cell, Lines, cell, grid, moment, paragraph, sentence
 from triage.views.names import short_names
 
 SHORT_ID = 8
@@ -21,12 +22,10 @@ WIDE_LOG = 100  # columns from which a row of the log has its id and year
 
 
 def receipt_lines(receipt: Receipt, width: int) -> Lines:
-    text = Text.assemble((f"{receipt.id[:SHORT_ID]}  " if receipt.id else "", QUIET), one_line(receipt.summary, 2000))
-    hint = (
-        [Text(f"It takes effect with `triage accept {receipt.id[:SHORT_ID]}`.", QUIET)]
-        if receipt.proposed and receipt.id
-        else []
-    )
+    summary = sentence(one_line(receipt.summary, 2000))
+    text = Text.assemble((f"{receipt.id[:SHORT_ID]}  " if receipt.id else "", QUIET), summary)
+    is_waiting = receipt.proposed and receipt.id
+    hint = paragraph(f"It takes effect with {hints.accept(receipt.id)}.", width, QUIET) if is_waiting else []
     return [*paragraph(text, width), *effect_lines(receipt.effect, width), *hint]
 
 
@@ -77,7 +76,7 @@ def imported_line(report: ImportReport) -> Text:
             return cell(f"Already in {report.workspace}; only the lens is new (entry {report.lens_entry[:SHORT_ID]}).")
         return cell(f"Already in {report.workspace}; nothing changed.")
     if report.proposed:
-        return cell(f"Proposed to import {what}. It takes effect with `triage accept {report.id[:SHORT_ID]}`.")
+        return sentence(f"Proposed to import {what}. It takes effect with {hints.accept(report.id)}.")
     return cell(
         f"Imported {what} into {report.workspace} (entry {report.id[:SHORT_ID]})."
         if report.id
@@ -122,8 +121,7 @@ def entry_details(line: LogLine, width: int) -> Lines:
 
 def issue_row(issue: Issue, brief: bool = False) -> Text:
     """`brief` leaves out what a screen shows beneath it."""
-    kind = "" if issue.evidence.lower().startswith(issue.kind.replace("-", " ")) else issue.kind
-    facts = () if brief else filter(None, (kind, issue.evidence, issue.author))
+    facts = () if brief else filter(None, (issue.evidence or issue.kind, issue.author))
     return Text.assemble(
         (f"{issue.id[:SHORT_ID]}  ", QUIET),
         (f"{issue.status:<11}  ", BAD if issue.status == "disputed" else WARN if issue.status in WAITING else QUIET),
@@ -142,12 +140,12 @@ def holdout_lines(status: HoldoutStatus, width: int) -> Lines:
             if status.detectable is None
             else f"a gap of {status.detectable * (100 if status.rate else 1):.3g} or more",
         ],
-        ["Scored against it", count(status.runs, "run")],
+        ["Scored on it", count(status.runs, "run")],
         ["Exposed", f"{count(status.exposed_groups, 'group')}; reveal budget: {budget}"],
         [
-            "Owed",
+            "To replace",
             cell(
-                count(status.owed, "group") + (", to replace those exposed" if status.owed else ""),
+                count(status.owed, "exposed group"),
                 WARN if status.owed else "",
             ),
         ],
@@ -168,7 +166,7 @@ def exposure_rows(status: HoldoutStatus, width: int) -> Lines:
 def replenished_sentence(done: Replenished) -> str:
     verb = "Added" if done.id or not done.groups else "Would add"
     added = f"{verb} {count(done.groups, 'group')} ({count(len(done.cases), 'case')}) to the holdout"
-    rest = {"turned away": len(done.turned_away), "suitable and not needed": done.spare, "still owed": done.owed}
+    rest = {"turned away": len(done.turned_away), "suitable and not needed": done.spare, "still to replace": done.owed}
     return "; ".join([added, *(f"{number:,} {words}" for words, number in rest.items() if number)]) + "."
 
 
@@ -179,7 +177,7 @@ def replenished_lines(done: Replenished, width: int) -> Lines:
 
 def leaks_lines(found: Leaks, width: int) -> Lines:
     kinds = {
-        "crossing": ("group crosses roles", "groups cross roles"),
+        "crossing": ("group is split between roles", "groups are split between roles"),
         "duplicate": ("set of exact duplicates", "sets of exact duplicates"),
     }
     kinds |= {

@@ -5,6 +5,7 @@ from rich.text import Text
 from triage.records.cases import Case
 from triage.records.since import ChangeCount, ScoreInTime, Since
 from triage.text import one_line
+from triage.views import hints
 from triage.views.layout import ACCENT, BAD, GOOD, QUIET, WARN, Cell, Lines, cell, fitted, grid, heading, paragraph
 from triage.views.names import middle_cut, short_names
 
@@ -104,6 +105,7 @@ def history_lines(case: Case, width: int) -> Lines:
 
 def since_lines(found: Since, width: int) -> Lines:
     chart = chart_lines(found, min(width, 100))
+    listing = hints.list_queue("newly-failing", found, found.baseline, found.run)
     return [
         heading(since_title(found), found.caption),
         *paragraph(found.sentence, width),
@@ -111,5 +113,5 @@ def since_lines(found: Since, width: int) -> Lines:
         *change_rows(found, width),
         *([Text(), *chart] if chart else ()),
         Text(),
-        *paragraph("`triage cases --queue newly-failing`, `fixed` or `still-failing` lists the cases.", width, QUIET),
+        *paragraph(f"{listing} lists the first. The other queues are fixed and still-failing.", width, QUIET),
     ]

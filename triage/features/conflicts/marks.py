@@ -32,16 +32,16 @@ def with_settled_marked(conflicts: list[Conflict], lens: Lens, state: State) -> 
 def with_twins_marked(conflicts: list[Conflict], lens: Lens, state: State) -> list[Conflict]:
     """Of two conflicts that are one finding, mark the one that says less, and name it in the other's evidence."""
     marked = list(conflicts)
-    turning: dict[tuple[str, str], list[int]] = defaultdict(list)
-    turned: dict[str, set[tuple[str, str]]] = defaultdict(set)
+    turning: dict[frozenset[str], list[int]] = defaultdict(list)
+    turned: dict[str, set[frozenset[str]]] = defaultdict(set)
     for place, one in enumerate(conflicts):
-        turned[one.lens].update(one.reversals)
-        for pair in one.reversals:
+        turned[one.lens].update(_pairs(one))
+        for pair in _pairs(one):
             turning[pair].append(place)
     for places in turning.values():
         for kept, folded in permutations(places, 2):
             one, other = marked[kept], marked[folded]
-            if one.same_as or other.same_as or not turned[one.lens] >= set(other.reversals):
+            if one.same_as or other.same_as or not turned[one.lens] >= _pairs(other):
                 continue
             if one.supported >= other.supported and _says_the_same(one, other, lens, state):
                 marked[kept] = replace(one, evidence=cause_text.same_finding(one.evidence, other.kind, other.lens))
@@ -49,11 +49,17 @@ def with_twins_marked(conflicts: list[Conflict], lens: Lens, state: State) -> li
     return marked
 
 
+def _pairs(conflict: Conflict) -> set[frozenset[str]]:
+    return set(map(frozenset, conflict.reversals))
+
+
 def _says_the_same(one: Conflict, other: Conflict, lens: Lens, state: State) -> bool:
     """Whether `one` has the reason for which `other` turns the same pair of runs."""
     match one.kind, other.kind:
         case "audit", "metric":
             return other.lens == GRADE
+        case "audit", "revision":  # the audit's own grades have turned the draft
+            return other.causes == ["labels"]
         case "lens", "lens":  # two lenses that differ only in their limits, say
             return one.gap == other.gap and one.causes == other.causes
         case "lens", "slice":  # unless the slice has found blanks or wrong labels that the lens has not
