@@ -64,6 +64,7 @@ def test_a_refusal_is_one_message_and_exit_2(demo, cli, words, remedy):
     ("code", "unwanted"),
     [
         ("import triage.cli", {"duckdb", "numpy", "textual", "scipy"}),
+        ("import triage.workspace", {"triage.formats.staging", "triage.features.conflicts", "scipy.special"}),
         ("from triage import Workspace; Workspace().conflicts()", {"textual", "rich", "typer", "pandas", "pyarrow"}),
     ],
 )

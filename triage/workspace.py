@@ -1,4 +1,7 @@
-"""The Python API, which is also the only door for the commands and the screens."""
+"""The Python API, which is also the only door for the commands and the screens.
+
+Features that few methods need are imported in those methods, so that no command waits for them all to load.
+"""
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -9,24 +12,12 @@ from triage.analysis.near import DEFAULT_THRESHOLD
 from triage.answers import Answers
 from triage.arguments import Limit, checking_arguments
 from triage.features.audit.results import read_audit
-from triage.features.audit.start import start_audit
 from triage.features.compare import compare
-from triage.features.conflicts.search import find_conflicts
 from triage.features.confusion import confusion_matrix
 from triage.features.decisions.cases import apply_table, correct, decide, file_issue, grade, quarantine, restore
-from triage.features.decisions.grade_columns import import_grades
 from triage.features.decisions.history import cases_of, log_length, read_log, redo, undo
-from triage.features.diff.steps import diff_revisions
-from triage.features.embedding import embed
-from triage.features.export.files import export, export_fixtures, export_holdout
-from triage.features.export.graded import export_grades
-from triage.features.export.safe_write import write_text
-from triage.features.gate import run_gate
 from triage.features.holdout.fixtures import list_fixtures, update_fixtures
-from triage.features.holdout.leaks import list_leaks
 from triage.features.holdout.splits import holdout_status, preview_promotion, promote, reveal, split_holdout
-from triage.features.imports.folders import new_files
-from triage.features.imports.pipeline import import_files
 from triage.features.issues import accept, list_issues, reject
 from triage.features.lenses.definitions import (
     get_lens,
@@ -38,11 +29,8 @@ from triage.features.lenses.definitions import (
     use_lens,
 )
 from triage.features.lenses.preferences import adopt_proposal, list_preferences, prefer
-from triage.features.likeness import label_cases, more_like
 from triage.features.metrics import list_metrics, set_metric
 from triage.features.overview import build_overview, count_cases, list_labels, metric_names, on_holdout
-from triage.features.patterns.search import find_patterns
-from triage.features.patterns.tagging import add_tag_rule, remove_tag_rules, tag_pattern
 from triage.features.policy import get_policy, set_policy
 from triage.features.rankings import rank, worst_slices
 from triage.features.redaction.redact import finish_redactions, list_mentions, redact
@@ -53,8 +41,6 @@ from triage.features.releases.freeze import (
     list_releases,
     read_datasheet,
 )
-from triage.features.replenish import replenish
-from triage.features.report.gather import build_report
 from triage.features.review.cases import group_of, show_case
 from triage.features.review.grades import grading_summary
 from triage.features.review.output_reviews import list_notes
@@ -69,17 +55,11 @@ from triage.features.review.queues import (
     view_gap,
     view_named,
 )
-from triage.features.review.saved_views import list_queues, list_views, remember_place, remove_view, resume, save_view
 from triage.features.review.selection import select, selected_ids, versions_in
 from triage.features.review.tags import rename_tag, tag_names, tag_table
 from triage.features.runs import change_runs, list_runs, pin_baseline, rename_run
 from triage.features.scorers import list_scorers, scorer_names, set_scorer
 from triage.features.second_author import needs_second_author
-from triage.features.since import since
-from triage.features.slice_grid import slice_grid
-from triage.features.sql import run_sql
-from triage.features.trade_offs import trade_off
-from triage.features.verify import verify
 from triage.model import Cases, Decision, IssueKind, Lens, Policy, Progress, ReadOptions, TableSource, View, no_progress
 from triage.records.audit import Audit
 from triage.records.cases import Case
@@ -173,6 +153,8 @@ class Workspace:
 
         Unless `yes` is given, `confirm` is asked about an update, and where only positions tie results to cases.
         """
+        from triage.features.imports.pipeline import import_files
+
         return import_files(
             self._repo,
             *results,
@@ -235,6 +217,8 @@ class Workspace:
         So are quarantined ones, unless the queue or filter asks for them. A lens adds its weights as a column.
         `own_columns` writes the cases under the headers of the table that they came from.
         """
+        from triage.features.export.files import export
+
         return export(
             self._repo,
             to,
@@ -252,6 +236,8 @@ class Workspace:
 
     def export_holdout(self, to: str | Path, reason: str, format: str = "", *, force: bool = False) -> Exported:
         """Write the sealed cases to a file, to run models on. It is logged, and exposes none of them."""
+        from triage.features.export.files import export_holdout
+
         return export_holdout(self._repo, to, reason, format, force=force)
 
     def export_fixtures(self, to: str | Path, function: str = "", *, force: bool = False) -> Exported:
@@ -259,10 +245,14 @@ class Workspace:
 
         The module is yours to edit, so a later export that names no function renews only the data.
         """
+        from triage.features.export.files import export_fixtures
+
         return export_fixtures(self._repo, to, function, force=force)
 
     def sql(self, query: str, revision: str = "draft", limit: Limit | None = None) -> SqlAnswer:
         """Run one SELECT over the views cases, results, repeats and decisions."""
+        from triage.features.sql import run_sql
+
         return run_sql(self._repo, query, revision, limit)
 
     # Scores
@@ -293,6 +283,8 @@ class Workspace:
         self, limit: Limit = 50, *, lens: str | Lens = "", revision: str = "draft", where: str = "", metric: str = ""
     ) -> SliceGrid:
         """Every run on every slice, with how far it stands from its usual lead over the others."""
+        from triage.features.slice_grid import slice_grid
+
         return slice_grid(self._repo, limit, lens=lens, revision=revision, where=where, metric=metric)
 
     def confusion(
@@ -316,6 +308,8 @@ class Workspace:
 
         With `against`, for the failures on cases which that run passes; without `only_worse` it is just counted beside.
         """
+        from triage.features.patterns.search import find_patterns
+
         return find_patterns(
             self._repo, run, against, only_worse, lens=lens, revision=revision, where=where, metric=metric
         )
@@ -324,6 +318,8 @@ class Workspace:
         self, positive: str = "", *, lens: str | Lens = "", revision: str = "draft", where: str = "", metric: str = ""
     ) -> TradeOff:
         """Each run's precision, recall, F1 and cost for one class at every threshold, and where each run leads."""
+        from triage.features.trade_offs import trade_off
+
         return trade_off(self._repo, positive, lens=lens, revision=revision, where=where, metric=metric)
 
     def compare(
@@ -358,6 +354,8 @@ class Workspace:
 
         The baseline is by default the pinned run, or else the run before.
         """
+        from triage.features.since import since
+
         return since(self._repo, run, baseline, lens=lens, revision=revision, where=where, metric=metric)
 
     def conflicts(
@@ -367,6 +365,8 @@ class Workspace:
 
         `topics` searches the topics of the inputs too, which takes longer the first time.
         """
+        from triage.features.conflicts.search import find_conflicts
+
         return find_conflicts(self._repo, topics, lens=lens, revision=revision, where=where, metric=metric)
 
     # Lenses
@@ -473,10 +473,14 @@ class Workspace:
 
         While any of the ids in `first` has no answer, those are given instead.
         """
+        from triage.features.likeness import more_like
+
         return more_like(self._repo, view, label, limit, first)
 
     def label(self, cases: Sequence[str], label: str, run: str = "") -> Receipt:
         """Give cases a field's value, written `risk=high`, or else a tag. With `run`, a tag is on its outputs."""
+        from triage.features.likeness import label_cases
+
         return label_cases(self._repo, cases, label, run)
 
     def embed(self, model: str = "", progress: Progress = no_progress) -> Embedded:
@@ -484,30 +488,44 @@ class Workspace:
 
         `model` is a folder or a name on Hugging Face, which is then downloaded; `words` goes back to no model.
         """
+        from triage.features.embedding import embed
+
         return embed(self._repo, model, progress)
 
     def tag_pattern(self, pattern: Pattern, tag: str) -> Receipt:
         """Tag each failing output of a pattern."""
+        from triage.features.patterns.tagging import tag_pattern
+
         return tag_pattern(self._repo, pattern, tag)
 
     def add_tag_rule(self, tag: str, where: str) -> Receipt:
         """Count the failures that match a filter under a tag, in every run, apart from those that people tagged."""
+        from triage.features.patterns.tagging import add_tag_rule
+
         return add_tag_rule(self._repo, tag, where)
 
     def remove_tag_rules(self, tag: str) -> Receipt:
         """Remove a tag's rules."""
+        from triage.features.patterns.tagging import remove_tag_rules
+
         return remove_tag_rules(self._repo, tag)
 
     def views(self) -> dict[str, View]:
         """The saved views, by name."""
+        from triage.features.review.saved_views import list_views
+
         return list_views(self._repo)
 
     def save_view(self, name: str, view: View) -> Receipt:
         """Save a queue with its runs, filter and order under a name."""
+        from triage.features.review.saved_views import save_view
+
         return save_view(self._repo, name, view)
 
     def remove_view(self, name: str) -> Receipt:
         """Remove a saved view."""
+        from triage.features.review.saved_views import remove_view
+
         return remove_view(self._repo, name)
 
     # Decisions
@@ -584,6 +602,8 @@ class Workspace:
 
         Grades on another score of the same range count too, unless `own_grades`.
         """
+        from triage.features.audit.start import start_audit
+
         return start_audit(self._repo, runs, metric, seed, lens, own_grades, reason)
 
     def audit(self, *, lens: str | Lens = "", revision: str = "draft", where: str = "", metric: str = "") -> Audit:
@@ -601,10 +621,14 @@ class Workspace:
         options: ReadOptions | None = None,
     ) -> Receipt:
         """Record a column of a table, or of the imported results, as grades. `random` makes them an audit's sample."""
+        from triage.features.decisions.grade_columns import import_grades
+
         return import_grades(self._repo, column, table, metric, random, reason, options)
 
     def export_grades(self, to: str | Path, format: str = "", *, metric: str = "", force: bool = False) -> Exported:
         """Write each distinct graded output with its case and grade, as a test set for a judge."""
+        from triage.features.export.graded import export_grades
+
         return export_grades(self._repo, to, format, metric, force)
 
     def notes(self, text: str = "", run: str = "", *, lens: str | Lens = "", where: str = "") -> Records[Note]:
@@ -723,6 +747,8 @@ class Workspace:
 
         A run that one revision lacks is scored on that revision's cases and labels all the same.
         """
+        from triage.features.diff.steps import diff_revisions
+
         return diff_revisions(self._repo, before, after, lens, where, metric)
 
     def report(
@@ -739,6 +765,8 @@ class Workspace:
 
         Without `case_text` it has no inputs, outputs or references, nor anything that may quote them.
         """
+        from triage.features.report.gather import build_report
+
         return build_report(self._repo, since, case_text, lens=lens, revision=revision, where=where, metric=metric)
 
     def check(
@@ -758,6 +786,8 @@ class Workspace:
 
         `max_drop` is in the metric's own units: 0.02 is two points of a pass rate. `audited` takes the audit's gap.
         """
+        from triage.features.gate import run_gate
+
         return run_gate(
             self._repo,
             baseline,
@@ -773,6 +803,8 @@ class Workspace:
 
     def verify(self) -> Verification:
         """Check every entry, data file and release, trusting no cache."""
+        from triage.features.verify import verify
+
         return verify(self._repo)
 
     # Holdout
@@ -811,6 +843,8 @@ class Workspace:
         dry_run: bool = False,
     ) -> Replenished:
         """Add as many groups as are owed, or `groups`, choosing those that best restore the mix that was lost."""
+        from triage.features.replenish import replenish
+
         return replenish(self._repo, candidates, reason, groups=groups, options=options, dry_run=dry_run)
 
     def leaks(
@@ -821,6 +855,8 @@ class Workspace:
         column: str = "",
     ) -> Leaks:
         """Groups that cross roles, and cases that repeat each other or the `training` table. It gives ids only."""
+        from triage.features.holdout.leaks import list_leaks
+
         return list_leaks(self._repo, training, threshold, options, column)
 
     # For the commands and screens; these may change
@@ -868,6 +904,8 @@ class Workspace:
 
     def queues(self) -> dict[str, str]:
         """The built-in queues and the saved views, each with what it holds."""
+        from triage.features.review.saved_views import list_queues
+
         return list_queues(self._repo)
 
     def score_context(self, view: View) -> ScoreContext:
@@ -896,10 +934,14 @@ class Workspace:
 
     def remember_place(self, place: ReviewPlace) -> None:
         """Note where a review stopped. It is kept in the cache, since losing it loses no decision."""
+        from triage.features.review.saved_views import remember_place
+
         remember_place(self._repo, place)
 
     def resume(self) -> ReviewPlace:
         """Where the last review stopped; or, if that leads nowhere now, the queue to start with."""
+        from triage.features.review.saved_views import resume
+
         return resume(self._repo)
 
     def cases_of(self, entry_id: str) -> list[str]:
@@ -908,6 +950,8 @@ class Workspace:
 
     def new_files(self, folders: Sequence[Path]) -> list[Path]:
         """The files that importing some folders would read now."""
+        from triage.features.imports.folders import new_files
+
         return new_files(self._repo.state(), folders)
 
     def has_grades(self) -> bool:
@@ -924,6 +968,8 @@ class Workspace:
 
     def write_text(self, to: str | Path, text: str, *, force: bool = False) -> None:
         """Write a report, with the same care for existing files as an export."""
+        from triage.features.export.safe_write import write_text
+
         write_text(self._repo, to, text, force=force)
 
     def cancel(self, thread: int | None = None) -> None:

@@ -1,5 +1,7 @@
 """Commands that report and change nothing."""
 
+from importlib import import_module
+from threading import Thread
 from typing import Annotated
 
 from typer import Argument, Option
@@ -15,7 +17,10 @@ def rank(call: Scoped) -> None:
     """The leaderboard, with intervals and rank ranges."""
     from triage.views.boards import ranking_lines
 
-    call.show(call.ws.rank(**call.scope), ranking_lines)
+    ws = call.ws
+    # The intervals need SciPy, which can load while DuckDB reads the scores.
+    Thread(target=import_module, args=["scipy.special"]).start()
+    call.show(ws.rank(**call.scope), ranking_lines)
 
 
 @command("Look", example="conflicts --where source=mobile")

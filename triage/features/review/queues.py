@@ -15,11 +15,9 @@ from triage.analysis.suspects import Signal
 from triage.errors import OutlivedError, TriageError, UnknownNameError
 from triage.features.audit.draw import audit_named
 from triage.features.compare import evaluate_against, run_pair
-from triage.features.conflicts.search import find_conflicts
 from triage.features.likeness import compared_texts, most_alike_first
 from triage.features.review.audit_queues import AUDIT_QUEUES, with_only, with_runs
 from triage.features.review.cases import read_cases
-from triage.features.review.queue_builders import QUEUES
 from triage.features.review.queue_contents import QueueContents, QueueRequest
 from triage.features.run_order import baseline_and_run
 from triage.features.since import CHANGES
@@ -60,6 +58,8 @@ class Queue:
 
     @property
     def description(self) -> str:
+        from triage.features.review.queue_builders import QUEUES
+
         return QUEUES[self.view.queue][1]
 
     def __len__(self) -> int:
@@ -121,6 +121,10 @@ class Queue:
 
 def open_queue(repo: Repository, view: View) -> Queue:
     """Build the queue that a view describes, without the sealed cases and those already reviewed."""
+    # These load most analyses, and every command loads this module for `Queue`.
+    from triage.features.conflicts.search import find_conflicts
+    from triage.features.review.queue_builders import QUEUES
+
     if view.queue not in QUEUES:
         raise UnknownNameError("queue", view.queue, QUEUES)
     if view.queue == "deciding" and not view.runs:
