@@ -111,6 +111,22 @@ def test_results_without_text_share_no_grade(ws, table):
     assert scores(ws) == {"a": 1, "b": 0}
 
 
+def test_a_result_without_text_keeps_its_grade_until_it_changes(ws, table):
+    ws.import_(table("r.csv", "id,run,score,latency", [("q1", "a", 0, 5), ("q2", "a", 0, 5), ("q3", "a", 0, 5)]))
+    ws.grade(["q1", "q2"], "pass", run="a")
+    again = table("s.csv", "id,run,score,latency", [("q1", "a", 0, 5), ("q2", "a", 0, 7), ("q4", "a", 0, 5)])
+    ws.import_(again, replace=True)
+    assert scores(ws) == {"a": 1 / 4}
+
+
+def test_a_result_without_text_keeps_its_grade_when_its_file_is_read_another_way(ws, table):
+    results = table("r.csv", "id,run,score,f1", [("q1", "a", 0, 0.5), ("q2", "a", 0, 0.5)])
+    ws.import_(results)
+    ws.grade("q1", "pass", run="a")
+    ws.import_(results, mapping={"ignore": "f1"}, replace=True)
+    assert scores(ws) == {"a": 1 / 2}
+
+
 def test_the_same_letter_among_reordered_choices_is_another_output(ws):
     for name, choices in (("a", ["cat", "dog"]), ("b", ["dog", "cat"]), ("c", ["cat", "dog"])):
         ws.import_(jsonl([{"id": "q", "run": name, "input": "Pet?", "choices": choices, "output": "A", "score": 0}]))

@@ -56,7 +56,7 @@ class OutputHistory:
         erased = self._cases.rows_of(state.redacted)
         self.index = OutputIndex(
             _table_of(corpus, state, ordered),
-            [f"{firsts[name].entry.id} {key}" for name, key in self._file_runs],
+            [(firsts[name].entry.id, key) for name, key in self._file_runs],
             erased[erased >= 0],
             self._numbered(alike),
         )

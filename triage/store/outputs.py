@@ -41,14 +41,15 @@ def repeat_code_sql(results: ResultTable) -> str:
 class OutputIndex:
     """Reads the outputs of the cases that it is asked about, and remembers them. Positions never change.
 
-    A result without text is the same as no other. It goes by its entry in `file_run_names`, and so does each result
-    on an `erased` case, unless `alike` puts it in a set: by row, `file_run` and repeat, the set's number.
+    `file_run_names` has each one's import and run. A result without text is the same only as one of its own run and
+    repeat that has the same numbers and error. One on an `erased` case is the same as no other import's, unless `alike`
+    puts it in a set: by row, `file_run` and repeat, the set's number.
     """
 
     def __init__(
         self,
         results: ResultTable,
-        file_run_names: Sequence[str],
+        file_run_names: Sequence[tuple[str, str]],
         erased: Array,
         alike: Mapping[tuple[int, int, str], int],
     ) -> None:
@@ -122,7 +123,11 @@ class OutputIndex:
         alike = list(self._alike)
         return {
             "link": self.results.link(wanted),
-            "named": {"file_run": np.arange(len(self._file_run_names)), "name": texts(self._file_run_names)},
+            "named": {
+                "file_run": np.arange(len(self._file_run_names)),
+                "name": texts([" ".join(name) for name in self._file_run_names]),
+                "run_key": texts([run for _, run in self._file_run_names]),
+            },
             "erased": {"row": self._erased},
             "alike": {
                 "row": np.array([row for row, _, _ in alike], int),
@@ -140,11 +145,18 @@ class OutputIndex:
         wording = "CASE WHEN reworded THEN origin END, ':', to_json(choices_then)"
         said = f"{wording}, ':', strlen(output), ':', strlen(error), ':', output, error, {transcript}"
         scores = "".join(f", {ident(METRIC + name)}" for name in self.metrics)
+        metrics = sorted({name for names in self.results.columns for name in names if name.startswith(METRIC)})
+        numbers = "".join(f", {ident(name)}, ':'" for name in metrics)
+        known = f"concat('own ', run_key::VARCHAR, ':', results.repeat, ':'{numbers}, {wording}, ':', error)"
+        if len(set(self._file_run_names)) < len(
+            self._file_run_names
+        ):  # a file was read again, perhaps to other numbers
+            known = f"arg_max({known}, results.file_run) OVER (PARTITION BY bound.row, named.name, results.repeat)"
         return f"""(
             SELECT bound.row, results.file_run, coalesce(results.repeat, '') AS repeat, md5_number_lower(CASE
                     WHEN alike.number IS NOT NULL THEN concat('alike ', alike.number)
-                    WHEN erased.row IS NOT NULL OR coalesce(output, {transcript}) IS NULL
-                        THEN concat('own ', named.name::VARCHAR, ':', results.repeat)
+                    WHEN erased.row IS NOT NULL THEN concat('own ', named.name::VARCHAR, ':', results.repeat)
+                    WHEN coalesce(output, {transcript}) IS NULL THEN {known}
                     ELSE concat({said}) END) AS content{scores}
             FROM {self.results.sql} results JOIN {self._provenance.sql} bound USING (origin, source_row)
             JOIN named ON named.file_run = results.file_run LEFT JOIN erased ON erased.row = bound.row
