@@ -148,7 +148,10 @@ def test_cases_that_share_an_input_keep_their_ids_in_a_subset_and_a_shuffle(tmp_
     assert ids("one", {1: "a", 2: "b", 3: "c"}, True) == ids("other", {1: "c", 2: "a", 3: "b"}, True)
 
 
-@pytest.mark.parametrize(("order", "part"), [("2 123 1 23", "target"), ("3 123", "metadata")])
+@pytest.mark.parametrize(
+    ("order", "part"),
+    [("2 123 1 23", "target"), ("3 123", "metadata"), ("3 2 1 3 123", "target"), ("1 2 3", "metadata")],
+)
 def test_cases_that_share_an_input_pair_in_any_order_of_imports(ws, tmp_path, order, part):
     for number, positions in enumerate(order.split()):
         samples = [
@@ -159,6 +162,21 @@ def test_cases_that_share_an_input_pair_in_any_order_of_imports(ws, tmp_path, or
         ws.import_(inspect_log(tmp_path / f"{number}.eval", samples, model=f"m{number}", dataset={"samples": 3}))
     scores = ws.sql("SELECT min(score), max(score) FROM results GROUP BY case_id ORDER BY 1").rows
     assert scores == [pytest.approx((n / 10, n / 10)) for n in (1, 2, 3)]
+
+
+@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize(
+    ("later", "cases"), [({3: "Fix it."}, 3), ({2: "Fix it."}, 2), ({1: "Fix it.", 2: "Other"}, 2)]
+)
+def test_partial_runs_tell_another_sample_from_a_corrected_one(ws, tmp_path, together, later, cases):
+    def log(model, inputs, target):
+        samples = [sample(n, input=text, target=target if text == "Fix it." else "x") for n, text in inputs.items()]
+        return inspect_log(tmp_path / f"{model}.eval", samples, model=model, dataset={"samples": 3})
+
+    logs = [log("a", {1: "Other", 2: "Fix it."}, "old"), log("b", later, "new")]
+    for some in [logs] if together else [logs[:1], logs[1:]]:
+        ws.import_(*some)
+    assert ws.sql("SELECT count(*) FROM cases").rows[0][0] == cases
 
 
 def test_a_run_without_its_images_pairs_with_one_that_has_them(tmp_path):

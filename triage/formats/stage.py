@@ -115,7 +115,7 @@ def stage(
         systems=reader.harvest.systems,
         made=reader.harvest.made,
         scored_by=reader.harvest.scored_by,
-        ids_if_twins=reader.harvest.ids_if_twins,
+        positions=reader.harvest.positions,
         answers=answers,
         readings=_readings(layouts, columns, answers),
         rivals=reader.harvest.rivals or rival_scores(extras, mapping),

@@ -26,7 +26,7 @@ class Harvest:
     made: dict[str, datetime] = field(default_factory=dict)  # by run, where its logs say when
     scored_by: dict[str, str] = field(default_factory=dict)  # by run, the metrics that its main score is made of
     rivals: list[str] = field(default_factory=list)  # metrics with an equal claim to be the main one
-    ids_if_twins: dict[str, str] = field(default_factory=dict)  # what an id is if a skipped case has the same input
+    positions: dict[str, tuple[str, int]] = field(default_factory=dict)  # by id made from content: task and position
     notes: list[str] = field(default_factory=list)
     ids: Ids = "given"
     read: list[Path] = field(default_factory=list)  # the files that the rows came from
@@ -52,7 +52,7 @@ class Staged:
     systems: dict[str, dict[str, str]] = field(default_factory=dict)  # these four as in `Harvest`
     made: dict[str, datetime] = field(default_factory=dict)
     scored_by: dict[str, str] = field(default_factory=dict)
-    ids_if_twins: dict[str, str] = field(default_factory=dict)
+    positions: dict[str, tuple[str, int]] = field(default_factory=dict)
     answers: Answers = field(default_factory=Answers)  # those given, and those remembered
     readings: list[FileReading] = field(default_factory=list)
     rivals: list[str] = field(default_factory=list)  # metrics with an equal claim to be the main one

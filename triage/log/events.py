@@ -113,6 +113,7 @@ class FilesImported(BaseEvent, frozen=True, tag="import"):
     systems: tuple[tuple[str, str, str], ...] = ()  # a run's key, a part of its set-up, and a digest of that part
     made: tuple[tuple[str, str], ...] = ()  # a run's key, and the time that its source gives it
     scored_by: tuple[tuple[str, str], ...] = ()  # a run's key, and the harness's metrics behind its main score
+    samples: tuple[tuple[str, int, int], ...] = ()  # a harness's task, and the first and last of positions that it had
     passed_over: tuple[Source, ...] = ()  # files in its folders that gave no results
     readings: tuple[FileReading, ...] = ()  # one for each shape of file
     redefined: tuple[Metric, ...] = ()  # new definitions of metrics that the workspace had

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from triage.features.imports.rewriting import rewritten
+from triage.features.imports.twins import match_twins
 from triage.formats.ids import content_id_sql
 from triage.formats.staged import Staged
 from triage.revisions.content import Content
 from triage.revisions.snapshot import Snapshot
-from triage.store.database import Arrays, texts
-from triage.store.engine import ident, parquet, write_parquet
+from triage.store.engine import ident, parquet
 from triage.store.schema import FIELD
 from triage.views import import_text
 
@@ -26,9 +27,7 @@ def match_known_cases(snapshot: Snapshot, staged: Staged, scratch: Path, notes: 
     if guarded:
         cases = _ids_unguarded(snapshot, cases, scratch / "ids.parquet")
     was_guarded = cases != staged.cases
-    cases = _as_known_twins(snapshot, cases, staged.ids_if_twins, scratch / "twins.parquet")
-    if staged.ids == "content" and staged.scored_by:
-        cases = _twins_by_answer(snapshot, cases, scratch / "answers.parquet")
+    cases = match_twins(snapshot, replace(staged, cases=cases), scratch)
     if staged.ids == "content":
         cases = _without_shifted_index(snapshot, cases, scratch / "unindexed.parquet")
         cases = _joined_by_content(snapshot, cases, scratch / "joined.parquet", notes)
@@ -36,76 +35,6 @@ def match_known_cases(snapshot: Snapshot, staged: Staged, scratch: Path, notes: 
     if was_guarded or plain != cases:
         notes.append(import_text.APOSTROPHES_REMOVED)
     return replace(staged, cases=plain)
-
-
-def rewritten(snapshot: Snapshot, path: Path, target: Path, values: dict[str, str], join: str, tables: Arrays) -> Path:
-    """A copy of the file `own` with new values, or the file itself where they change nothing."""
-    source = f"{parquet(path)} own LEFT JOIN {join}"
-    changes = " OR ".join(f"own.{ident(name)} IS DISTINCT FROM {value}" for name, value in values.items())
-    columns = ", ".join(f"{value} AS {ident(name)}" for name, value in values.items())
-    with snapshot.cases.database.cursor(tables) as cursor:
-        ((size, changed),) = cursor.execute(f"SELECT count(*), count_if({changes}) FROM {source}").fetchall()
-        if not changed:
-            return path
-        query = f"SELECT own.* REPLACE ({columns}) FROM {source} ORDER BY own.row"
-        write_parquet(cursor, query, target, 4 * path.stat().st_size / size)
-    return target
-
-
-def _as_known_twins(snapshot: Snapshot, path: Path, ids: dict[str, str], target: Path) -> Path:
-    """A run of part of a dataset cannot show that two cases share an input, but the workspace's ids do."""
-    if not ids:
-        return path
-    tables = {"twins": {"given": texts(list(ids)), "known": texts(list(ids.values()))}}
-    join = f"""(SELECT given::VARCHAR AS given, known::VARCHAR AS known FROM twins
-                WHERE known::VARCHAR IN (SELECT case_id FROM {snapshot.cases.sql}
-                    EXCEPT SELECT case_id FROM {parquet(path)})) ON given = own.case_id"""
-    return rewritten(snapshot, path, target, {"case_id": "coalesce(known, own.case_id)"}, join, tables)
-
-
-def _twins_by_answer(snapshot: Snapshot, path: Path, target: Path) -> Path:
-    """Pair a log's cases that share an input by their reference and fields, where those contradict their ids.
-
-    A run of only the later one could not tell that it had a twin, so it took the id of the first.
-    """
-    cases, own = snapshot.cases, parquet(path)
-    both = [name for name in cases.database.columns(path) if name in cases.columns]
-    if not (marks := [ident(name) for name in both if name == "reference" or name.startswith(FIELD)]):
-        return path
-    stem = "split_part(case_id, '#', 1)"
-    ids = f"SELECT case_id FROM {own} UNION ALL SELECT case_id FROM {cases.sql}"
-    shared = f"SELECT {stem} FROM ({ids}) WHERE contains(case_id, '#')"
-    query = f"SELECT case_id, hash({stem}, {', '.join(marks)})"
-    given, known = (
-        dict(cases.database.rows(f"{query} FROM {source} WHERE {stem} IN ({shared}) ORDER BY row"))
-        for source in (own, cases.sql)
-    )
-    if not (moves := _exchanges(given, known)):
-        return path
-    tables = {"moves": {"given": texts(list(moves)), "known": texts(list(moves.values()))}}
-    join = "(SELECT given::VARCHAR AS given, known::VARCHAR AS known FROM moves) ON given = own.case_id"
-    return rewritten(snapshot, path, target, {"case_id": "coalesce(known, own.case_id)"}, join, tables)
-
-
-def _exchanges(given: dict[str, int], known: dict[str, int]) -> dict[str, str]:
-    """New ids for the given cases, from a hash of each given and known case's content, by id."""
-    free: dict[int, list[str]] = {}
-    for case_id, content in known.items():
-        if given.get(case_id) != content:
-            free.setdefault(content, []).append(case_id)
-    moves = {
-        case_id: free[content].pop(0)
-        for case_id, content in given.items()
-        if known.get(case_id) != content and free.get(content)
-    }
-    # A case whose id was taken gets the one that is left over.
-    takers = {taken: case_id for case_id, taken in moves.items()}
-    for displaced in [case_id for case_id in given if case_id in takers and case_id not in moves]:
-        left = displaced
-        while left in takers:
-            left = takers[left]
-        moves[displaced] = left
-    return moves
 
 
 def _ids_unguarded(snapshot: Snapshot, path: Path, target: Path) -> Path:
@@ -171,10 +100,11 @@ def _joined_by_content(snapshot: Snapshot, path: Path, target: Path, notes: list
         return path
     choices = " || to_json(coalesce(list_sort(choices), []))" if "choices" in both else ""
     keyed = f"SELECT md5_number(input{choices}) AS key, min(case_id) AS id, count(DISTINCT case_id) AS alike"
-    own = parquet(path)
+    own, known = parquet(path), f"(SELECT case_id FROM {cases.sql})"
+    is_new = f"case_id NOT IN {known} AND split_part(case_id, '#', 1) NOT IN {known}"  # nor a known case's twin
     pairs = f"""SELECT theirs.id AS given, ours.id AS known, theirs.alike AS incoming,
                     theirs.alike = 1 AND ours.alike = 1 AS certain
-                FROM ({keyed} FROM {own} WHERE case_id NOT IN (SELECT case_id FROM {cases.sql}) GROUP BY key) theirs
+                FROM ({keyed} FROM {own} WHERE {is_new} GROUP BY key) theirs
                 JOIN ({keyed} FROM {cases.sql} WHERE row IN (FROM in_use) AND case_id NOT IN (SELECT case_id FROM {own})
                       GROUP BY key) ours USING (key)"""
     tables = {"in_use": {"row": np.flatnonzero(snapshot.corpus.mentioned)}}

@@ -16,6 +16,7 @@ from triage.features.imports.roles import with_roles
 from triage.features.imports.run_times import times_to_keep
 from triage.features.imports.scored_files import note_unranked, scored_files
 from triage.features.imports.sealed_matching import match_sealed_text
+from triage.features.imports.twins import samples_to_keep
 from triage.features.imports.update_changes import with_update
 from triage.limits import RUNS
 from triage.log.events import FilesImported, RunName
@@ -65,6 +66,7 @@ def import_event(intake: Intake, fingerprint: str) -> FilesImported:
         systems=systems_to_keep(staged.systems, runs),
         made=made,
         scored_by=tuple((run.key, staged.scored_by[run.name]) for run in runs if run.name in staged.scored_by),
+        samples=samples_to_keep(staged.positions),
         passed_over=passed_over(request.folders, staged),
     )
     check_against_harness(intake.state, event, lambda figures: matching_statistics(intake.after(event, False), figures))

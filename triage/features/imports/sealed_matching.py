@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from triage.features.imports.case_matching import rewritten
+from triage.features.imports.rewriting import rewritten
 from triage.features.imports.sealed_text import Quotation, held_inputs_in, unknown_inputs
 from triage.features.imports.sealed_wording import sealed_originals
 from triage.formats.staged import Staged

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from triage.formats.harness.records import LoggedCase, LoggedEvaluation, by_task
 from triage.formats.ids import content_id
@@ -64,10 +64,12 @@ def _twin_suffixes(evaluations: Sequence[LoggedEvaluation], by_content: bool) ->
             if case.own_id is None:
                 alike.setdefault(_content(case), []).append((evaluation, case))
     first_gap = _first_gap(evaluations)
+    covered = {evaluation: {case.position for case in evaluation.cases()} for evaluation in evaluations}
     suffixes: dict[LoggedCase, str] = {}
     for claims in alike.values():
         cases = [case for _, case in claims]
-        if len({evaluation for evaluation, _ in claims}) == len(claims):
+        runs_have_one_each = len({evaluation for evaluation, _ in claims}) == len(claims)
+        if runs_have_one_each and (by_content or not _are_other_samples(claims, covered)):
             continue
         if not by_content and all(case.position is not None for case in cases):
             # The first of them goes without a suffix, as it does in a run that stops short of the second.
@@ -78,21 +80,33 @@ def _twin_suffixes(evaluations: Sequence[LoggedEvaluation], by_content: bool) ->
     return suffixes
 
 
+def _are_other_samples(
+    claims: Sequence[tuple[LoggedEvaluation, LoggedCase]], covered: Mapping[LoggedEvaluation, set[int | None]]
+) -> bool:
+    """Whether runs' cases with one input differ in the rest, and lie in parts of the dataset that the others skipped.
+
+    A case that was corrected stays where it was, and one that moved leaves another in its place.
+    """
+    positions = {case.position for _, case in claims}
+    if len(positions) == 1 or None in positions or len({_rest(case) for _, case in claims}) == 1:
+        return False
+    return all(len(positions & covered[evaluation]) == 1 for evaluation, _ in claims)
+
+
 def _first_gap(evaluations: Sequence[LoggedEvaluation]) -> int:
     """The first position of a task's dataset that none of its runs has."""
     positions = {case.position for each in evaluations for case in each.cases()}
     return next(position for position in range(1, len(positions) + 2) if position not in positions)
 
 
-def ids_if_twins(evaluations: Sequence[LoggedEvaluation]) -> dict[str, str]:
-    """For cases that may share their input with one which these runs skipped, the id that they would then have."""
-    ids = {}
-    for own in by_task(evaluations).values():
-        first_gap = _first_gap(own)
-        for case in (case for each in own for case in each.cases()):
-            if case.own_id is None and (case.position or 0) > first_gap:
-                ids[case.case_id] = f"{case.case_id}#{case.position}"
-    return ids
+def positions_by_id(evaluations: Sequence[LoggedEvaluation]) -> dict[str, tuple[str, int]]:
+    """The task and position of each case whose id is made from its content, where its log gives one."""
+    return {
+        case.case_id: (each.task, case.position)
+        for each in evaluations
+        for case in each.cases()
+        if case.own_id is None and case.position is not None
+    }
 
 
 def _rest(case: LoggedCase) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from triage import limits
 from triage.errors import TriageError
-from triage.formats.harness.identity import identify, ids_if_twins, separate
+from triage.formats.harness.identity import identify, positions_by_id, separate
 from triage.formats.harness.main_score import add_main_score, agreed, is_named
 from triage.formats.harness.records import MAIN, MEASURES, LoggedEvaluation, LoggedResult, agree, mean
 from triage.formats.harness.runs import name_runs
@@ -37,7 +37,7 @@ def tabulate(evaluations: Sequence[LoggedEvaluation], run: str | None, by_conten
         made={each.run: time for each in scored if (time := parse_time(each.created))},
         scored_by=_main_metrics(scored),
         rivals=[] if wanted else _rivals(scored),
-        ids_if_twins=ids_if_twins(scored),
+        positions=positions_by_id(scored),
         notes=notes,
         ids="content" if results and all(result.case.own_id is None for _, result in results) else "given",
         read=list(dict.fromkeys(path for each in scored for path in each.files)),
