@@ -3,6 +3,7 @@
 import json
 import random
 
+import duckdb
 import jiwer
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 from tests.workspace.lifecycle import jsonl, outcome
 from triage.errors import TriageError
+from triage.store.scorers import scorer_named
 
 LABELS = ["sport", "art", "tax law", "science", "travel"]
 WORDS = ["turn", "the", "lights", "off", "on", "in", "Kitchen", "café", "please,", "now", "two", "minutes"]
@@ -48,6 +50,7 @@ def test_predicted_numbers(ws, saved, rounded):
     assert (main_metric(ws), ws.rank().lower_is_better) == ("mae", True)
     assert figure(ws) == metrics.mean_absolute_error(truth, predicted)
     assert figure(ws, "mse") == metrics.mean_squared_error(truth, predicted)
+    assert figure(ws, "mape") == metrics.mean_absolute_percentage_error(truth, predicted)
 
 
 def test_a_number_is_shown_with_its_error_and_rescored(ws, saved, cli):
@@ -242,6 +245,27 @@ def test_ranked_lists(ws, saved, graded):
     assert (main_metric(ws), figure(ws)) == ("ndcg", metrics.ndcg_score(gains, [range(20, 0, -1)] * 80, k=5))
     firsts = [next((1 / place for place, gain in enumerate(some[:5], 1) if gain), 0) for some in gains]
     assert figure(ws, "mrr") == np.mean(firsts)
+    found = [np.count_nonzero(some[:3]) / np.count_nonzero(some) for some in gains]
+    assert figure(ws, "recall@3") == np.mean(found)
+    with pytest.raises(TriageError, match="one class a case"):
+        ws.rank(metric="macro_f1")
+
+
+@pytest.mark.parametrize("scorer", ["set_f1", "ndcg", "ndcg:2", "mrr"])
+def test_plain_lists_score_as_the_same_with_spaces_to_clean(tmp_path, scorer):
+    rng, items = random.Random(0), ["a", "A", "tax law", "b-1", "true", "0", "1", 0, 1, 12]
+    cells = [rng.choice([json.dumps, str])(rng.choices(items, k=rng.randrange(4))) for _ in range(600)]
+    results = [
+        (output, [wanted] if nth % 2 else ["a", "12"][: nth % 3] or None)
+        for nth, (output, wanted) in enumerate(zip(cells[:300], cells[300:], strict=True))
+    ]
+    with duckdb.connect() as db:
+        db.execute("CREATE TABLE results (output VARCHAR, reference VARCHAR[], choices VARCHAR[])")
+        db.executemany("INSERT INTO results VALUES (?, ?, NULL)", results)
+        query = f"SELECT {scorer_named(scorer, tmp_path).sql} FROM results"
+        plain = db.execute(query).fetchall()
+        db.execute("UPDATE results SET output = replace(output, ']', ' ]')")
+        assert plain == db.execute(query).fetchall()
 
 
 def test_the_top_few_classes_are_a_ranking_with_hits_marked(ws, saved, cli):

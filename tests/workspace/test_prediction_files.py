@@ -218,7 +218,7 @@ def test_two_kinds_of_answer_that_agree_are_not(ws, tmp_path):
 
 def test_f1_says_that_it_is_a_macro_average(ws, tmp_path):
     ws.import_(saved(tmp_path, "oak", {"label": BITS, "pred": GUESSES["oak"]}))
-    assert ws.rank(metric="f1").note == "macro average"
+    assert ws.rank(metric="f1").note == "macro average (scikit-learn's is f1:1)"
 
 
 def test_a_figure_of_a_whole_run_leads_to_a_lens(cli, tmp_path):

@@ -183,7 +183,7 @@ class Snapshot:
     def kept_metrics(self) -> list[str]:
         """The metrics that a release stores: the imported ones, and those that a lens or a setting names."""
         rules = " ".join(text for lens in self.state.lenses.values() for text in (lens.metric, *lens.limits))
-        words = set(re.findall(r"\w+", rules.lower())) | {setting.name for setting in self.state.definitions}
+        words = set(re.findall(r"[\w@]+", rules.lower())) | {setting.name for setting in self.state.definitions}
         return [*self.corpus.metrics, *(name for name in self.corpus.computable if name in words)]
 
     @remembered(16)

@@ -8,11 +8,29 @@ from msgspec.structs import replace
 
 from triage.analysis.classification import ClassKind, ClassMetric, cost_ends, mistake_costs
 from triage.revisions.snapshot import Snapshot
+from triage.scoring.lens_rules import UnusableLensError
 from triage.scoring.metrics import CaseScores
 from triage.scoring.statistics.statistic import Measured, Statistic, Target
 from triage.store.database import Array
+from triage.store.scorers import built_in
 
 MOST_OFFERED = 200  # distinct references that still look like classes
+_OF_ONE_CLASS = {"macro_f1": "f1", "precision": "precision", "recall": "recall"}
+
+
+def _are_lists(snapshot: Snapshot) -> bool:
+    """Whether answers were scored as sets or rankings, where each combination would pass for a class."""
+    corpus = snapshot.corpus
+    scorers = map(built_in, corpus.rescorer.made_by(corpus.answer_metric.name))
+    return any(scorer and scorer.joins_references for scorer in scorers)
+
+
+def _positive_class(snapshot: Snapshot) -> str:
+    """Of two classes, the one with a name such as `1` or `true`. Else ""."""
+    from triage.formats.staging.probability_columns import POSITIVE, label_key
+
+    labels = snapshot.content.column("reference").labels
+    return next((label for label in labels if label_key(label) in POSITIVE), "") if len(labels) == 2 else ""
 
 
 def _measure(
@@ -33,10 +51,14 @@ def _measure(
 
 
 def _class_metric(kind: ClassKind, results: CaseScores, target: Target) -> Measured:
+    if _are_lists(results.snapshot):
+        raise UnusableLensError(f"{results.lens.metric} is for one class a case, and these have lists. Try set_f1.")
     truth = results.classes.truth
     positive = results.classes.code(target.positive) if target.positive else None
     says_so = kind == "balanced_accuracy" or "macro" in results.lens.metric
     note = "macro average" if positive is None and not says_so else ""
+    if note and (usual := _positive_class(results.snapshot)):
+        note += f" (scikit-learn's is {_OF_ONE_CLASS[kind]}:{usual})"
 
     def of_predictions(predicted: Array) -> Measured:
         return Measured(predicted == truth, (0.0, 1.0), True, ClassMetric(truth, predicted, kind, positive), note)
@@ -55,7 +77,10 @@ def _row(kind: ClassKind, pattern: str = "", proposed: bool = False) -> Statisti
     def offers(snapshot: Snapshot) -> list[str]:
         content = snapshot.content
         has_classes = content.shape_of("reference")[0] <= MOST_OFFERED and len(content.column("reference").labels)
-        return [kind] if has_classes else []
+        if not has_classes or _are_lists(snapshot):
+            return []
+        usual = _positive_class(snapshot) if kind in _OF_ONE_CLASS else ""
+        return [kind, f"{_OF_ONE_CLASS[kind]}:{usual}"] if usual else [kind]
 
     measure = partial(_class_metric, kind)
     return Statistic(

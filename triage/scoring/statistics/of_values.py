@@ -25,7 +25,11 @@ def _mean(results: CaseScores, target: Target) -> Measured:
 
 def _plain_mean(results: CaseScores, target: Target) -> Measured:
     # Error rates are more often quoted over all words, which is another number.
-    return replace(_mean(results, target), note="mean over cases" if results.metric.name in ("wer", "cer") else "")
+    name = results.metric.name
+    note = "mean over cases" if name in ("wer", "cer") else ""
+    if note and "reference" in results.snapshot.cases.columns:
+        note += f" (jiwer's is corpus_{name})"
+    return replace(_mean(results, target), note=note)
 
 
 def _quantile(level: float | None, results: CaseScores, target: Target) -> Measured:

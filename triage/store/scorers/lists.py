@@ -21,6 +21,9 @@ _WRAPPERS = r"\b(?:np\.\w+|array|set|tensor)\("
 _FENCE = r"^\s*```\w*\s*|\s*```\s*$"
 _SEPARATOR = r"\s*(?:[,;|]|\n\s*(?:[-*•]|\d+[.)])?)\s*"
 _BULLET = r"^\s*(?:[-*•]|\d+[.)])\s+"
+_PLAIN = r"""(?:"{0}"|'{0}'|0|[1-9]\d{{0,14}})""".format(r"\w(?:[ /:-]?\w)*")
+_PLAIN_LIST = literal(rf"\[(?:{_PLAIN}(?:, ?{_PLAIN})*)?\]")
+_FLAGS = "['0', '1', 'true', 'false']"
 
 
 def is_list(text: str) -> str:
@@ -62,6 +65,30 @@ def _wanted() -> str:
     return f"flatten(list_transform(reference, lambda accepted: {items}))"
 
 
+def _unique(items: str) -> str:
+    """Several times as quick as `list_distinct` on short lists."""
+    return f"list_filter({items}, lambda item, place: list_position({items}, item) = place)"
+
+
+def _on_plain_lists(use: str, spelled: str = "{}") -> str:
+    """`use`, in which `ranked` is the output's items and `relevant` the reference's. NULL unless both are plain.
+
+    Nearly all lists are of words or whole numbers with nothing to clean, and are read several times as fast.
+    """
+
+    def items(text: str) -> str:
+        as_json = spelled.format(f"""replace({text}, '''', '"')""")
+        return f"CASE WHEN regexp_full_match({text}, {_PLAIN_LIST}) THEN {as_json} ->> '$[*]' END"
+
+    is_one_list = "len(reference) = 1 AND prefix(reference[1], '[')"
+    wanted = let(items("listed"), listed=f"if({is_one_list}, reference[1], to_json(reference)::VARCHAR)")
+    return let(
+        f"CASE WHEN ranked IS NOT NULL AND relevant IS NOT NULL THEN {use} END",
+        ranked=items("output"),
+        relevant=let(_unique("listed"), listed=wanted),
+    )
+
+
 def _whole(item: str) -> str:
     """`1` for `1.0`."""
     without_point = rf"regexp_replace({item}, '^(\d+)\.0?$', '\1')"
@@ -77,7 +104,7 @@ def _labels(items: str) -> str:
 
 def _sets() -> str:
     """Two lists without repeats: the output's labels and the reference's."""
-    flags = "len(side) > 1 AND len(side) = len(sides[1]) AND list_has_all(['0', '1', 'true', 'false'], side)"
+    flags = f"len(side) > 1 AND len(side) = len(sides[1]) AND list_has_all({_FLAGS}, side)"
     places = "list_filter(range(len(side)), lambda place: side[place + 1] IN ('1', 'true'))"
     raised = f"{places}::VARCHAR[]"
     are_flags = f"list_bool_and(list_transform(sides, lambda side: {flags}))"
@@ -112,10 +139,21 @@ EXACT_MATCH = Metric("exact_match", low=0.0, high=1.0, pass_mark=0.5)
 SET_F1 = Metric("set_f1", low=0.0, high=1.0, pass_mark=1.0)
 
 
-def _set_scorers(name: str, summary: str, sides: str) -> tuple[Scorer, Scorer]:
+def _f1(given: str, wanted: str) -> str:
     """Two empty sets agree in full."""
-    shared = "len(list_filter(pair[1], lambda item: list_contains(pair[2], item)))"
-    f1 = let(f"if(len(pair[1]) + len(pair[2]) = 0, 1, 2 * {shared} / (len(pair[1]) + len(pair[2])))", pair=sides)
+    shared = f"len(list_filter({wanted}, lambda item: list_contains({given}, item)))"
+    return f"if(len({given}) + len({wanted}) = 0, 1, 2 * {shared} / (len({given}) + len({wanted})))"
+
+
+def _plain_f1() -> str:
+    may_be_flags = f"len(ranked) > 1 AND list_contains({_FLAGS}, ranked[1]) AND list_contains({_FLAGS}, ranked[2])"
+    f1 = let(_f1("given", "relevant"), given=_unique("ranked"))
+    return _on_plain_lists(f"CASE WHEN NOT ({may_be_flags}) THEN {f1} END", "lower({})")
+
+
+def _set_scorers(name: str, summary: str, sides: str, quick: str = "NULL") -> tuple[Scorer, Scorer]:
+    """`quick` gives the F1 of the results for which that needs no `sides`."""
+    f1 = f"coalesce({quick}, {let(_f1('pair[1]', 'pair[2]'), pair=sides)})"
     f1 = f"CASE WHEN reference = [output] THEN 1 ELSE {f1} END"
     exact = Scorer(
         name,
@@ -158,21 +196,43 @@ def _depth(setting: str) -> int:
     return int(setting)
 
 
+def _place(depth: int | None) -> str:
+    """Where an item stands, or NULL."""
+    return (
+        f"nullif(least(list_position(ranked, item), {depth + 1}), {depth + 1})"
+        if depth
+        else "list_position(ranked, item)"
+    )
+
+
 def _places(depth: int | None) -> str:
-    """Where each relevant item stands, or NULL."""
-    ranked = f"ranked[:{depth}]" if depth else "ranked"
-    return f"list_transform(relevant, lambda item, nth: if(gains[nth] > 0, list_position({ranked}, item), NULL))"
+    return f"list_transform(relevant, lambda item, nth: if(gains[nth] > 0, {_place(depth)}, NULL))"
 
 
 def _mrr(depth: int | None = None) -> str:
-    return _ranking(f"CASE WHEN list_max(gains) > 0 THEN coalesce(1 / list_min({_places(depth)}), 0) END")
+    first = f"list_min(list_transform(relevant, lambda item: {_place(depth)}))"
+    plain = _on_plain_lists(f"CASE WHEN len(relevant) > 0 THEN coalesce(1 / {first}, 0) END")
+    graded = _ranking(f"CASE WHEN list_max(gains) > 0 THEN coalesce(1 / list_min({_places(depth)}), 0) END")
+    return f"coalesce({plain}, {graded})"
 
 
 def _ndcg(depth: int | None = None) -> str:
     gained = f"list_sum(list_transform({_places(depth)}, lambda place, nth: gains[nth] / log2(place + 1)))"
     best_first = f"list_reverse_sort(gains)[:{depth or ''}]"
     ideal = f"list_sum(list_transform({best_first}, lambda gain, place: gain / log2(place + 1)))"
-    return _ranking(f"round(coalesce({gained}, 0) / nullif({ideal}, 0), 14)")
+    ratio = "round(coalesce({}, 0) / nullif({}, 0), 14)"
+    plain = ratio.format(
+        f"list_sum(list_transform(relevant, lambda item: 1 / log2({_place(depth)} + 1)))",
+        f"list_sum(list_transform(range(least(len(relevant), {depth or 'NULL'})), lambda place: 1 / log2(place + 2)))",
+    )
+    return f"coalesce({_on_plain_lists(plain)}, {_ranking(ratio.format(gained, ideal))})"
+
+
+def _recall(depth: int) -> Scorer:
+    found = f"list_count({_places(depth)}) / nullif(len(list_filter(gains, lambda gain: gain > 0)), 0)"
+    summary = f"the share of the relevant items that are among the first {depth}"
+    scorer = _ranking_scorer(f"recall@{depth}", summary, lambda _: _ranking(found), "ndcg")
+    return replace(scorer, setting="", with_setting=None, companions=())
 
 
 def _hits(ranked: list[str], relevant: list[str]) -> list[Piece]:
@@ -214,8 +274,9 @@ IN_ORDER = Scorer(
 
 SCORERS = (
     IN_ORDER,
-    *_set_scorers("set", "a list has the reference's labels, in any order", _sets()),
+    *_set_scorers("set", "a list has the reference's labels, in any order", _sets(), _plain_f1()),
     *_set_scorers("selection", "it names all the right choices, and no other", _selections()),
     _ranking_scorer("ndcg", "how near the top of a ranked list the relevant items are", _ndcg, "mrr"),
     _ranking_scorer("mrr", "one over the place of the first relevant item", _mrr, "ndcg"),
+    *map(_recall, (1, 3, 5, 10)),
 )

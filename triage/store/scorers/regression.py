@@ -23,10 +23,10 @@ def _with_decimal_commas(sql: str) -> str:
 
 
 def _error(size: str) -> str:
-    """The error beside the nearest accepted answer. `size` turns a difference into it."""
+    """The error beside the nearest accepted answer. `size` turns the difference and that answer into it."""
 
     def of(given: str, wanted: str) -> str:
-        return size.format(f"{given} - {wanted}")
+        return size.format(f"{given} - {wanted}", wanted)
 
     errors = f"list_transform(given, lambda one, place: {of('one', 'wanted[place]')})"
     complete = "len(given) = len(wanted) AND list_count(given) = len(given) AND list_count(wanted) = len(wanted)"
@@ -43,7 +43,7 @@ def _signed_error(given: list[str], wanted: list[str]) -> list[Piece]:
     return [Piece(f"{float(one) - float(other):+.4g}", "error") for one, other in zip(given, wanted, strict=True)]
 
 
-def _scorer(name: str, summary: str, size: str, companion: str) -> Scorer:
+def _scorer(name: str, summary: str, size: str, *companions: str) -> Scorer:
     return Scorer(
         name,
         1,
@@ -51,7 +51,7 @@ def _scorer(name: str, summary: str, size: str, companion: str) -> Scorer:
         _error(size),
         Metric(name, lower_is_better=True, low=0.0, pass_mark=0.0),
         number_answer,
-        companions=(companion,),
+        companions=companions,
         sides=f"[{_numbers('output')}, {_numbers('reference[1]')}]::VARCHAR[][]",
         pieces=_signed_error,
     )
@@ -70,4 +70,5 @@ def _for_decimal_commas(scorer: Scorer) -> Scorer:
 
 _MAE = _scorer("mae", "the absolute error of a predicted number", "abs({})", "mse")
 _MSE = _scorer("mse", "its squared error", "pow({}, 2)", "mae")
-SCORERS = (_MAE, _MSE, _for_decimal_commas(_MAE), _for_decimal_commas(_MSE))
+_MAPE = _scorer("mape", "its error as a share of the reference", "abs(({}) / {})")
+SCORERS = (_MAE, _MSE, _MAPE, _for_decimal_commas(_MAE), _for_decimal_commas(_MSE))
