@@ -5,18 +5,26 @@ from collections.abc import Iterable
 from fractions import Fraction
 
 import numpy as np
-import scipy
 from numpy.typing import NDArray
 
 Codes = NDArray[np.int32]
 
 
 def merged(codes: Codes, first: Codes, second: Codes) -> Codes:
-    """Group codes after joining the groups of each pair of cases."""
-    size = int(codes.max(initial=-1)) + 1
-    graph = scipy.sparse.coo_array((np.ones(len(first), bool), (codes[first], codes[second])), shape=(size, size))
-    components: Codes = scipy.sparse.csgraph.connected_components(graph, directed=False)[1]
-    return components[codes]
+    """Group codes after joining the groups of each pair of cases. They keep the order of their lowest old code.
+
+    SciPy's `csgraph` does the same, but takes a fifth of a second to load.
+    """
+    own = np.arange(int(codes.max(initial=-1)) + 1, dtype=np.int32)
+    lowest = own.copy()  # for each group, the lowest one that it is known to be joined to
+    ends = np.stack([codes[first], codes[second]])
+    while ends.size:
+        np.minimum.at(lowest, ends.max(axis=0), ends.min(axis=0))
+        while (lowest[lowest] != lowest).any():
+            lowest = lowest[lowest]
+        ends = lowest[ends]
+        ends = ends[:, ends[0] != ends[1]]
+    return (np.cumsum(lowest == own, dtype=np.int32) - 1)[lowest][codes]
 
 
 def with_their_groups(codes: Codes, marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
