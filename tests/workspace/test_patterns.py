@@ -177,6 +177,27 @@ def test_confused_classes_and_a_judges_reasons(ws, table):
     assert names == ["says b for a", 'explanation "Cites page …, which is absent"']
 
 
+def test_a_judges_verdict_does_not_hide_its_reasons(ws, table):
+    rng, faults = random.Random(0), ["It invents a citation.", "The units are off."]
+    reasons = [f"{prose(rng)} {faults[n % 2]} {prose(rng)} Overall, unacceptable." for n in range(60)]
+    rows = [[n, reasons[n] if n < 60 else prose(rng, 30), int(n >= 60)] for n in range(300)]
+    ws.import_(table("results.csv", "case_id,explanation,score", rows))
+    found = {(one.name, one.failures) for one in ws.patterns().patterns}
+    assert found == {('explanation says "it invents a citation"', 30), ('explanation says "the units are off"', 30)}
+
+
+def test_stack_traces_are_grouped_by_what_they_raise(ws, table):
+    stack = "warning: slow\nTraceback (most recent call last):\n" + '  File "/tmp/a.py", line 3, in f\n' * 200
+    raised = [f"NameError: name 'x{n}' is not defined" for n in range(20)] + ["IndexError: out of range"] * 10
+    rows = [[n, "a", stack + raised[n] if n < 30 else "", int(n >= 30)] for n in range(100)]
+    rows += [[n, "b", "", 1] for n in range(100)]
+    ws.import_(table("results.csv", "case_id,run,stderr,score", rows))
+    assert [(one.name, ws.count(where=one.where)) for one in ws.patterns("a").patterns] == [
+        ('stderr "NameError: name … is not defined"', 20),
+        ('stderr "IndexError: out of range"', 10),
+    ]
+
+
 def test_error_messages_saved_as_outputs_are_a_row_each_and_not_cut_off(ws, table):
     rng = random.Random(0)
     outputs = [f"Error: upstream timeout after {n}ms (request req_{n}x) on node-b{n}" for n in range(30)]
@@ -223,6 +244,8 @@ def test_shapes_of_outputs(ws, table):
         ("Error: total price is 305, but paid 2,550.10", "total price is …, but paid …"),
         ("HTTP 429 from https://example.com/v1?x=1", "HTTP 429 from …"),
         ("Traceback (most recent call last):\n  File x\nKeyError: 'name'", "KeyError: …"),
+        ("=== FAILURES ===\nE   KeyError: 'a'\n1 failed in 0.1s", "KeyError: …"),
+        ("In function main:\na.c:3:5: error: expected expression\n  3 | x = ;", "expected expression"),
         ("can't open /var/data/a.txt, it's gone", "can't open …, it's gone"),
         ('{"error": "user mia_li_3668 not found"}', "user … not found"),
     ],

@@ -25,11 +25,15 @@ def sample_of(failed: Mask, among: Mask, size: int) -> tuple[Ints, Floats]:
 
 
 def telling_phrases(
-    texts: Sequence[str], failed: Mask, weights: Floats, empty_words: Collection[str] = FILLERS
+    texts: Sequence[str],
+    failed: Mask,
+    weights: Floats,
+    empty_words: Collection[str] = FILLERS,
+    most_share: float = np.inf,
 ) -> tuple[list[str], int]:
     """A few phrases that mark different failures, and the number of phrases that they were picked from.
 
-    One made of `empty_words` alone is passed over.
+    One made of `empty_words` alone is passed over, as is one that `most_share` of the failures have.
     """
     words = split_words(texts)
     parts = list(_recurring(words))
@@ -37,7 +41,8 @@ def telling_phrases(
         return [], 0
     holds = scipy.sparse.vstack([part for part, _, _ in parts], format="csr")
     firsts, sizes = (np.concatenate([part[side] for part in parts]) for side in (1, 2))
-    bonus, left, found = PER_WORD**sizes, weights.copy(), list[str]()
+    bonus = PER_WORD**sizes * (holds @ failed < most_share * np.count_nonzero(failed))
+    left, found = weights.copy(), list[str]()
     while len(found) < PROPOSED and left[failed].any() and left[~failed].any():
         # One more pass is assumed, since a phrase that few texts have can miss them all by luck.
         failures, passes = holds @ (left * failed), holds @ (left * ~failed) + weights[~failed][0]

@@ -68,10 +68,8 @@ class OutputTraits:
 
     def texts(self, name: str, places: Array, longest: int = 1_000_000) -> list[str]:
         """A text of the outputs at some rising places. One that is too long loses its middle."""
-        text, half = ident(self._texts[name]), longest // 2
-        cut = f"CASE WHEN strlen({text}) > {longest} THEN left({text}, {half}) || chr(10) || right({text}, {half}) END"
         rows = np.unique(self.rows[places])
-        (found,) = self._read(f"coalesce({cut}, {text}, '')", among=rows)
+        (found,) = self._read(f"coalesce({_ends(ident(self._texts[name]), longest)}, '')", among=rows)
         return list(found[np.searchsorted(np.flatnonzero(np.isin(self.rows, rows)), places)])
 
     @lazy
@@ -108,7 +106,7 @@ class OutputTraits:
         """For each tool, tool error or kind of message, the places of the outputs that have it."""
         if self._traits[name] == TRANSCRIPT:
             return self._tools[name]
-        text = f"left({ident(self._traits[name])}, 4000)"
+        text = _ends(ident(self._traits[name]), 4_000)
         if name == "output_error":
             text = f"CASE WHEN NOT errored AND {IS_ERROR_MESSAGE} THEN {text} END"
         (messages,) = self._read(f"coalesce({text}, '')")
@@ -157,6 +155,12 @@ class OutputTraits:
             return self.marking(known[one] for one in known if any(text.lower() in one.lower() for text in wanted))
         found = self.marking(known[one] for one in wanted if one in known)
         return found | ~self.marking(known.values()) if "" in wanted else found
+
+
+def _ends(text: str, longest: int) -> str:
+    """SQL for a text, without its middle if it is too long."""
+    cut = f"left({text}, {longest // 2}) || chr(10) || right({text}, {longest // 2})"
+    return f"CASE WHEN length({text}) > {longest} THEN {cut} ELSE {text} END"
 
 
 def _places_by_value(pairs: Iterable[tuple[str, int]]) -> dict[str, Array]:

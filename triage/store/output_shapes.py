@@ -74,13 +74,21 @@ _VARIABLE = re.compile(
     re.I | re.X,
 )
 _MASKS = re.compile(rf"{MASK}(?:[\s,]*{MASK})+")
+_RAISED = re.compile(r"^(?:E +|\S+: +)?([\w.]+(?:Error|Exception)(?::.*)?|error(?:\[\w+\])?: .+?)\r?$", re.M)
 _JSON_MESSAGE = re.compile(r"""["'](?:message|error|detail|reason)["']\s*:\s*(["'])(.+?)(?<!\\)\1""")
+
+
+def raised_in(text: str) -> str:
+    """The last line of a stack trace, a test's log or a compiler's output that names an error, if there is one."""
+    return str(found[-1]) if (found := _RAISED.findall(text)) else ""
 
 
 def masked(message: str) -> str:
     """One line of a message, without the numbers, ids, paths and quotations in which its occurrences differ."""
     lines = message.strip().splitlines() or [""]
     line = lines[-1] if lines[0].startswith("Traceback") else " ".join(lines) if len(lines[0]) < 12 else lines[0]
+    if len(lines) > 1:
+        line = raised_in(message) or line
     line = line[: 4 * LONGEST_MESSAGE]
     if "{" in line and (inner := _JSON_MESSAGE.search(line)):
         line = line[: line.index("{")] + inner[2]

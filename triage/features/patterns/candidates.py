@@ -21,7 +21,7 @@ from triage.revisions.corpus import BLANKED
 from triage.revisions.facets import is_categorical
 from triage.revisions.output_traits import KIND, text_columns, trait_columns
 from triage.store.database import Array
-from triage.store.output_shapes import MASK, SHAPES
+from triage.store.output_shapes import MASK, SHAPES, raised_in
 from triage.views import pattern_names
 
 FAULTS = ("blank", "refusal", "repeating")
@@ -164,41 +164,39 @@ def _phrases(question: FailureQuestion) -> Iterator[Lead]:
         yield from _phrases_in(question, "output")
 
 
-def _phrases_in(question: FailureQuestion, name: str, empty_words: frozenset[str] = FILLERS) -> Iterator[Lead]:
+def _phrases_in(question: FailureQuestion, name: str) -> Iterator[Lead]:
     """Phrases are proposed from a sample, and then counted and tested on all the outputs."""
     traits, failed = question.run.traits, question.failed
     length = np.nan_to_num(traits.lengths).mean() if name == "output" else 0
     size = int(np.clip(SAMPLE_CHARACTERS / 2 / (2 * length + 1), FEWEST_SAMPLED, MOST_SAMPLED))
     places, weights = sample_of(failed, question.among, size)
     texts = traits.texts(name, places, SAMPLE_CHARACTERS // max(len(places), 1))
-    phrases, tried = telling_phrases(texts, failed[places], weights, empty_words)
+    empty_words, most_share = (FILLERS, np.inf) if name == "output" else (_VERDICT_WORDS, VERDICT)
+    phrases, tried = telling_phrases(texts, failed[places], weights, empty_words, most_share)
     for phrase, members in zip(phrases, traits.containing(name, phrases), strict=True):
         candidate = Candidate(members, "search", name, tried * weights.mean() / len(phrases), is_vague=True)
         yield Lead(pattern_names.phrase(name, phrase), "phrase", f"{quoted(name)}~{quoted(phrase)}", candidate)
 
 
 def _reasons(question: FailureQuestion) -> Iterator[Lead]:
-    """What else results carry as text: a judge's reasons, why the model stopped."""
+    """What else results carry as text: a judge's reasons, why the model stopped, what its code raised."""
     run, failed = question.run, question.failed
     for name in text_columns(run.snapshot.corpus):
         if name in ("output", "error", "transcript") or name + KIND not in trait_columns(run.snapshot.corpus):
             continue
-        leads = list(_phrases_in(question, name, _VERDICT_WORDS))
-        examples = run.traits.texts(name, np.flatnonzero(failed)[:100])
-        for message, members in (
-            _commonest(question, name + KIND) if _median_length(examples) <= SENTENCE_LENGTH else ()
-        ):
+        examples = [text for text in run.traits.texts(name, np.flatnonzero(failed)[:100], 4_000) if text]
+        are_errors = sum(bool(raised_in(text)) for text in examples) > len(examples) / 2
+        leads = [] if are_errors else list(_phrases_in(question, name))
+        is_read_whole = are_errors or np.median([len(text) for text in examples] or [0]) <= SENTENCE_LENGTH
+        for message, members in _commonest(question, name + KIND) if is_read_whole else ():
             if not _VERDICT_WORDS.issuperset(message.lower().replace(MASK, " ").replace(":", " ").strip(".!").split()):
-                rule, candidate = equality(name + KIND, message), Candidate(members, "search", name + KIND)
+                candidate = Candidate(members, "fault" if are_errors else "search", name + KIND)
+                rule = equality(name + KIND, message)
                 leads.append(Lead(pattern_names.message(name, message), "reason", rule, candidate))
         for lead in leads:
             members = lead.candidate.members & question.among
-            if np.count_nonzero(members & failed) < VERDICT * np.count_nonzero(members | failed):
+            if are_errors or np.count_nonzero(members & failed) < VERDICT * np.count_nonzero(members | failed):
                 yield lead
-
-
-def _median_length(texts: list[str]) -> float:
-    return float(np.median([len(text) for text in texts if text] or [0]))
 
 
 def _are_classes(question: FailureQuestion) -> bool:
