@@ -56,7 +56,7 @@ def changed(ws):
 def test_suites_come_before_totals_and_a_caption_before_any_score(changed, page):
     found = page(changed.report())
     caption = "draft · overall · score · 20 quarantined cases left out"
-    order = [caption, "By suite", "All suites", "From r1 · overall · score · none", "Suite regression", "All cases"]
+    order = [caption, "By suite", "All suites", "From r1 · overall · score", "Suite regression", "All cases"]
     assert sorted(order, key=found.place) == order
     by_suite = [dict(zip(found.rows[0], row, strict=True)) for row in found.rows[1:3]]
     assert by_suite[1] == {"run": "a", "regression (40 cases)": "75.0", "fresh (40 cases)": "100.0"}
@@ -100,7 +100,9 @@ def test_a_release_is_reported_as_it_was(changed, cli):
     changed.quarantine("c0000", "later")
     after = cli("report", "--revision", "r2").stdout
     assert after.partition("## Conflicts")[0] == before.partition("## Conflicts")[0]
-    assert after.partition("## Changes since r1")[2] == before.partition("## Changes since r1")[2] != ""
+    changes = [text.partition("## Changes since r1")[2].partition("## Words")[0] for text in (before, after)]
+    assert changes[0] == changes[1] != ""
+    assert "| quarantine |" in after.partition("## Words")[2]
     assert changed.report(revision=released.hash[:10]).diff.before.revision == "r1"
 
 

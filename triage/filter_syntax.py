@@ -47,7 +47,8 @@ def parse(text: str) -> tuple[Term, ...]:
         position = match.end()
     if joiners and any(term.name for term in terms):
         raise TriageError(
-            "A filter has no and, or or not: every term must match. Write a=x,y for either value and a!=x for the "
+            "A filter does not use the words AND, OR and NOT: every term must match. "
+            "Write a=x,y for either value and a!=x for the "
             "opposite, or put the word in quotes to search for it."
         )
     return tuple(terms)

@@ -55,7 +55,7 @@ async def test_reveal_promote_export_and_replenish(using, demo, tmp_path):
         await user.press("4", "enter")
         case_id = re.search(r"t-\d+-\w", user.screen)[0]
         await user.press("c")
-        assert "Sealed" in user.screen and "cannot be judged unread" in user.words
+        assert "Sealed" in user.screen and "cannot read it" in user.words
         await user.press("v", "to understand it", "enter")
         assert demo.show(case_id).input in user.words
         await user.press("p")

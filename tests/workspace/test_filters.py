@@ -110,8 +110,8 @@ REFUSALS = {
     "role~hold": "takes only = and !=",
     "status=gone": "There is no status",
     "nobody.score=1": "There is no run",
-    "lang=de or lang=fr": "no and, or or not",
-    "lang=de AND risk=low": "no and, or or not",
+    "lang=de or lang=fr": "does not use the words",
+    "lang=de AND risk=low": "does not use the words",
     '""=de': "needs a name",
 }
 

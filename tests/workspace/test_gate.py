@@ -63,7 +63,7 @@ def test_a_partial_candidate_does_not_pass_by_default(ws, cli):
     runs(ws, (), (), size=94)
     assert "partial" in cli(*GATE, code=1).stdout
     cli(*GATE, "--allow-partial")
-    assert "baseline is partial" in ws.check("branch", "main").sentence
+    assert "baseline lacks many" in ws.check("branch", "main").sentence
 
 
 def test_a_fixture_that_the_baseline_passed_must_pass(ws):

@@ -107,7 +107,7 @@ def test_a_field_that_runs_disagree_on_moves_to_the_results(ws):
     assert ws.show("q1").fields == {"topic": "maths", "style": "terse"}
     report = ws.import_(run("two", "wordy"))
     case = ws.show("q1")
-    assert "disagree about style" in " ".join(report.notes)
+    assert "different values of style" in " ".join(report.notes)
     assert case.fields == {"topic": "maths"}
     assert {one.run: one.details["style"] for one in case.results} == {"one": "terse", "two": "wordy"}
 

@@ -45,7 +45,7 @@ def test_it_fills_the_debt_in_the_mix_that_was_lost_and_seals_it(ws, offer):
     assert ws.sql("SELECT count(*) FROM cases").rows == [(18,)]
     atlas = ws.rank(lens="holdout").runs[0]
     assert (atlas.score, atlas.missing, ws.holdout().groups) == (score, 4, 12)
-    with pytest.raises(TriageError, match="No holdout group is owed"):
+    with pytest.raises(TriageError, match="No exposed holdout group"):
         offer(fresh("other", 1))
 
 

@@ -111,7 +111,7 @@ def test_reviewed_groups_cannot_become_unseen_even_after_undo(ws, load):
     load([(f"{name}/{k}", f"{name} {k}", name, "", "") for name in IN[:3] for k in range(2)])
     ws.quarantine(f"{IN[0]}/0", "read it")
     ws.undo()
-    assert "1 group stayed out for having been seen" in ws.split(0.2, "why").summary
+    assert "1 group stayed out because someone has read them" in ws.split(0.2, "why").summary
     load([(f"{IN[0]}/1", f"{IN[0]} 1", IN[0], "", "holdout")], update=True, yes=True)
     assert held(ws, "group") == set(IN[1:3])
 
@@ -120,5 +120,5 @@ def test_a_split_says_what_it_left(ws, load):
     load([("a", "a", IN[0], "", "train"), ("b", "b", IN[0], "", ""), ("c", "c", IN[1], "", "")])
     summary = ws.split(0.2, "why").summary
     assert held(ws) == {"c"}
-    assert "1 group stayed out for having a train case" in summary
-    assert "1 group still in more than one role" in summary
+    assert "1 group stayed out because they have a training case" in summary
+    assert "1 group still split" in summary

@@ -196,7 +196,7 @@ def guarded(ws):
 @pytest.mark.parametrize("risk", [risks(last="medium"), lambda _: "unknown"])
 def test_a_field_keeps_its_values_when_an_import_disagrees(guarded, risk):
     report = load(guarded, results("candidate", [0] * 20 + [1] * 310 + [0] * 70, risk=risk))
-    assert "stays as it was" in " ".join(report.notes)
+    assert "keeps the old value" in " ".join(report.notes)
     assert "has 20" in guarded.check("production", "candidate", lens="safe").failures[0]
 
 

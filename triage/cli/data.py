@@ -94,10 +94,13 @@ def export(
     narrowed = queue or run or results or own_columns or call.where or call.lens or call.revision != "draft"
     if (holdout or fixtures) and (narrowed or (holdout and fixtures)):
         raise TriageError(
-            "--holdout and --fixtures each export their whole set as it is now. Leave out the other choices."
+            "--holdout and --fixtures each export their whole set as it is now. "
+            "Leave out the options that choose cases, runs or a revision."
         )
     if (function and not fixtures) or (fixtures and format not in ("", "jsonl")):
-        raise TriageError("--function goes with --fixtures, which are always JSONL. Leave out the option that is odd.")
+        raise TriageError(
+            "--function works only with --fixtures, and --fixtures takes no --format. Leave one of them out."
+        )
     if holdout:
         done = call.ws.export_holdout(to, reason, format, force=force)
     elif fixtures:

@@ -146,7 +146,7 @@ def prefer(
     from triage.views.analyses import preferences_lines
 
     if bool(run) != bool(over):
-        raise TriageError("Name both runs: triage prefer B --over A.")
+        raise TriageError("Name both runs, as in `triage prefer B --over A --reason TEXT`.")
     if run:
         call.ws.prefer(run, over, reason)
     call.show(call.ws.preferences(), preferences_lines)
@@ -161,7 +161,13 @@ def scorer(call: Call) -> None:
 
     found, offered = call.ws.scorers(), [list(row) for row in call.ws.scorer_names().items()]
     rows = [
-        [one.run, one.metric, one.named, ", ".join(one.reproduced_by) or "none, so results go stale"] for one in found
+        [
+            one.run,
+            one.metric,
+            one.named,
+            ", ".join(one.reproduced_by) or "none, so a correction makes its results stale",
+        ]
+        for one in found
     ]
     call.show(
         found,

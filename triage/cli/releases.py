@@ -17,7 +17,9 @@ def release(call: Call, reason: Reason = "") -> None:
     """Freeze the draft as r1, r2..."""
     made = call.ws.release(reason)
     place = call.ws.path / "releases" / made.hash
-    headline = f"Released {made.release} ({made.hash[:8]}). Changed: {listed(made.changed, 12) or 'nothing'}."
+    headline = f"Released {made.release} ({made.hash[:8]}). Its scores will never change."
+    if len(call.ws.releases()) > 1:
+        headline += f" Changed since the release before: {listed(made.changed, 12).replace('_', ' ') or 'nothing'}."
     call.say(made, f"{headline}\nIts manifest and datasheet are in {place}")
 
 

@@ -48,7 +48,7 @@ def replenish(
         before = repo.snapshot(archived=True)
         owed = groups_owed(before)
         if (wanted := owed if groups is None else groups) <= 0:
-            raise TriageError(f"No holdout group is owed. {hints.SAY_HOW_MANY_GROUPS}")
+            raise TriageError(f"No exposed holdout group is waiting to be replaced. {hints.SAY_HOW_MANY_GROUPS}")
         staged = _staged_candidates(repo, candidates, options or ReadOptions(), scratch)
         joined, offered = _with_candidates(repo, staged, lent)
         members: dict[int, list[str]] = defaultdict(list)

@@ -23,7 +23,7 @@ def trade_off(repo: Repository, positive: str, **scope: Unpack[Scope]) -> TradeO
     given = evaluate(repo, **scope)
     snapshot, lens = given.snapshot, given.lens
     if lens.holdout:
-        raise TriageError("A threshold that is tuned on the holdout uses it up. Choose another lens.")
+        raise TriageError("Tuning a threshold on the holdout would spoil it as a test. Choose another lens.")
     refuse_lapsed_rules(snapshot, lens)
     classes, probabilities = given.classes, given.classes.probabilities
     named, start = parse_threshold(lens.threshold or "0.5")
@@ -37,7 +37,9 @@ def trade_off(repo: Repository, positive: str, **scope: Unpack[Scope]) -> TradeO
     weights = evaluation.weights * snapshot.content.readable(classes.truth >= 0)
     is_positive = classes.truth == code
     if not (runs and weights[is_positive].any() and weights[~is_positive].any()):
-        raise TriageError(f"That takes cases of class {positive} and cases of another, with their probabilities.")
+        raise TriageError(
+            f"A trade-off needs probabilities for some cases of class {positive}, and for some of another class."
+        )
 
     scored = evaluation.sample.scored[runs]
     values = np.where(scored, probabilities.of(code)[runs], np.nan)

@@ -48,10 +48,10 @@ class ScoreContext(Record, frozen=True, kw_only=True):
 
     @property
     def caption(self) -> str:
-        left_out = f"{count(self.quarantined, 'quarantined case')} left out" if self.quarantined else "none quarantined"
+        left_out = f"{count(self.quarantined, 'quarantined case')} left out" if self.quarantined else ""
         better = "direction unknown" if self.direction_unknown else "lower is better" if self.lower_is_better else ""
         metric = ", ".join(filter(None, [self.metric, self.note, better]))
-        return f"{self.revision} · {self.title} · {metric} · {left_out}"
+        return " · ".join(filter(None, [self.revision, self.title, metric, left_out]))
 
     @property
     def phrase(self) -> str:

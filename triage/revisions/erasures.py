@@ -60,5 +60,5 @@ class Erasures:
             names = listed(self._cases.ids_of(rows[:4]), 3)
             raise ErasedError(
                 f"This needs the {what} of {count(len(rows), 'redacted case')} ({names}), which was erased, so "
-                f"{revision} cannot give the number that it gave before. Ask the draft or a later release."
+                f"{revision} cannot give the number that it gave before. Use the draft or a later release."
             )

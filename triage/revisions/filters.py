@@ -184,7 +184,10 @@ class Selector:
     def _noted(self, term: Term, operator: str) -> Array:
         """Notes need no second author and can be erased, so no stored rule or release may rest on them."""
         if not self._strict or self._snapshot.is_release:
-            raise TriageError("Notes filter only the draft, and no lens or policy. Tag the cases, and filter by tag.")
+            raise TriageError(
+                "A filter on notes works only on the draft, and cannot be part of a lens or the policy. "
+                "Tag the cases, and filter by tag."
+            )
         if operator != "~":
             raise TriageError("note takes ~ and !~. Write note~WORD, or note~ for any note.")
         words = [value.casefold() for value in term.values]
@@ -280,7 +283,7 @@ class Selector:
         """`score=fail` and `grade=pass` go by the metric's pass mark."""
         metric = self._snapshot.definition(name)
         if metric.pass_mark is None or metric.direction_unknown:
-            raise TriageError(f"Nothing says what {name} passes. Compare it with a number, as in {name}>0.5.")
+            raise TriageError(f"{name} has no pass mark. Compare it with a number, as in {name}>0.5.")
         failed = scores > metric.pass_mark if metric.lower_is_better else scores < metric.pass_mark
         found: Array = np.where(failed, "fail" in term.values, "pass" in term.values) & ~np.isnan(scores)
         return found

@@ -76,7 +76,8 @@ def refuse_singling_out(measurement: Measurement) -> None:
         few = picked < FEWEST or 0 < total - picked < FEWEST
         if 0 < picked < total if lens.holdout else picked and few:
             raise SingledOutError(
-                f"This reads what is sealed, and a filter on {term.name or 'text'} would show it case by case. "
+                f"This uses sealed holdout data, and a filter on {term.name or 'text'} could give it away case by "
+                f"case. "
                 "Leave that out of the filter, or slice by a field."
             )
 

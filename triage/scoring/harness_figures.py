@@ -90,7 +90,9 @@ def _check_metric(state: State, event: FilesImported) -> None:
     for one in event.figures:
         other = used.get(one.task, one.metric)
         if other != one.metric and one.settled != "user" and any(other == metric.name for metric in event.metrics):
-            question = f"Its headline is {one.metric}, and the runs in the workspace are scored by {other}."
+            question = (
+                f"The harness's main metric here is {one.metric}, but the runs in the workspace are scored by {other}."
+            )
             choices = [Choice(f"{name} should score it", (hints.MAP, f"score={name}")) for name in (other, one.metric)]
             raise ReadingInDoubtError(event.sources[0].name, question, choices)
 

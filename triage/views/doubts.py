@@ -26,4 +26,9 @@ def doubt_lines(doubt: ReadingInDoubtError, width: int) -> Lines:
     for number, choice in enumerate(doubt.choices, 1):
         text = Text.assemble((f"{number}  ", "bold"), one_line(choice.meaning), (f"  {one_line(choice.typed)}", QUIET))
         lines += paragraph(text, width, indent="  ")
-    return [*lines, *paragraph("Or say what a column is, as in score=COLUMN, or type options.", width, QUIET)]
+    return [
+        *lines,
+        *paragraph(
+            "Type a number. Or say what a column is, as in score=COLUMN, or type any import option.", width, QUIET
+        ),
+    ]

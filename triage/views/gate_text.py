@@ -8,9 +8,9 @@ from triage.text import count, listed
 from triage.views.metrics import command_to_set
 
 BAD_MAX_DROP = "Give --max-drop in the metric's own units, and not below 0: two points of a rate are 0.02."
-NO_SHARED_CASE = "It is partial, with no scored case in common with the baseline."
-UNKNOWNS_IGNORED = "Assumed: the missing, errored and stale results do not matter (--allow-partial)."
-_RUN_AGAIN = "Run those cases again, or accept that with --allow-partial."
+NO_SHARED_CASE = "It has no scored case in common with the baseline. Check that the two runs use the same case ids."
+UNKNOWNS_IGNORED = "Errors and missing or stale results were left out, as --allow-partial asks."
+_RUN_AGAIN = "Run those cases again, or leave them out with --allow-partial."
 
 
 def disputed_rule(setting: Setting, dispute_id: str) -> str:
@@ -27,13 +27,13 @@ def breaks_limit(limit: str) -> str:
 
 def partial_candidate(coverage: float, of_baseline: float) -> str:
     return (
-        f"It is partial, with scores for {coverage:.1%} of what the lens counts, against the "
-        f"baseline's {of_baseline:.1%}. --allow-partial accepts that."
+        f"It is partial, with scores for {coverage:.1%} of the cases, against the "
+        f"baseline's {of_baseline:.1%}. Run the rest, or use --allow-partial."
     )
 
 
 def partial_baseline(shared: int) -> str:
-    return f"The baseline is partial, so this rests on {count(shared, 'case')}."
+    return f"The baseline lacks many results, so this rests on only {count(shared, 'case')}."
 
 
 def lost_fixtures(ids: Sequence[str]) -> str:
@@ -41,7 +41,7 @@ def lost_fixtures(ids: Sequence[str]) -> str:
 
 
 def worse_beyond_noise(context: ScoreContext, drop: float, at_worst: bool) -> str:
-    return _regression(f"is worse than the baseline by {context.figure(drop)}, beyond noise", at_worst)
+    return _regression(f"is worse than the baseline by {context.amount(drop)}, beyond noise", at_worst)
 
 
 def drops_too_far(context: ScoreContext, drop: float, allowed: float, at_worst: bool) -> str:
@@ -50,20 +50,20 @@ def drops_too_far(context: ScoreContext, drop: float, allowed: float, at_worst: 
 
 
 def _regression(what: str, at_worst: bool) -> str:
-    return f"If the unknown results go against it, it {what}. {_RUN_AGAIN}" if at_worst else f"It {what}."
+    return f"If the errors and missing results go against it, it {what}. {_RUN_AGAIN}" if at_worst else f"It {what}."
 
 
 def unbounded_candidate(metric: str) -> str:
-    return f"Its unknown results could be any amount worse, {_no_limit(metric)}"
+    return f"Its errors and missing results could be any amount worse, {_no_limit(metric)}"
 
 
 def unbounded_baseline(metric: str) -> str:
-    return f"The baseline's unknown results could be any amount better, {_no_limit(metric)}"
+    return f"The baseline's errors and missing results could be any amount better, {_no_limit(metric)}"
 
 
 def _no_limit(metric: str) -> str:
     command = command_to_set(metric, "--range LOW..HIGH")
-    return f"as {metric} has no limit. {_RUN_AGAIN} If {metric} has one, give it with {command}."
+    return f"as {metric} has no known range. {_RUN_AGAIN} If {metric} has one, give it with {command}."
 
 
 def worst_case_assumed(context: ScoreContext, worst_gap: float | None, untried: int) -> str:

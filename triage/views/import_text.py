@@ -7,8 +7,8 @@ from triage.text import count, listed
 from triage.views import hints
 
 ALL_CASES_NEW = "None of these cases was in the workspace before."
-APOSTROPHES_REMOVED = "Took off the apostrophes that a CSV export put before values in this workspace."
-READ_AGAIN = "Takes the place of the earlier reading of these files. Decisions stay."
+APOSTROPHES_REMOVED = "Removed the apostrophes that triage's own CSV export had put before some values."
+READ_AGAIN = "These files were imported before, and are now read the new way. Your decisions stay."
 NO_SCORE = "it is no score"
 ONE_SCALE = "all runs share one scale"
 _KINDS_OF_ANSWER = {
@@ -20,26 +20,29 @@ _KINDS_OF_ANSWER = {
 
 
 def known_files(files: int) -> str:
-    return f"Left out {count(files, 'file')} that came with an earlier import."
+    return f"Left out {count(files, 'file')} that the workspace already has."
 
 
 def rerun(old: str, new: str) -> str:
-    return f"{old} has results already, so these are the run {new}."
+    return f"{old} has results already, so these were added as a new run, {new}."
 
 
 def paired_by_position(cases: int, workspace: Path) -> str:
     return (
-        f"Only positions tie these results to {count(cases, 'case')} already in "
+        f"These results can be matched only by row number to {count(cases, 'case')} already in "
         f"{workspace}. If the order or the dataset differs, the wrong cases are paired."
     )
 
 
 def paired_by_content(cases: int) -> str:
-    return f"Paired {count(cases, 'case')} without ids with the workspace's own, by input and any choices."
+    return (
+        f"The file has no ids, so {count(cases, 'case was', 'cases were')} matched to the workspace's by input and "
+        f"choices."
+    )
 
 
 def paired_with_holdout(cases: int) -> str:
-    return f"Paired {count(cases, 'case')} with the holdout's own, whose input the prompt holds."
+    return f"Matched {count(cases, 'case')} to the holdout, because each prompt contains a holdout case's input."
 
 
 def sealed_with_originals(cases: int) -> str:
@@ -51,19 +54,28 @@ def ambiguous_inputs(cases: int) -> str:
 
 
 def field_kept(name: str) -> str:
-    return f"These runs disagree about {name}. The cases keep their values, which a lens or the policy reads."
+    return (
+        f"These runs give different values of {name} for the same case. "
+        f"The cases keep the values that they had, because a lens or the policy uses them."
+    )
 
 
 def field_moved_to_results(name: str) -> str:
-    return f"Runs disagree about {name}, so it now belongs to the results and is no longer a field."
+    return (
+        f"Runs give different values of {name} for the same case, so it is now kept with each result, and cases "
+        f"cannot be sliced by it."
+    )
 
 
 def value_kept(name: str, cases: str) -> str:
-    return f"The {name} of {cases} differs here and stays as it was. {hints.UPDATE_FIELDS}"
+    return f"This file has another {name} for {cases}. The workspace keeps the old value. {hints.UPDATE_FIELDS}"
 
 
 def scored_against_another_version(cases: str) -> str:
-    return f"Results on {cases} were scored against another version, so are rescored or stale."
+    return (
+        f"Results on {cases} were scored against another version of the case. "
+        f"They are scored again where that is possible, and otherwise left out as stale."
+    )
 
 
 def left_out_by_export(cases: int, all_held_out: bool) -> str:
@@ -73,7 +85,7 @@ def left_out_by_export(cases: int, all_held_out: bool) -> str:
 
 def sealed_values(update: bool) -> str:
     fate = "take the values given here" if update else "keep their values"
-    return f"Sealed cases {fate}. Whether those differ is not shown, as that would confirm a guess."
+    return f"Sealed cases {fate}. triage does not say whether the two differ, as that would give sealed text away."
 
 
 def role_notes(seen: int, linked: int, released: int, update: bool) -> list[str]:
@@ -83,8 +95,8 @@ def role_notes(seen: int, linked: int, released: int, update: bool) -> list[str]
     else:
         release = f"with another role here stayed sealed; {hints.UPDATE_EXPOSES}"
     remarks = {
-        "marked holdout stayed diagnostic, for having been seen": seen,
-        "linked to the holdout went into it": linked,
+        "marked holdout stayed out of it, since someone has read them": seen,
+        "went into the holdout, to stay with related cases there": linked,
         release: released,
     }
     return [f"{count(cases, 'case')} {what}." for what, cases in remarks.items() if cases]
@@ -117,7 +129,7 @@ def judges_nothing(scorer: str, install: str) -> str:
 
 
 def left_unscored(scorer: str, outputs: int, install: str) -> str:
-    return f"The {scorer} scorer cannot judge {count(outputs, 'output')}, left unscored.{_math_extra(install)}"
+    return f"The {scorer} scorer cannot judge {count(outputs, 'output')}, so those have no score.{_math_extra(install)}"
 
 
 def nothing_passes(scorer: str, runs: list[str]) -> str:
@@ -130,7 +142,7 @@ def counts_as_main(own: str, main: str) -> str:
 
 def main_metric_changes(old: str, new: str) -> str:
     return (
-        f"These results have no {old}, and {new} becomes the main metric. Runs without it will not be "
+        f"These results have no {old}, so {new} becomes the main metric. Runs without it will not be "
         f"ranked; see them with {hints.rank_by(old)}."
     )
 

@@ -67,7 +67,7 @@ def describe_lens(lens: Lens) -> str:
         *(f"limit {rule}" for rule in lens.limits),
         "missing results fail" if lens.missing_fails else "",
     ]
-    return " · ".join(filter(None, parts)) or "the main metric on every diagnostic case"
+    return " · ".join(filter(None, parts)) or "the main metric on every case outside the holdout"
 
 
 def format_setting(value: object) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from triage.analysis.suspects import Signal, Suspects
 from triage.text import count, listed, one_line
 
-STALE = "a result marked ? needs a verdict"
+STALE = "the case changed after a result (marked ?) was scored"
 SECOND_OPINION = "someone else has graded it"
 TYPICAL = "the most typical failures come first"
 UNEXPLAINED = "it fits no pattern"
@@ -25,10 +25,10 @@ _SIGNALS = {
     Signal.AGREEMENT: "{agreeing} runs agree on another answer",
     Signal.CONFIDENT: "a run is sure of another answer",
     Signal.STRONG_FAIL: "strong runs fail where weaker ones pass",
-    Signal.FAILING: "it fails, with no telling pattern",
+    Signal.FAILING: "it fails, but nothing points to its label",
     Signal.FORMAT: "an output differs from the reference only in format",
     Signal.CLASH: "a duplicate has another reference",
-    Signal.SLICE: "your verdicts found faults in its slice",
+    Signal.SLICE: "you found wrong labels among cases like it",
 }
 
 
@@ -59,7 +59,7 @@ def deciding(ahead: str, behind: str, unanswered: str) -> str:
 
 
 def swing(against: str) -> str:
-    return f"it counts differently in {against}"
+    return f"it adds another amount to the gap in {against}"
 
 
 def disagreement(passing: int, failing: int, unsteady: Sequence[str], clashing: Sequence[str], metric: str) -> str:

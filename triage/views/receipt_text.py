@@ -7,7 +7,7 @@ from triage.views.log_text import outcome
 
 NOTHING_CHANGED = "Nothing changed."
 ALREADY_SO = "Nothing changed: it is already so."
-NONE_HELD_OUT = "Nothing changed: this split holds out no further group"
+NONE_HELD_OUT = "Nothing changed: no group is left that this split would hold out"
 NONE_SEALED = "Nothing changed: none of these cases is sealed."
 NONE_TO_PROMOTE = "Nothing changed: these cases are fixtures already, or for training."
 STAYS_QUARANTINED = "it stays quarantined until it is restored"
@@ -38,15 +38,18 @@ def held_out(groups: int, cases: int, proposed: bool) -> str:
 
 
 def split_remarks(seen_groups: int, trained_groups: int, train_cases_held: int) -> list[str]:
-    left_out = {"having been seen": seen_groups, "having a train case": trained_groups}
-    remarks = [f"{count(groups, 'group')} stayed out for {why}" for why, groups in left_out.items() if groups]
+    left_out = {"someone has read them": seen_groups, "they have a training case": trained_groups}
+    remarks = [f"{count(groups, 'group')} stayed out because {why}" for why, groups in left_out.items() if groups]
     if train_cases_held:
         remarks.append(f"{count(train_cases_held, 'train case')} joined their held-out groups: do not train on them")
     return remarks
 
 
 def still_crossing(groups: int) -> str:
-    return f"`triage leaks` lists {count(groups, 'group')} still in more than one role"
+    return (
+        f"`triage leaks` lists {count(groups, 'group')} still split between the holdout, the open cases or the "
+        f"training cases"
+    )
 
 
 def revealed(cases: int, groups: int) -> str:

@@ -71,7 +71,7 @@ def failure_section(found: Patterns, report: Report) -> Iterator[Block]:
         header = ["pattern", "failures", f"in {found.other}", "share"]
         yield TableBlock(header, "<>>>", rows, shares).without_empty_columns()
     else:
-        yield Caption("No pattern holds up.")
+        yield Caption("No pattern sets these failures apart from the passes, beyond noise.")
     if sum(one.failures for one in found.patterns) + found.unexplained > found.failures:
         yield Caption("A failure can have several patterns, so the shares add up to more than 100%.")
     for place, one in enumerate(found.patterns):

@@ -1,6 +1,7 @@
 """What a report says, and in what order. Suites come before totals, and a caption before any score."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from triage.records.diff import Diff
 from triage.records.holdout import HoldoutStatus
@@ -8,9 +9,10 @@ from triage.records.rankings import Ranking
 from triage.records.report import MOST_LISTED, Report
 from triage.records.scores import ScoreContext
 from triage.text import count, listed, one_line
-from triage.views.analyses import diff_parts, diff_table, noise_words, population_sentence, with_details
+from triage.views.analyses import diff_parts, diff_table, noise_words, parts_note, population_sentence, with_details
 from triage.views.boards import harness_sentences, span_of
 from triage.views.cause_text import causes_in_words
+from triage.views.glossary import terms_in
 from triage.views.metrics import describe_metric
 from triage.views.report_blocks import Block, Caption, Fold, Heading, Item, Items, Moves, Split, TableBlock, Whisker
 from triage.views.report_findings import audit_section, failure_section, fold, notes_section, rest, since_section
@@ -37,6 +39,28 @@ _DECIDED = {
 
 
 def outline(report: Report) -> Iterator[Block]:
+    """The report's sections, then its terms for a reader who has never used triage."""
+    blocks = list(_sections(report))
+    yield from blocks
+    terms = sorted(terms_in(" ".join(chain.from_iterable(map(_words_of, blocks)))), key=lambda term: term.word.lower())
+    yield Heading("Words in this report")
+    yield Fold(
+        "What each means", [TableBlock(["word", "meaning"], "<<", [[term.word, term.meaning] for term in terms])]
+    )
+
+
+def _words_of(block: Block) -> list[str]:
+    match block:
+        case Heading() | Caption():
+            return [block.text]
+        case Items():
+            return [text for item in block.items for text in (item.label, item.text, item.detail)]
+        case TableBlock():
+            return [*block.header, *(row[0] for row in block.rows[:1])]
+    return []
+
+
+def _sections(report: Report) -> Iterator[Block]:
     main = report.ranking
     yield Heading(f"{report.name}: {main.revision}", 1)
     if findings := [Item(label, text) for label, text in answer(report)]:
@@ -120,7 +144,7 @@ def _ranking(ranking: Ranking, title: str, definitions: dict[str, str]) -> Itera
         ["rank", "run", "score", "95% interval", "cases", ""], "<<>>><", rows, whiskers
     ).without_empty_columns()
     for field, cases in ranking.lacking.items():
-        yield Caption(f"This lens reads {field}, which is not set on {count(cases, 'case')}.")
+        yield Caption(f"This lens uses {field}, which is not set on {count(cases, 'case')}.")
     yield from map(Caption, harness_sentences(ranking))
 
 
@@ -169,6 +193,7 @@ def _diff(diff: Diff) -> Iterator[Block]:
     yield Heading(f"All cases ({population_sentence(diff.cases_before, diff.cases_after, diff.population_changed)})", 3)
     header, rows = diff_table(diff)
     yield TableBlock(header, "<" + ">" * (len(header) - 2) + "<", rows, _splits(diff)).without_empty_columns()
+    yield Caption(parts_note(diff))
     was, now = {run.run: run.before for run in diff.runs}, {run.run: run.after for run in diff.runs}
     titles = (before.revision, after.revision)
     yield from _moves(titles, _best_first(before, was, now), _best_first(after, now, was))

@@ -36,11 +36,13 @@ def answer(report: Report) -> Iterator[tuple[str, str]]:
     for found in report.failures:
         if found.patterns:
             yield "Failures", _commonest(found)
-    if supported := [one for one in report.conflicts if one.supported]:
-        more = f" {count(len(supported) - 1, 'other conflict holds', 'other conflicts hold')} up."
+    if supported := [one for one in report.conflicts if one.supported and one.kind != "audit"]:
+        more = f" The section on conflicts has {len(supported) - 1:,} more."
         yield "Conflict", (supported[0].brief or supported[0].sentence) + (more if len(supported) > 1 else "")
     if audit:
-        yield "Audit", f"{audit_text.progress(audit)}. {audit_text.state_of_order(audit)}".strip()
+        agreement = "" if audit.agreement is None else f", and the judge agrees with {audit.agreement:.0%} of them"
+        graded = f"{count(audit.grades, 'output was', 'outputs were')} graded at random{agreement}."
+        yield "Audit", f"{graded} {audit_text.state_of_order(audit)}".strip()
 
 
 def changes(since: Since) -> str:
@@ -51,7 +53,8 @@ def changes(since: Since) -> str:
 def _commonest(found: Patterns) -> str:
     top = max(found.patterns, key=lambda one: one.failures)
     return (
-        f"The commonest pattern has {top.failures:,} of {found.run}'s {count(found.failures, 'failure')}: {top.name}."
+        f"The commonest pattern ({top.name}) covers {top.failures:,} of {found.run}'s "
+        f"{count(found.failures, 'failure')}."
     )
 
 

@@ -28,7 +28,7 @@ def _source(selection: Selection) -> str:
 def _left_out(selection: Selection) -> str:
     reasons = {
         "reviewed (--reviewed takes them too)": selection.reviewed,
-        "sealed or in a sealed group (role=holdout asks for those)": selection.sealed,
+        "sealed or in a sealed group (--where role=holdout takes those)": selection.sealed,
         "redacted": selection.redacted,
     }
     parts = [f"{number:,} {reason}" for reason, number in reasons.items() if number]

@@ -41,7 +41,10 @@ def planned_audit(
     corpus, audits = snapshot.corpus, snapshot.state.audits
     definition = snapshot.definition(corpus.graded_metric(metric))
     if definition.kind != "score":
-        raise TriageError(f"{definition.name} is a measure. Only a score can be audited.")
+        raise TriageError(
+            f"{definition.name} is a measure, like latency or cost, and says nothing of whether an answer is good. "
+            f"Audit a score instead."
+        )
     evaluation = evaluate_snapshot(snapshot, lens, metric=definition.name)
     evaluation.measurement.require_direction()
     if evaluation.lens.holdout or not snapshot.content.readable(evaluation.weights > 0).any():

@@ -83,7 +83,7 @@ def _checked(snapshot: Snapshot, state: State, decision: Decision, row: int, cas
     kind = KINDS[action]
     if sealed and not kind.on_sealed:
         raise TriageError(
-            f"{case_id} is sealed in the holdout, and cannot be judged unread. Reveal or promote it first."
+            f"{case_id} is sealed in the holdout, so you cannot read it or decide on it. Reveal or promote it first."
         )
     if case_id in state.redacted and not kind.on_redacted:
         raise TriageError(f"{case_id} is redacted. It can only be quarantined or restored.")
@@ -151,7 +151,10 @@ def _as_reference(snapshot: Snapshot, case_id: str, value: str, case: dict[str, 
         if value in names:
             return value
         if len(bases) > 1:
-            raise TriageError(f"The references are indexes that may start at 0 or 1. Give the index for {case_id}.")
+            raise TriageError(
+                f"The references are numbers of choices, and may count from 0 or from 1. "
+                f"Give the number for {case_id}, not the text."
+            )
     else:
         return value
     if value.upper() in letters:

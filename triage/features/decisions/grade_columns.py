@@ -41,7 +41,7 @@ def import_grades(
         sealed = ~snapshot.content.shows(rows := snapshot.cases.rows_of(one.case_id for one in found)) & (rows >= 0)
         grades = [replace(one, name=audit.metric) for one, hidden in zip(found, sealed, strict=True) if not hidden]
         if not grades:
-            raise TriageError(f"{column} holds no grades, outside the holdout.")
+            raise TriageError(f"The column {column} has no grade for any case outside the holdout.")
         try:
             receipt = decide(repo, grades, reason or f"imported the grades in {source}")
         except RefusedError as error:

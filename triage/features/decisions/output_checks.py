@@ -27,7 +27,9 @@ def refuse_absent_output(snapshot: Snapshot, change: Change, row: int) -> None:
     """Refuse a decision about a result or a repeat that the run does not have."""
     run_index = snapshot.run_indexes[change.run]
     if snapshot.corpus.results.source[run_index, row] < 0:
-        raise TriageError(f"{snapshot.names[run_index]} has no result on {change.case}. Import one instead.")
+        raise TriageError(
+            f"{snapshot.names[run_index]} has no result on {change.case}, so there is no output to grade or annotate."
+        )
     if change.repeat and not len(_outputs_named(snapshot, change, row)):
         raise TriageError(
             f"{snapshot.names[run_index]} has no repeat {change.repeat!r} on {change.case}. "
@@ -73,7 +75,7 @@ def graded(snapshot: Snapshot, state: State, change: Change, decision: Decision)
     if re.fullmatch(r"-?(0,\d+|\d+,\d{1,2})", word):  # a comma that cannot be parting thousands
         word = word.replace(",", ".")
     if metric.kind != "score":
-        raise TriageError(f"{metric.name} is a measure. Only scores can be graded or overridden.")
+        raise TriageError(f"{metric.name} is a measure, like latency or cost. Only scores can be graded or overridden.")
     name = snapshot.corpus.graded_metric(metric.name)
     score = _end_of_range(metric, name, word) if word in _IS_HIGH else as_number(word)
     if not isfinite(score):
@@ -96,7 +98,9 @@ def _end_of_range(metric: Metric, name: str, word: str) -> float:
     end = metric.high if _IS_HIGH[word] != (metric.lower_is_better and is_verdict) else metric.low
     if end is None:
         remedy = command_to_set(name, hints.RANGE_OPTION)
-        raise TriageError(f"Nothing says what {name} a {word} is. Give a number, or its range with {remedy}.")
+        raise TriageError(
+            f"{name} has no known range, so {word} stands for no number. Give a number, or set the range with {remedy}."
+        )
     return end
 
 

@@ -49,9 +49,11 @@ def export(
     target = Path(to).expanduser()
     kind = writers.format_of(format, target, tables_only=results)
     if runs and not (queue or results):
-        raise TriageError(f"A run narrows only a queue or the results. {hints.ADD_QUEUE_OR_RESULTS}")
+        raise TriageError(f"A table of cases has no runs to choose from. {hints.ADD_QUEUE_OR_RESULTS}")
     if own_columns and (results or writers.is_harness(kind)):
-        raise TriageError("Only a table of cases can have your own columns. Results and harnesses have theirs.")
+        raise TriageError(
+            "Your own columns can be kept only in a table of cases, not in results or a harness's format."
+        )
     is_whole = own_columns and not (queue or scope.get("where") or scope.get("lens"))  # it replaces the user's file
     notes = []
     if queue:
@@ -136,7 +138,10 @@ def write_table(repo: Repository, dataset: ExportedTable, kind: writers.Format, 
             return []
         with replacing(target) as draft:
             altered = writers.write_table(cursor, dataset.for_table(kind), draft, kind)
-    note = f"Put an apostrophe before {count(altered, 'value')} that a spreadsheet would run. JSONL stays exact."
+    note = (
+        f"Put an apostrophe before {count(altered, 'value')} that a spreadsheet would run as a formula. "
+        f"For exact values, export JSONL."
+    )
     return [note] if altered else []
 
 

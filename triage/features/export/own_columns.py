@@ -12,7 +12,7 @@ from triage.revisions.snapshot import Snapshot
 from triage.store.engine import ident, literal
 from triage.text import listed
 
-NO_TABLE = "The log does not have the columns of a table of these cases, so they keep triage's names."
+NO_TABLE = "These cases did not come from a table whose columns are on record, so the columns have triage's names."
 
 
 def in_own_columns(table: ExportedTable, snapshot: Snapshot) -> tuple[ExportedTable, list[str]]:

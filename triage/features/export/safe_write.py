@@ -33,7 +33,9 @@ def writing_safely(repo: Repository, paths: Sequence[Path], force: bool) -> Iter
         if path.resolve().is_relative_to(repo.path.resolve()):
             raise TriageError(f"{path} is inside the workspace. Write it somewhere else.")
         if path.exists() and not force and not _mark_of(repo, path).exists():
-            raise TriageError(f"{path} exists, and is not as triage wrote it. {hints.OVERWRITE}")
+            raise TriageError(
+                f"{path} exists, and triage did not write it or it has been edited since. {hints.OVERWRITE}"
+            )
     for path in paths:
         path.parent.mkdir(parents=True, exist_ok=True)
     yield

@@ -50,7 +50,7 @@ def list_leaks(
     """
     snapshot = repo.snapshot()
     if column and training is None:
-        raise TriageError(f"A column is chosen only in a training file. {hints.NAME_TRAINING_FILE}")
+        raise TriageError(f"There is no training file to take that column from. {hints.NAME_TRAINING_FILE}")
     found = find_leaks(snapshot, threshold)
     if training is not None:
         found = [*found, *_in_training(repo, snapshot, training, threshold, options or ReadOptions(), column)]

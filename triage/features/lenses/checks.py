@@ -24,7 +24,7 @@ def check_name(name: str) -> None:
     if name in (OVERALL.name, HOLDOUT.name):
         raise TriageError(f"{name} is built in. Give the lens another name, and make that the default.")
     if re.fullmatch(r"original|draft|r\d+", name):
-        raise TriageError(f"{name} is how a revision is named. Give the lens another name.")
+        raise TriageError(f"{name} could be taken for a revision, such as draft or r1. Give the lens another name.")
 
 
 def check_lens(evaluation: Evaluation) -> None:
@@ -106,7 +106,9 @@ def _check_weight_field(evaluation: Evaluation) -> None:
 def _check_classes(evaluation: Evaluation) -> None:
     lens = evaluation.lens
     if lens.costs and lens.metric not in ("", "score", evaluation.snapshot.corpus.main_metric.name):
-        raise TriageError("Costs are a metric of their own. Leave the metric empty, or drop the costs.")
+        raise TriageError(
+            "A lens with costs ranks by them, so it cannot have another metric too. Leave out one of the two."
+        )
     if evaluation.measurement.target.positive:
         evaluation.classes.checked(evaluation.measurement.target.positive)
     if lens.threshold:

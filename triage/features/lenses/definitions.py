@@ -17,7 +17,10 @@ from triage.scoring.evaluation import Evaluation, evaluate, if_usable, lens_name
 from triage.scoring.lens_rules import parse_share
 from triage.views import hints, receipt_text
 
-_NO_DEFAULT = "A holdout that ranks every experiment soon stops being one. Choose another default."
+_NO_DEFAULT = (
+    "The holdout cannot be the default lens: ranking every experiment by it would tune models to it. "
+    "Choose another default."
+)
 
 
 def list_lenses(repo: Repository) -> list[Lens]:

@@ -46,7 +46,11 @@ def _fields_to_match(snapshot: Snapshot, table: "Table", asked: tuple[str, ...])
     usable = [name for name in snapshot.content.fields if is_categorical(snapshot, name)]
     if names := list(dict.fromkeys(map(plain_name, asked))) or [name for name in usable if name in shared]:
         return names
-    remedy = f"Give it a column for one of: {listed(usable)}." if usable else "Give both a field with a few values."
+    remedy = (
+        f"Give it a column for one of: {listed(usable)}."
+        if usable
+        else "Give the sample and the cases a column in common, such as source or language."
+    )
     raise InputError(table.name, "It shares no field with the cases.", remedy)
 
 

@@ -228,7 +228,9 @@ def _leaks(request: QueueRequest) -> QueueContents:
 def _confusion(request: QueueRequest) -> QueueContents:
     view = request.view
     if len(view.cell) not in (1, 2) or len(view.runs) != 1:
-        raise TriageError("The confusion queue needs one run, and a class or else a reference and an output.")
+        raise TriageError(
+            "The confusion queue lists one run's cases of one class. Open it from that run's confusion matrix."
+        )
     answers = RunAnswers(request.evaluation, request.run_indexes[0])
     return QueueContents(
         answers.rows(view.cell), lambda row: queue_text.confusion(view.runs[0], *answers.said(row)), keeps_reviewed=True
@@ -286,18 +288,18 @@ QUEUES: dict[str, tuple[Callable[[QueueRequest], QueueContents], str]] = {
     "ungraded": (grade_queues.ungraded, "outputs that nobody has graded"),
     "untagged": (tags.untagged, "failures that have no tag yet"),
     "audit": (audit_queues.to_grade, "an audit's random sample, to grade blind"),
-    "audited": (audit_queues.audited, "an audit's grades, those first that the judge is furthest from"),
+    "audited": (audit_queues.audited, "an audit's grades, starting where the judge is most wrong"),
     "graded": (grade_queues.graded, "graded outputs, the failures first"),
     "second-opinion": (grade_queues.second_opinion, "outputs that only others have graded"),
     "grade-disagreements": (grade_queues.disagreements, "outputs that reviewers grade differently"),
-    "stale": (_stale, "results that need a verdict or a rerun"),
+    "stale": (_stale, "results whose case has changed since they were scored"),
     "deferred": (_marked(_deferred, queue_text.DEFERRED), "cases put off for later"),
     "quarantined": (
         _marked(lambda state: list(state.quarantined), queue_text.QUARANTINED),
         "cases held out of the scores",
     ),
     "random": (_random, "a seeded sample, to estimate how many labels are wrong"),
-    "leaks": (_leaks, "groups that cross roles, and duplicates"),
+    "leaks": (_leaks, "duplicates, and groups that are split between roles"),
     "holdout": (_holdout, "held-out ids with pass or fail"),
     "all": (_all, "every case that is not sealed"),
     "both": (_outcome("both"), "two runs both pass"),

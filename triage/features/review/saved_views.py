@@ -32,7 +32,7 @@ def list_views(repo: Repository) -> dict[str, View]:
 def save_view(repo: Repository, name: str, view: View) -> Receipt:
     """Record a view under a name, once it has been seen to open."""
     if not name.strip() or name.strip() in QUEUES:
-        raise TriageError("A view needs a name that no built-in queue has.")
+        raise TriageError("That name is empty, or a built-in queue has it. Choose another.")
     open_queue(repo, view)
     return record_with_receipt(
         repo, events.ViewSaved(name.strip(), replace(view, where=""), events.redactable(view.where))

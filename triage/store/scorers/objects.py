@@ -80,5 +80,5 @@ def _scorer(name: str, summary: str, sql: str, metric: Metric, companion: str) -
 
 SCORERS = (
     _scorer("json", "an object has the reference's fields and values", "floor({})", EXACT_MATCH, "json_f1"),
-    _scorer("json_f1", "partial credit for the same", "{}", SET_F1, "json"),
+    _scorer("json_f1", "partial credit for an object that has some of those fields", "{}", SET_F1, "json"),
 )

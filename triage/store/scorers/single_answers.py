@@ -231,7 +231,12 @@ _EXACT = Scorer(
     on_bare=f"{_IS_SAME_TEXT}::DOUBLE",
 )
 _NORMALISED = _scorer(
-    "normalised", 2, "the same, whatever the case, width, spacing and quotes", _same_text(), _ALL_BARE, text_answer
+    "normalised",
+    2,
+    "the answer equals the reference, whatever the case, width, spacing and quotes",
+    _same_text(),
+    _ALL_BARE,
+    text_answer,
 )
 _CHOICE = _scorer(
     "choice",

@@ -85,7 +85,7 @@ class IssuesPage(Page):
 def _waiting_issue(page: IssuesPage) -> Issue:
     issue: Issue = page.selected
     if issue.status not in WAITING:
-        raise TriageError(f"This one is {issue.status}, and waits for no decision.")
+        raise TriageError(f"This one is {issue.status}, so there is nothing to accept or reject.")
     return issue
 
 
@@ -93,7 +93,7 @@ async def accept(page: IssuesPage) -> None:
     issue = _waiting_issue(page)
     receipt = await page.read(page.ws.accept, issue.id, dry_run=True)
     if issue.status == "open":
-        title, note = "Close it as a real fault? No score changes.", None
+        title, note = "Close it, agreeing that the case is at fault? No score changes.", None
     else:
         title, note = "Accept?", _preview(issue.resolution, receipt)
     reason = await page.ask(title, optional=True, placeholder="a reason, if you like", note=note)

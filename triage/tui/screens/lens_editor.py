@@ -192,7 +192,7 @@ class LensEditor(Page):
 
     async def save(self, default: bool) -> None:
         reason = await self.reason(
-            "Why does the target move?" if default or self._replacing else "What is this lens for?"
+            "Why change how runs are ranked?" if default or self._replacing else "What is this lens for?"
         )
         before = (await self.read(self.ws.lens)).name
         report = await self.write(self.ws.save_lens, self.lens, reason, replace=self._replacing, default=default)

@@ -116,7 +116,7 @@ async def remove_lens(page: RankingsPage) -> None:
 
 async def default_lens(page: RankingsPage) -> None:
     name = await page.choose("The default lens", await _lens_options(page), page.shown.lens)
-    reason = await page.reason(f"Why is {name} the better target?")
+    reason = await page.reason(f"Why rank by {name} from now on?")
     page.scope = Scope()
     await page.record(lambda: page.ws.use_lens(name, reason))
 

@@ -30,7 +30,7 @@ async def toggle_blind(page: ReviewPage) -> None:
 
 async def toggle_differences(page: ReviewPage) -> None:
     page.change_look(differences=not page.look.differences)
-    between = "marked between the answer in focus and the first"
+    between = "marked between the selected answer and the first"
     page.ui.say(f"Differences are {between if page.look.differences else 'not marked'}.")
 
 

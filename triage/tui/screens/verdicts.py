@@ -30,7 +30,7 @@ async def unsealed_case(page: ReviewPage) -> Case:
     case = await page.cursor.case()
     if case.sealed and not page.cursor.marks:
         raise page.refusal(
-            "This case is sealed, and cannot be judged unread. {reveal} reveals it; {promote} promotes it."
+            "This case is sealed, so you cannot read it or decide on it. {reveal} reveals it; {promote} promotes it."
         )
     return case
 
@@ -186,7 +186,7 @@ async def add_answer(page: ReviewPage) -> None:
 async def accept_likely(page: ReviewPage) -> None:
     case = await unsealed_case(page)
     if not case.suggestion or page.cursor.marks:
-        raise page.refusal("No likely answer is on offer here. {correct} corrects the label to any.")
+        raise page.refusal("The runs suggest no other answer here. {correct} lets you type the right label.")
     await decide(page, case, [Decision("correct", "", case.suggestion)], f"wrong reference: {case.why}")
     page.last_decision = None  # another case has another answer
 
