@@ -5,13 +5,13 @@ import subprocess
 
 import pytest
 
-from tests.faults.support import accuracy, case, files_holding, results_file, scores, secret
+from tests.faults.support import accuracy, case, files_holding, results_file, scores, secret, write_csv
 from triage import Lens, View, Workspace
 from triage.errors import TriageError
 
 
 def git(folder, *words, fails=False):
-    settings = ["user.name=Test", "user.email=test@example.org", "core.autocrlf=true", "merge.renames=false"]
+    settings = ["user.name=Test", "user.email=test@example.org", "core.autocrlf=true"]
     environment = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_SYSTEM": os.devnull}
     options = [word for setting in settings for word in ("-c", setting)]
     result = subprocess.run(["git", *options, *words], cwd=folder, env=environment, capture_output=True, text=True)
@@ -299,16 +299,21 @@ def test_conflict_markers_get_a_remedy_that_works(clones, style):
     assert scores(ada)["atlas"] == pytest.approx(accuracy("atlas", without=[1, 2]))
 
 
-def test_a_conflict_between_two_redactions_is_settled_by_verify(clones):
+@pytest.mark.parametrize("same_files", [True, False])
+def test_two_redactions_do_not_conflict_in_git(clones, tmp_path, same_files):
     ada, bob = clones
-    for number, ws in enumerate(clones):
-        ws.redact(case(number), "asked", yes=True)
-        commit(ws.path.parent)
-    # Git takes the two rewritten copies of a file for two renames of it.
-    git(ada.path.parent, "pull", "--no-rebase", "-X", "find-renames=1%", bob.path.parent, fails=True)
-    assert ada.verify().ok
-    commit(ada.path.parent)
+    other, word = (case(1), secret(1)) if same_files else ("late", "zq9999xk")
+    ada.import_(cases=write_csv(tmp_path / "late.csv", "case_id,input", [["late", "Where is card zq9999xk"]]))
+    ada.describe({"uses": f"As in {secret(0)}", "limits": f"As in {word}"})
+    ada.release(f"after {word}")
     pull(bob, ada)
-    assert bob.verify().ok
-    assert files_holding(bob.path, secret(0)) == files_holding(bob.path, secret(1)) == []
+    for ws, erased in zip(clones, (case(0), other), strict=True):
+        ws.redact(erased, "asked", yes=True)
+        commit(ws.path.parent)
+    # Two rewritten copies of a large file are so alike that git would take them for two renames of it.
+    git(ada.path.parent, "pull", "--no-rebase", "--no-edit", "-X", "find-renames=1%", bob.path.parent)
+    assert ada.verify().fault == ""
+    pull(bob, ada)
+    assert bob.verify().fault == ""
+    assert files_holding(bob.path, secret(0)) == files_holding(bob.path, word) == []
     assert scores(bob) == pytest.approx({"atlas": 0.75, "birch": 0.8})

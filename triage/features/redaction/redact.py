@@ -6,6 +6,7 @@ finishes a redaction that a crash cut short, or that a merge or a pull brought i
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 from math import isnan
 from pathlib import Path
 
@@ -189,7 +190,7 @@ def _scores_to_keep(repo: Repository, ids: list[str]) -> Iterator[events.KeptSco
 
 
 def _remove_old_text(repo: Repository) -> None:
-    """Blank the log, rewrite the releases and delete the old data files.
+    """Blank the log, rewrite the releases and empty the old data files.
 
     Safe to repeat. The log and the old files go last, since they are the sign that work remains.
     """
@@ -202,7 +203,7 @@ def _remove_old_text(repo: Repository) -> None:
     repo.forget_snapshots()
     rewrite_releases(repo)
     repo.log.rewrite(repo.folder.cache)
-    repo.folder.remove_data_except(data_files(history, state))
+    repo.folder.remove_data_except(data_files(history, state), state.rewrites)
 
 
 def _remove_local_copies(repo: Repository) -> None:
@@ -228,8 +229,8 @@ def finish_redactions(repo: Repository) -> None:
 
 
 def _has_old_text(repo: Repository, history: History, state: State) -> bool:
-    old_files = (repo.folder.location(old) for old in state.rewrites if state.file(old) != old)
-    return any(map(Path.exists, old_files)) or repo.log.has_legible(blanked_digests(history, state))
+    old_files = (old for old in state.rewrites if state.file(old) != old)
+    return any(map(repo.folder.has_data, old_files)) or repo.log.has_legible(blanked_digests(history, state))
 
 
 def _catch_up(repo: Repository) -> None:
@@ -240,4 +241,7 @@ def _catch_up(repo: Repository) -> None:
         if _has_old_text(repo, *repo.read()):
             _remove_old_text(repo)
         if not _cleared_mark(repo, *repo.read()).exists():
+            history, state = repo.read()
+            if not all(history.ordered(*pair) for pair in pairwise(state.redactions)):
+                rewrite_releases(repo)  # git has run two clones' versions together
             _remove_local_copies(repo)

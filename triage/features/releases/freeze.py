@@ -76,7 +76,9 @@ def _write_release(
 ) -> None:
     facts = release_facts(release.hash, manifest, reason)
     card = datasheet(manifest.get("name", repo.name), snapshot, release.sections, facts).encode()
-    manifest = manifest | {"hash": release.hash, "reason": reason, "datasheet": hashlib.sha256(card).hexdigest()}
+    unhashed = {"hash": release.hash, "reason": reason, "datasheet": hashlib.sha256(card).hexdigest()}
+    # These go first, where each line ends in a comma, so that a union of two redacted versions is still JSON.
+    manifest = unhashed | {key: value for key, value in manifest.items() if key not in unhashed}
     folder = repo.folder.releases / release.hash
     folder.mkdir(parents=True, exist_ok=True)
     files = {"DATASHEET.md": card, "manifest.json": f"{json.dumps(manifest, indent=2)}\n".encode()}
@@ -89,6 +91,9 @@ def _write_release(
 def rewrite_releases(repo: Repository) -> None:
     """Rewrite each release's manifest and datasheet after a redaction."""
     releases = {release.hash: (entry, release) for entry, release in repo.state().releases}
+    if releases and not (attributes := repo.folder.releases / ".gitattributes").exists():
+        with replacing(attributes, repo.folder.cache) as draft:
+            draft.write_bytes(b"*.md merge=union\n*.json merge=union\n")  # the next command writes both anew
     for entry, release in releases.values():
         state = repo.state_at(entry)
         snapshot = Snapshot(release.alias, state, state, repo.corpora, archived=False)
