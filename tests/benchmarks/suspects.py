@@ -27,7 +27,7 @@ from sklearn.tree import DecisionTreeClassifier
 from triage.analysis.suspects import Beliefs, Evidence, learn_from_verdicts, weigh_evidence
 
 SHOWN = 50
-SUBJECTS = {"even": slice(0, None, 2), "odd": slice(1, None, 2), "all": slice(None)}
+SUBJECTS = {"even": slice(0, None, 2), "odd": slice(1, None, 2), "random": slice(0, None, 2), "all": slice(None)}
 CLEANLAB_SETTINGS = [  # The first is its default.
     ("self_confidence", False),
     ("self_confidence", True),
@@ -84,7 +84,10 @@ def whole_mmlu():
 
 def mmlu(rng, half, runs=14, field=True):
     whole = whole_mmlu()
-    kept = np.isin(whole.field, np.unique(whole.field)[SUBJECTS[half]])
+    subjects = np.unique(whole.field)
+    if half == "random":  # without the subject that has the most faults, which would decide any half that it is in
+        subjects = rng.permutation(subjects[subjects != np.bincount(whole.field, whole.faulty).argmax()])
+    kept = np.isin(whole.field, subjects[SUBJECTS[half]])
     answers = rng.permutation(whole.answers)[:runs, kept]
     return Draw(answers, whole.references[kept], whole.faulty[kept], whole.field[kept] if field else None)
 
@@ -164,6 +167,20 @@ def simulated(rng, runs=3, classes=4, skill=3.0, copies=0, hardness=0.5, sure=Fa
     return Draw(appeal.argmax(axis=2), references, faulty, topic, confidence)
 
 
+def images(rng, classes, sharpness, count=10_000):
+    """One classifier that errs on about a fifth of the cases, beside 1% of faults, which lean to likely classes.
+
+    Its probabilities are calibrated at a sharpness of 1, and are stored in 16 bits.
+    """
+    truth, skill = rng.integers(classes, size=count), rng.normal(1.7 + np.log10(classes), 0.7, (count, 1))
+    seen = rng.standard_normal((count, classes)) + skill * (np.arange(classes) == truth[:, None])
+    probabilities = softmax(sharpness * skill * seen, axis=1).astype(np.float16).astype(float)
+    lookalike = np.where(np.arange(classes) == truth[:, None], -np.inf, seen + rng.gumbel(size=seen.shape)).argmax(1)
+    faulty = rng.random(count) < 0.01
+    answers, sure = probabilities.argmax(axis=1)[None], probabilities.max(axis=1)[None]
+    return Draw(answers, np.where(faulty, lookalike, truth), faulty, None, sure, probabilities)
+
+
 LINEAR, FOREST = LogisticRegression(C=3, tol=1e-3), ExtraTreesClassifier(30, random_state=0)
 DESIGNS = {
     **{
@@ -180,6 +197,11 @@ DESIGNS = {
     "Probabilities: digits, forest, faults by class": partial(out_of_fold, models=[FOREST]),
     "Probabilities: digits, 3 runs, faults by class": partial(out_of_fold, models=[LINEAR, FOREST, GaussianNB()]),
     "Probabilities: breast cancer, linear": partial(out_of_fold, models=[LINEAR], data="breast_cancer", blur=0.1),
+    **{
+        f"Probabilities: simulated, {classes} classes, {name}": partial(images, classes=classes, sharpness=sharpness)
+        for classes in (10, 100)
+        for name, sharpness in (("calibrated", 1), ("overconfident", 3))
+    },
     "Confidence: digits, 1 run": partial(classifiers, runs=1),
     "Confidence: digits, 4 runs, clustered faults": partial(classifiers, noise="clustered"),
     "Answers: digits, 4 runs": partial(classifiers, knows="answers"),

@@ -51,6 +51,10 @@ def test_predicted_numbers(ws, saved, rounded):
     assert figure(ws) == metrics.mean_absolute_error(truth, predicted)
     assert figure(ws, "mse") == metrics.mean_squared_error(truth, predicted)
     assert figure(ws, "mape") == metrics.mean_absolute_percentage_error(truth, predicted)
+    (run,) = ws.rank(metric="r2").runs
+    draws = [metrics.r2_score(truth[rows], predicted[rows]) for rows in rng.integers(200, size=(300, 200))]
+    assert run.score == pytest.approx(metrics.r2_score(truth, predicted))
+    assert run.high - run.low == pytest.approx(3.92 * np.std(draws), rel=0.15)
 
 
 def test_a_number_is_shown_with_its_error_and_rescored(ws, saved, cli):

@@ -17,7 +17,7 @@ from scipy.special import comb
 from sklearn import metrics
 from sklearn.preprocessing import MultiLabelBinarizer
 
-DRAWS = 50  # far fewer than usual, which favours this side
+DRAWS = 200  # the fewest that give a standard error to within 5%; triage takes 500
 
 
 def bootstrap(metric, column, runs):

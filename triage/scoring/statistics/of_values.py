@@ -1,4 +1,4 @@
-"""Statistics of one stored score or measure: its mean, quantiles, root mean and mean over words."""
+"""Statistics of one stored score or measure: its mean, quantiles, root mean, R² and mean over words."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from msgspec.structs import replace
 
+from triage.analysis.explained_variance import ExplainedVariance
 from triage.analysis.quantiles import Quantile
 from triage.analysis.root_mean import RootMean
 from triage.revisions.snapshot import Snapshot
@@ -13,6 +14,7 @@ from triage.scoring.lens_rules import UnusableLensError
 from triage.scoring.metrics import CaseScores
 from triage.scoring.statistics.statistic import Measured, Statistic, Target
 from triage.scoring.weights import content_for
+from triage.store.database import Array
 from triage.store.schema import PROBABILITY
 
 
@@ -40,19 +42,38 @@ def _root_mean(results: CaseScores, target: Target) -> Measured:
     return Measured(results.raw, results.ends, rate=False, formula=RootMean(), open_ended=True)
 
 
-def _over_units(unit: str, length: Callable[[str], int], results: CaseScores, target: Target) -> Measured:
-    """An error rate weighted by its reference's length, which makes it all the edits over all the units."""
-    snapshot, holdout = results.snapshot, results.lens.holdout
+def _references(results: CaseScores) -> tuple[Array, Array, Array]:
+    """The distinct references, each case's place among them or -1, and the cases that the lens may read."""
+    snapshot, holdout, name = results.snapshot, results.lens.holdout, results.lens.metric
     content = content_for(snapshot, results.lens)
     among = snapshot.boundary.held if holdout else snapshot.diagnostic
     content.erasures.refuse(content.lost("reference") & among, "reference", snapshot.revision)
     if holdout and (among & snapshot.marked(snapshot.state.redacted)).any():
-        raise UnusableLensError(f"A redaction erased a holdout reference, whose {unit} can no longer be counted.")
+        raise UnusableLensError(f"A redaction erased a holdout reference, which {name} needs.")
     references = content.unsealed_classes()
     if not len(references.labels):
-        raise UnusableLensError(f"A figure over {unit} needs each case's reference. Import them too.")
-    sizes = np.array([*map(length, references.labels), 1]).clip(1)[references.codes]
+        raise UnusableLensError(f"{name} needs each case's reference. Import them too.")
+    return references.labels, references.codes, among
+
+
+def _over_units(unit: str, length: Callable[[str], int], results: CaseScores, target: Target) -> Measured:
+    """An error rate weighted by its reference's length, which makes it all the edits over all the units."""
+    labels, codes, _ = _references(results)
+    sizes = np.array([*map(length, labels), 1]).clip(1)[codes]
     return replace(_mean(results, target), sizes=sizes, note=f"over {unit}")
+
+
+def _explained_variance(results: CaseScores, target: Target) -> Measured:
+    labels, codes, among = _references(results)
+    query = "SELECT coalesce(TRY_CAST(label::VARCHAR AS DOUBLE), 'nan') FROM labels"
+    truth = np.append(results.snapshot.cases.database.arrays(query, tables={"labels": {"label": labels}})[0], np.nan)
+    truth = truth[codes]
+    scored = truth[among & ~np.isnan(results.raw).all(axis=0)]
+    if not len(scored) or not np.isfinite(scored).all() or not scored.var():
+        raise UnusableLensError("r2 needs references that are each one plain number, and that differ.")
+    formula = ExplainedVariance((truth - scored.mean()) / scored.std())
+    ends = 1 - results.ends[1] / scored.var(), 1.0
+    return Measured(1 - results.raw / scored.var(), ends, rate=False, formula=formula, open_below=True)
 
 
 def _stored(snapshot: Snapshot, kind: str) -> list[str]:
@@ -93,6 +114,7 @@ STATISTICS = (
         for name, level in (("median", 0.5), ("max", 1.0), ("min", 0.0))
     ),
     _reading("rmse", "mse", _root_mean),
+    replace(_reading("r2", "mse", _explained_variance, True), better="higher", proposed=False),
     _reading("corpus_wer", "wer", partial(_over_units, "words", lambda text: len(text.split())), True),
     _reading("corpus_cer", "cer", partial(_over_units, "characters", lambda text: len(text.strip())), True),
 )
