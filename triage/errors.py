@@ -80,6 +80,14 @@ class ResultsExistError(TriageError):
         self.runs = list(runs)
 
 
+class ScoresExistError(TriageError):
+    """An import has another judge's scores for outputs that have some. `clash` says whose."""
+
+    def __init__(self, clash: str, remedy: str) -> None:
+        super().__init__(f"{clash} {remedy}")
+        self.clash = clash
+
+
 class DamagedError(TriageError):
     """The log or a data file is not what was written."""
 

@@ -4,7 +4,7 @@ Features that few methods need are imported in those methods, so that no command
 """
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -143,6 +143,7 @@ class Workspace:
         scorer: str = "",
         replace: bool = False,
         update: bool = False,
+        leave_out: Collection[Path] = (),
         reason: str = "",
         yes: bool = False,
         dry_run: bool = False,
@@ -152,6 +153,7 @@ class Workspace:
         """Import files, folders of harness logs or DataFrames, as one entry. A refusal changes nothing.
 
         Unless `yes` is given, `confirm` is asked about an update, and where only positions tie results to cases.
+        `leave_out` holds files of the folders, as `new_files` gives them, that are not to be read.
         """
         from triage.features.imports.pipeline import import_files
 
@@ -169,6 +171,7 @@ class Workspace:
             scorer=scorer,
             replace=replace,
             update=update,
+            leave_out=leave_out,
             reason=reason,
             yes=yes,
             dry_run=dry_run,

@@ -1,5 +1,7 @@
 """Finding the demo's planted bias at the keyboard."""
 
+import re
+
 import pytest
 
 from triage import View
@@ -41,7 +43,9 @@ async def test_sixty_grades_show_the_bias_and_each_cell_opens_the_judges_reasons
             replies.grade(case.case_id, case.reference in result.output, run=result.run)
     found = replies.audit()
     assert "length" in [bias.kind for bias in found.biases] and found.runs[0].run == "v1-plain"
-    async with using(replies, size=(120, 40)) as user:
+    async with using(replies) as user:
+        assert all(re.search(r"audited [\d.]+ \([\d.]+ to [\d.]+\)", line) for line in user.lines[3:5])
+        await user.pilot.resize_terminal(120, 40)
         await user.press("A")
         assert "The judge is kinder to outputs over" in user.words
         await user.click("graded fail")

@@ -55,3 +55,32 @@ async def test_one_key_marks_a_filtered_queue_and_one_undo_takes_the_decision_ba
         assert small.overview().quarantined == 3
         await user.press("u")
         assert small.overview().quarantined == 0
+
+
+async def test_a_second_judge_is_left_out_or_takes_the_place_of_the_first(using, ws, table):
+    def judge(name, run, score):
+        table(f"runs/{name}.csv", "id,run,score", [[f"q{n}", run, score] for n in "ab"])
+
+    Path("runs").mkdir()
+    table("runs/all.csv", "id,run,input,output,score", [[f"q{n}", "v1", n, f"said {n}", 1] for n in "ab"])
+    ws.import_("runs")
+    async with using(ws) as user:
+        user.app.folders = FolderWatch([Path("runs")])
+        judge("unwanted", "v1", 0.5)
+        await user.press("ctrl+n")
+        assert "There are scores already for v1" in user.words and "leave out unwanted.csv" in user.words
+        await user.press("enter")
+        judge("stricter", "v1", 0)
+        await user.press("ctrl+n", "use", "enter")
+        table("runs/v2.csv", "id,run,input,output,score", [[f"q{n}", "v2", n, f"wrote {n}", 1] for n in "ab"])
+        await user.press("ctrl+n")
+    assert {run.run: run.score for run in ws.rank().runs} == {"v1": 0, "v2": 1}
+
+
+async def test_long_notes_on_an_import_take_one_line_and_open_whole(using, small):
+    async with using(small) as user:
+        user.app.mention_notes(["First " + "word " * 60, "And the last."])
+        await user.settle()
+        assert user.screen.count("First") == 1 and user.lines[-2].rstrip().endswith("! reads 2 notes")
+        await user.press("!")
+        assert "And the last." in user.words

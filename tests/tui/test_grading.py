@@ -135,3 +135,16 @@ def test_the_tag_table_adds_up_when_a_tagged_output_passes(unscored, cli):
     words = " ".join(cli("tags").stdout.split())
     assert "vague 2 1 50% (untagged) 1 50% all failures 2" in words
     assert "pass or have no grade: vague (1)" in words
+
+
+async def test_a_note_straight_after_a_failure_goes_on_the_answer_that_failed(using, unscored):
+    async with using(unscored) as user:
+        await user.press("-", "n")
+        assert "you just failed, on q0" in user.words
+        await user.press("rude", "enter", "n", "curt", "enter", "-", "n", "vague", "enter", "+", "n", "odd", "enter")
+    assert [(note.case_id, note.text) for note in unscored.notes()] == [
+        ("q0", "rude"),
+        ("q1", "curt"),
+        ("q2", "vague"),
+        ("q3", "odd"),
+    ]

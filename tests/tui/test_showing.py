@@ -1,18 +1,18 @@
 """Outside text stays text, sealed text stays sealed, and every action works on every screen."""
 
-import asyncio
 import base64
 import json
 import shutil
+from functools import partialmethod
 from io import BytesIO
 
 import pytest
 from rich.cells import cell_len
+from textual import events
 
-from triage import Decision, Lens, TriageError, Workspace
+from triage import Decision, Lens, TriageError, Workspace, tui
 from triage.tui.actions import SCOPES
 from triage.tui.app import TriageApp
-from triage.tui.crashes import CrashError
 from triage.tui.keymap import EVERYWHERE
 
 MARKUP = ["ok [/INST] no", "a[i] + b", "x [/", ":smile:", "[bold]$x[@click=app.quit]"]
@@ -176,20 +176,31 @@ async def test_keys_and_theme_come_from_the_settings(using, small, tmp_path):
         TriageApp(small)
 
 
-@pytest.mark.parametrize("place", ["review.case_lines", "review.split_line", "queue_cursor.QueueCursor.moved"])
-async def test_a_crash_prints_no_case_text(using, small, monkeypatch, capsys, place):
-    def broken(*given):
-        raise ValueError(text)
+@pytest.mark.parametrize(
+    "place",
+    [
+        "screens.review.case_lines",
+        "screens.queue_cursor.QueueCursor.moved",
+        "screens.review.ReviewPage.on_mount",
+        "key_queue.KeyQueue.pulse",
+    ],
+    ids=["drawing", "key", "handler", "timer"],
+)
+def test_a_crash_prints_no_case_text(small, monkeypatch, capsys, place):
+    def broken(self=None, *given):
+        local = text
+        raise ValueError(local)
+
+    async def open_a_case(pilot):
+        pilot.app.post_message(events.Key("enter", None))
 
     text = small.show("q1").input
-    monkeypatch.setattr(f"triage.tui.screens.{place}", broken)
-    with pytest.raises(CrashError):
-        async with using(Workspace(small.path)) as user:
-            user.send("enter")
-            while user.app.is_running:
-                await asyncio.sleep(0)
+    monkeypatch.setattr(f"triage.tui.{place}", broken, raising=False)
+    monkeypatch.setattr(TriageApp, "run", partialmethod(TriageApp.run, headless=True, auto_pilot=open_a_case))
+    with pytest.raises(SystemExit, match="1"):
+        tui.run(small)
     printed = "".join(capsys.readouterr())
-    assert "ValueError" in printed and "question 1" not in printed
+    assert "in broken" in printed and "ValueError" in printed and text not in printed
 
 
 async def test_an_embedded_image_is_drawn_and_an_address_is_not(using, ws, table):

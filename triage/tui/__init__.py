@@ -1,10 +1,12 @@
 """The screens. They draw records from `views`, and reach the workspace only from worker threads."""
 
 import os
+import sys
 from collections.abc import Sequence
 from importlib import import_module
 from threading import Thread
 
+from triage.tui.crashes import crash_report
 from triage.tui.folder_watch import FolderWatch
 from triage.workspace import Workspace
 
@@ -32,4 +34,5 @@ def run(workspace: Workspace, notes: Sequence[str] = (), folders: FolderWatch | 
     finally:
         app.jobs.join()
     if app.return_code:
+        print(crash_report(app.crash), file=sys.stderr)
         raise SystemExit(app.return_code)

@@ -63,6 +63,8 @@ SCOPES: dict[str, list[KeyAction]] = {
         _action("tags", common_actions.tags, "T", "Each run's failures by tag"),
         _action("notes", notes.open_notes, "N", "Read the notes together, and turn them into tags"),
         _action("import_new", importing.import_new, "ctrl+n", "Import the new logs in the folder that was opened"),
+        _action("import_notes", importing.read_notes, "!", "Read the notes on the latest import"),
+        _action("write_back", queue_actions.write_back, "W", "Write the corrected cases in your own columns"),
         _action("theme", common_actions.switch_theme, "ctrl+t", "Switch between light and dark"),
         _action("palette", common_actions.palette, ": ctrl+p", "Find a command"),
         _action("help", common_actions.show_help, "?", "The keys that apply here"),
@@ -89,9 +91,7 @@ SCOPES: dict[str, list[KeyAction]] = {
         _action("define_metric", metric_actions.define_metric, "", "Set a metric's direction, range or pass mark"),
         _action("revision", ranking_actions.choose_revision, "r", "See another revision", "revision"),
         _action("slices", ranking_actions.slices, "s", "A run's worst slices, and the grid of all runs"),
-        _action(
-            "confusion", ranking_actions.confusion, "C", "A run's classes: precision, recall, F1 and confusion matrix"
-        ),
+        _action("confusion", ranking_actions.confusion, "C", "A run's classes and confusion matrix"),
         _action("preferences", ranking_actions.preferences, "P", "Preferences, and lenses that would agree"),
         _action("topic_field", topics.make_field, "F", "Make the topic a field", "make a field"),
         _action("embed", topics.embed, "", "Find topics and similar cases with a sentence model"),

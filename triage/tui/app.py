@@ -1,12 +1,14 @@
 """The Textual app: it takes keys in order, follows the log, and shows messages and failures."""
 
 import asyncio
+import sys
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from time import monotonic
 from typing import Any, ClassVar
 
+from rich.console import Console
 from rich.text import Text
 from textual import events
 from textual.app import App, ComposeResult, SuspendNotSupported
@@ -16,16 +18,17 @@ from triage.errors import CancelledError, TriageError, explained
 from triage.model import View
 from triage.records.overview import Overview
 from triage.records.review import ReviewPlace
-from triage.text import one_line
+from triage.text import count, one_line
 from triage.tui import settings
 from triage.tui.actions import MOVEMENTS, SCOPES
-from triage.tui.crashes import crash
+from triage.tui.crashes import reraise
 from triage.tui.folder_watch import WATCH_SECONDS, FolderWatch
 from triage.tui.jobs import Jobs
 from triage.tui.key_queue import PULSE_SECONDS, KeyQueue
 from triage.tui.keymap import EVERYWHERE, Keymap
 from triage.tui.navigation import TABS, Navigator
 from triage.tui.relevance import applies
+from triage.tui.screens.just_failed import JustFailed
 from triage.tui.screens.next_step import next_step
 from triage.tui.screens.page import Page
 from triage.tui.screens.rankings import RankingsPage
@@ -56,6 +59,9 @@ class TriageApp(App[None], inherit_bindings=False):
         own = settings.read_settings()
         self.keys = Keymap(SCOPES, own.get("keys", {}))
         super().__init__()
+        # Textual's report of a crash shows local variables, which can hold sealed text. `run` prints ours.
+        self.error_console = Console(quiet=True)
+        self.crash: BaseException | None = None
         self.ws = workspace
         self.folders = folders or FolderWatch()
         self.jobs = Jobs(self, workspace, self.fail)
@@ -67,8 +73,10 @@ class TriageApp(App[None], inherit_bindings=False):
         self._busy_since: float | None = None
         self._overview_version: tuple[str, ...] | None = None
         self._catching_up = asyncio.Lock()
-        self._is_crashing = False  # then keys that were typed ahead must not act
-        self._message = Text(one_line(" ".join(notes), 600))
+        self.turn = 0  # counts the keys and clicks
+        self.just_failed: JustFailed | None = None
+        self.notes = list(notes)  # on the latest import
+        self._message, self._shows_notes = Text(), True
 
         self._header = TextBlock(self._header_lines, "header")
         self.pages = Navigator(self._header.show)
@@ -138,7 +146,7 @@ class TriageApp(App[None], inherit_bindings=False):
         self.catch_up_later()
         while True:
             event = await self._next_event()
-            if not self._is_crashing:
+            if not self.crash:  # keys that were typed ahead must not act
                 await self._showing_failure(self._handle(event))
 
     async def _open_first_page(self) -> None:
@@ -161,7 +169,8 @@ class TriageApp(App[None], inherit_bindings=False):
         if isinstance(event, PageOutdated):
             await self.pages.go(self.pages.tab)
             return
-        self._message, self.progress = Text(), ""
+        self._message, self._shows_notes, self.progress = Text(), False, ""
+        self.turn += 1
         if isinstance(event, RowClicked):
             await self.page.clicked(event)
         elif isinstance(event, ActionClicked):
@@ -231,18 +240,30 @@ class TriageApp(App[None], inherit_bindings=False):
         self._message = message if isinstance(message, Text) else Text(one_line(message, 600))
         self._status.show()
 
+    def say_more(self, words: str) -> None:
+        self.say(Text.assemble(self._message, (f" · {words}", QUIET)))
+
+    def mention_notes(self, notes: Sequence[str]) -> None:
+        """Give an import's notes one line until the next key."""
+        self.notes, self._shows_notes = list(notes), True
+        self._status.show()
+
     def _warn(self, message: str) -> None:
         self.call_later(self.say, message)  # safe from any thread
 
     def fail(self, error: Exception) -> None:
         """Show what went wrong; or if it is a bug of ours, end the app."""
         if (message := explained(error)) is None:
-            self._is_crashing = True
-            self.call_later(crash, error)
+            self.crash = self.crash or error
+            self.call_later(reraise, error)
         elif isinstance(error, CancelledError):
             self.say(message)
         else:
             self.say(Text.assemble(("! ", f"bold {BAD}"), one_line(message, 600)))
+
+    def bell(self) -> None:
+        """Textual rings while it handles an error from a timer, a handler or a widget, and tells of it no other way."""
+        self.crash = self.crash or sys.exception()
 
     async def _showing_failure(self, work: Awaitable[None]) -> None:
         try:
@@ -301,11 +322,22 @@ class TriageApp(App[None], inherit_bindings=False):
 
     def _status_lines(self, width: int) -> Lines:
         lines = self._busy_lines() or self._next_step_lines(width) or paragraph(self._message, width)
+        if self.notes and self._shows_notes:
+            notes = Text(one_line(" ".join(self.notes), 2 * width))
+            offer = self._offer(notes, "import_notes", f"reads {count(len(self.notes), 'note')}", width)
+            # They take the place of the next step, so that the page keeps its room.
+            lines = [
+                *(lines if self._message or self._busy_lines() else []),
+                notes if notes.cell_len <= width else offer,
+            ]
         if self.folders.new:
-            offer = Text(one_line(self.folders.offer), ACCENT)
-            key = Text.assemble((self.keys.key("import_new"), f"bold {ACCENT}"), " imports")
-            lines = [split_line(offer, clickable(key, "import_new"), width), *filter(None, lines)]
+            offer = self._offer(Text(one_line(self.folders.offer), ACCENT), "import_new", "imports", width)
+            lines = [offer, *filter(None, lines)]
         return lines
+
+    def _offer(self, text: Text, action: str, words: str, width: int) -> Text:
+        key = Text.assemble((self.keys.key(action), f"bold {ACCENT}"), f" {words}")
+        return split_line(text, clickable(key, action), width)
 
     def _seconds_busy(self) -> float:
         return monotonic() - self._busy_since if self._busy_since else 0

@@ -17,6 +17,7 @@ class FolderWatch:
     def __init__(self, folders: Sequence[Path] = (), options: Mapping[str, Any] | None = None) -> None:
         self.folders, self.options = [folder.absolute() for folder in folders], dict(options or {})
         self.new: list[Path] = []
+        self.left_out: set[Path] = set()  # files that the user turned down
         self._listing: set[tuple[Path, int, int]] | None = None
         self._examined: object = None  # the listing and the log's version that `new` was found for
 
@@ -27,7 +28,7 @@ class FolderWatch:
         situation = listing, workspace.version() if self.new else None
         if listing == earlier and situation != self._examined:
             self._examined = situation
-            self.new = workspace.new_files(self.folders)
+            self.new = [path for path in workspace.new_files(self.folders) if path not in self.left_out]
 
     @property
     def offer(self) -> str:

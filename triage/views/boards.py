@@ -53,7 +53,9 @@ def board_rows(ranking: Ranking, width: int) -> Lines:
 
     bare = width < min(widest([run.run for run in runs]), LONG_NAME - 8) + FIGURES
     room = width - widest(scores) - 2 - (0 if bare else widest(places) + NARROWEST_BAR + 4)
-    flagged = min(widest(remarks) + 2, room // 2 if room > 30 else 3) if any(remarks) else 0
+    spare = max(room // 2, room - widest([run.run for run in runs]))
+    flagged = min(widest(remarks) + 2, spare if room > 30 else 3) if any(remarks) else 0
+    remarks = [_remarks_within(run.remarks, flagged - 2) for run in runs]
     name_width = max(8, min(widest([run.run for run in runs]), room - flagged))
     room -= name_width + flagged
     spelled = widest(figures) + 2 if room >= widest(figures) + 2 and not bare else 0
@@ -73,6 +75,13 @@ def board_rows(ranking: Ranking, width: int) -> Lines:
         for run, place, score, figure, remark in zip(runs, places, scores, figures, remarks, strict=True)
     ]
     return grid(rows, "<<>>><", 10_000)
+
+
+def _remarks_within(remarks: Sequence[str], width: int) -> str:
+    """As many as fit whole, since a figure that is cut reads as another. A first one may lose its brackets."""
+    texts = [", ".join(remarks), *(", ".join(remarks[:kept]) + " …" for kept in range(len(remarks) - 1, 0, -1))]
+    texts += [f"{remarks[0].partition(' (')[0]} …"] if remarks else []
+    return next((text for text in texts if cell_len(text) <= width), texts[-1])
 
 
 def _halves(ranking: Ranking, width: int) -> tuple[int, int]:

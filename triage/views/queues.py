@@ -98,14 +98,17 @@ def _start(case: Case) -> str:
     return "(sealed)" if case.sealed else re.sub(r"\s+", " ", readable_start(case.input or _opening(case)))
 
 
-def preview_lines(view: View, cases: Sequence[Case], total: int, width: int) -> Lines:
+def preview_lines(view: View, description: str, cases: Sequence[Case], total: int, width: int) -> Lines:
     """The first cases of a queue as a table, with what its runs answered."""
     if not cases:
         return []
 
     def answer(case: Case, run: str) -> Text:
         result = next((result for result in case.results if result.run == run), None)
-        return Text.assemble(mark_of(result), " ", one_line(result.output or "", width // 4)) if result else Text()
+        if not result:
+            return Text()
+        said = cell("(blank)", WARN) if result.output == "" else one_line(result.output or "", width // 4)
+        return Text.assemble(mark_of(result), " ", said)
 
     rows: list[list[Cell]] = [
         [
@@ -117,9 +120,10 @@ def preview_lines(view: View, cases: Sequence[Case], total: int, width: int) -> 
     ]
     header = ["case", "reference" if any(case.reference for case in cases) else "", *view.runs]
     runs = " and ".join(view.runs)
-    title = f"Failures of {runs}" if view.queue == "failures" else f"The cases behind the order of {runs}"
+    titles = {"failures": f"Failures of {runs or 'any run'}", "deciding": f"The cases behind the order of {runs}"}
+    title = titles.get(view.queue) or f"Cases: {queue_title(view.queue, view.runs) or description}"
     detail = " · ".join(filter(None, [view.where, f"{len(cases):,} of {total:,}"]))
-    return [Text(), heading(title, detail), *grid(rows, "<" * len(header), width, header)]
+    return [Text(), fitted(heading(title, detail), width), *grid(rows, "<" * len(header), width, header)]
 
 
 def _listed_text(case: ListedCase, queue: str) -> str:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from triage.errors import ResultsExistError, TriageError
+from triage.errors import ResultsExistError, ScoresExistError, TriageError
 from triage.features.imports import case_updates
 from triage.features.imports.intake import Intake
 from triage.features.imports.later_scores import with_known_outputs
@@ -97,7 +97,7 @@ def check_results(intake: Intake, runs: tuple[RunName, ...]) -> bool:
     replaces = not joined or joined.overwrites
     if replaces and not intake.request.replace:
         if joined:  # in a folder too, where other results would become a new run
-            raise TriageError(f"There are scores already for {names}. {hints.REPLACE_SCORES}")
+            raise ScoresExistError(f"There are scores already for {names}.", hints.REPLACE_SCORES)
         raise ResultsExistError(f"There are results already for {names}. {hints.RENAME_OR_REPLACE_RUN}", taken)
     if joined:
         intake.staged = joined.staged

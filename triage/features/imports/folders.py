@@ -1,7 +1,7 @@
 """Importing a folder again: only its new files are read, and a model that ran again becomes another run."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -28,7 +28,7 @@ class FolderFiles(Struct, frozen=True):
         return bool(self.known or self.changed)
 
 
-def folder_files(state: State, folders: Iterable[Path]) -> FolderFiles:
+def folder_files(state: State, folders: Iterable[Path], leave_out: Collection[Path] = ()) -> FolderFiles:
     """Sort the files in some folders into those that an import has read, and those that are new or changed."""
     from triage.formats.staging.sources import files_to_read, source_of
     from triage.formats.tables import source_name
@@ -36,7 +36,7 @@ def folder_files(state: State, folders: Iterable[Path]) -> FolderFiles:
     seen = {source for item in state.imports for source in (*item.event.sources, *item.event.passed_over)}
     names = {source.name for source in seen}
     files = FolderFiles([], [], [])
-    for path in (path for folder in folders for path in files_to_read(folder)):
+    for path in (path for folder in folders for path in files_to_read(folder) if path not in leave_out):
         has_known_name = source_name(path) in names
         if has_known_name and source_of(path) in seen:
             files.known.append(path)

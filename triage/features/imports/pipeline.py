@@ -1,7 +1,7 @@
 """Bringing results and cases in."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -51,6 +51,7 @@ def import_files(
     scorer: str = "",
     replace: bool = False,
     update: bool = False,
+    leave_out: Collection[Path] = (),
     reason: str = "",
     yes: bool = False,
     dry_run: bool = False,
@@ -64,7 +65,9 @@ def import_files(
     sources, table = [as_source(source) for source in results], None if cases is None else as_source(cases)
     given = Answers(dict(mapping or {}), direction, range).over(answers or Answers()).checked()
     scorer, rank_by, given = scorer or given.scorer, given.rank_by, changed(given, scorer="", rank_by="")
-    files = folder_files(repo.state(), [path for path in sources if isinstance(path, Path) and path.is_dir()])
+    files = folder_files(
+        repo.state(), [path for path in sources if isinstance(path, Path) and path.is_dir()], leave_out
+    )
     has_nothing_new = (
         bool(files.known) and not files.new and all(isinstance(path, Path) and path.is_dir() for path in sources)
     )
@@ -86,7 +89,7 @@ def import_files(
                     remembered=remembered_answers(repo.state()),
                     options=options or ReadOptions(),
                     by_content=by_content,
-                    skip=set(files.known),
+                    skip={*files.known, *leave_out},
                     progress=progress,
                 )
         except NoResultsError as nothing:

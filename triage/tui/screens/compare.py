@@ -36,12 +36,9 @@ class ComparePage(Page):
             ListItem([line], self.opener(replace(target, reviewed=True)))
             for line, target in zip(lines, views, strict=True)
         ]
-        items += plain(
-            [
-                Text(f"The smallest gap that these cases could detect is {found.figure(found.detectable)}.", QUIET),
-                Text(),
-            ]
-        )
+        if found.winner and found.detectable:  # else the sentence has said it
+            items += plain([Text(f"These cases can detect a gap of {found.size(found.detectable)} or more.", QUIET)])
+        items += plain([Text()])
         if found.slices:
             items.append(ListItem([heading("Gap by slice", "p is not corrected for the number of slices")]))
         pairs = zip(gap_rows(found, min(width, 110)), found.slices, strict=True)

@@ -1,6 +1,5 @@
 """One run's classes: the scores on each, the most confused pairs, and the confusion matrix. Rows open their cases."""
 
-from collections.abc import Awaitable
 from functools import partial
 
 from msgspec.structs import replace
@@ -9,7 +8,7 @@ from rich.text import Text
 from triage.model import View
 from triage.records.scores import scope_of
 from triage.text import count
-from triage.tui.screens.page import Page
+from triage.tui.screens.page import Opener, Page
 from triage.tui.widgets.lines import ListItem, ListItems, RowClicked, VirtualItems, clickable
 from triage.views.confusion import NO_CASES, Matrix, class_table, macro_line, names_are_long, pair_table
 from triage.views.layout import ACCENT, QUIET, Lines, cell, fitted, heading, paragraph
@@ -107,14 +106,14 @@ class ConfusionPage(Page):
         if self.table == PAIRS:
             cells = [(pair.reference, pair.output) for pair in found.pairs[:MOST_PAIRS]]
         lines = self._lines(width)[1:]
-        return [ListItem([line], partial(self._open, *one)) for line, one in zip(lines, cells, strict=True)]
+        return [ListItem([line], self._opener(*one)) for line, one in zip(lines, cells, strict=True)]
 
     def _matrix_row(self, matrix: Matrix, row: int) -> ListItem:
         line = matrix.line(row, matrix.columns_around(self.column), self.column if row == self.rows.cursor else None)
-        return ListItem([line], lambda: self._open(self.found.references[row], self.found.outputs[self.column]))
+        return ListItem([line], self._opener(self.found.references[row], self.found.outputs[self.column]))
 
-    def _open(self, *classes: str) -> Awaitable[None]:
-        return self.review(replace(self.view, cell=classes))
+    def _opener(self, *classes: str) -> Opener:
+        return self.opener(replace(self.view, cell=classes))
 
     def show_table(self, table: str) -> None:
         """Turn to another table. The matrix opens on the class or pair that was under the cursor."""

@@ -10,11 +10,13 @@ from triage.records.grades import Grading
 from triage.records.rankings import Ranking, RunSlices
 from triage.records.scores import Scope
 from triage.text import count, one_line
+from triage.tui.relevance import applies
 from triage.tui.screens.audit import open_audit
 from triage.tui.screens.case_views import view_in, view_of_lacking
 from triage.tui.screens.metric_actions import ask_direction
 from triage.tui.screens.page import Page
 from triage.tui.screens.patterns import PatternsPage
+from triage.tui.screens.queue_actions import write_back
 from triage.tui.screens.slices import SlicesPage
 from triage.tui.screens.text_page import ListPage
 from triage.tui.widgets.lines import ListItem
@@ -27,7 +29,9 @@ LINES_EACH = 4  # with this much room for each conflict, all show their evidence
 _IN_BRIEF = ("slice", "lens", "metric", "revision")
 
 
-def _conflict_item(page: Page, ranking: Ranking, conflict: Conflict, width: int, detail: str | None = None) -> ListItem:
+def _conflict_item(
+    page: Page, ranking: Ranking, conflict: Conflict, width: int, height: int, detail: str | None = None
+) -> ListItem:
     """A conflict's row, which opens out under the cursor. `detail` is shown even while the cursor is elsewhere."""
     label = cause_label(conflict)
     names = [run.run for run in ranking.runs]
@@ -39,12 +43,17 @@ def _conflict_item(page: Page, ranking: Ranking, conflict: Conflict, width: int,
         return one_line(in_sentence(words, names, width // 4), 2_000)
 
     def whole(evidence: str) -> Lines:
-        first, *rest = paragraph(Text(said(sentence), style), room)
+        first = paragraph(Text(said(sentence), style), room)[0]  # only this line leaves room for the label
+        others = said(sentence)[len(first.plain.rstrip()) :].lstrip()
+        rest = paragraph(Text(others, style), width) if others else []
         explained = paragraph(said(evidence), width, QUIET, "  ") if evidence else []
         return [Text.assemble(fitted(first, room), "  ", label), *rest, *explained]
 
     def opened() -> Lines:
-        return whole(f"{conflict.evidence} {conflict.next_step}")
+        lines = whole(f"{conflict.evidence} {conflict.next_step}")
+        if len(lines) > height > 0:
+            lines[height - 1 :] = [fitted(lines[height - 1] + Text(" …", QUIET), width)]
+        return lines
 
     line = Text(said(sentence), style)
     if line.cell_len > room and conflict.kind in _IN_BRIEF:
@@ -59,12 +68,14 @@ def conflict_items(
     async def open_noise() -> None:
         title = heading(noise_sentence(found), f"the strongest {len(found.within_noise):,}")
         await page.push(
-            ListPage([title], lambda width: [_conflict_item(page, ranking, one, width) for one in found.within_noise])
+            ListPage(
+                [title], lambda width: [_conflict_item(page, ranking, one, width, 0) for one in found.within_noise]
+            )
         )
 
     roomy = len(found.conflicts) * LINES_EACH < height
     items = [
-        _conflict_item(page, ranking, conflict, width, detail if roomy else None)
+        _conflict_item(page, ranking, conflict, width, height, detail if roomy else None)
         for conflict, detail in with_details(found.conflicts)
     ]
     if not found.conflicts and not ranking.direction_unknown:
@@ -122,7 +133,12 @@ def _grid_items(page: Page, ranking: Ranking, scope: Scope) -> list[ListItem]:
 def _suspects_items(page: Page, scope: Scope) -> list[ListItem]:
     if page.ui.overview and not page.ui.overview.has_references:
         return []
-    return [ListItem([Text("Look for wrong labels", QUIET)], page.opener(view_in(scope, "suspects")))]
+    items = [ListItem([Text("Look for wrong labels", QUIET)], page.opener(view_in(scope, "suspects")))]
+    if applies("write_back", page.ui.overview):
+        items.append(
+            ListItem([Text("Write the corrected cases in your own columns", QUIET)], partial(write_back, page))
+        )
+    return items
 
 
 def slice_items(page: Page, ranking: Ranking, scope: Scope, found: RunSlices, width: int) -> list[ListItem]:

@@ -37,6 +37,10 @@ class HistoryPage(Page):
     def moved(self) -> None:
         self.pager.look_at(self.rows.cursor)
 
+    def hints(self) -> list[tuple[str, str]]:
+        hints = super().hints()
+        return [*hints[:4], ("write_back", "write back"), *hints[4:]]
+
     def heading(self, width: int) -> Lines:
         return [heading("History", f"{count(self.pager.size, 'entry', 'entries')}, newest first, in UTC")]
 

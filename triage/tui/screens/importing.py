@@ -6,16 +6,23 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from rich.text import Text
+
 from triage.answers import Answers
-from triage.errors import NeedsConfirmationError, ReadingInDoubtError, TriageError
+from triage.errors import NeedsConfirmationError, ReadingInDoubtError, ScoresExistError, TriageError
 from triage.model import View
 from triage.records.decisions import Receipt
 from triage.records.imports import ImportReport
+from triage.text import listed
 from triage.tui.screens.page import Page
 from triage.tui.screens.since import SincePage
 from triage.tui.screens.text_page import TextPage
+from triage.tui.widgets.prompt import Option
 from triage.views import hints
+from triage.views.layout import Lines, paragraph
 from triage.views.records import import_lines, imported_line
+
+REPLACE = "use the new scores in their place"
 
 
 async def _import(page: Page, paths: Sequence[Path | str], **options: Any) -> ImportReport | None:
@@ -41,10 +48,38 @@ async def _import(page: Page, paths: Sequence[Path | str], **options: Any) -> Im
             yes = True
 
 
+async def _replace_scores(
+    page: Page, clash: ScoresExistError, files: Sequence[Path], **options: Any
+) -> ImportReport | None:
+    """Ask whether a second judge takes the place of the first."""
+    names = listed([path.name for path in files], 2)
+    choices = [Option(f"leave out {names}"), Option(REPLACE, "outputs and grades stay")]
+    if await page.choose(clash.clash, choices) == REPLACE:
+        return await _import(page, files, replace=True, **options)
+    page.ui.folders.left_out.update(files)
+    return None
+
+
 async def import_file(page: Page) -> None:
-    if report := await _import(page, [await page.ask_path("A table of results, or harness logs")]):
+    path = Path(await page.ask_path("A table of results, or harness logs"))
+    try:
+        report = await _import(page, [path])
+    except ScoresExistError as clash:
+        if path.is_dir():
+            raise
+        report = await _replace_scores(page, clash, [path.absolute()])
+    if report:
         await page.recorded(Receipt(report.id, imported_line(report).plain), undoable=False)
         await page.push(TextPage("Import", lambda: partial(import_lines, report)))
+
+
+async def read_notes(page: Page) -> None:
+    def lines(width: int) -> Lines:
+        return [line for note in notes for line in (Text(), *paragraph(note, width))]
+
+    if not (notes := page.ui.notes):
+        raise TriageError("No import has left notes since triage was opened.")
+    await page.push(TextPage("Notes on the import", lambda: lines))
 
 
 async def import_new(page: Page) -> None:
@@ -53,9 +88,15 @@ async def import_new(page: Page) -> None:
     if not watch.folders:
         raise TriageError("No folder is watched. `triage open FOLDER` watches one for new logs.")
     watch.new = []  # a file that is refused is offered again once the folder changes
-    if report := await _import(page, watch.folders, **watch.options):
+    try:
+        report = await _import(page, watch.folders, leave_out=watch.left_out, **watch.options)
+    except ScoresExistError as clash:
+        files = [path for path in await page.read(page.ws.new_files, watch.folders) if path not in watch.left_out]
+        report = await _replace_scores(page, clash, files, **watch.options)
+    if report:
         notes = [hints.GRADE_HERE if note == hints.GRADE_OR_MAP else note for note in report.notes]
-        await page.recorded(Receipt(report.id, " ".join([imported_line(report).plain, *notes])), undoable=False)
+        await page.recorded(Receipt(report.id, imported_line(report).plain), undoable=False)
+        page.ui.mention_notes(notes)
         if report.id and not report.proposed and not isinstance(page, SincePage):
             await page.ui.pages.go("rankings")
             with suppress(TriageError):  # there is nothing to compare it with

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from triage.errors import TriageError
 from triage.model import Decision
 from triage.records.cases import Case
+from triage.tui.screens.just_failed import annotate_failure, remember_failure
 from triage.tui.screens.review import ALL_GRADED, ReviewPage
 from triage.tui.screens.verdicts import decide, subject, unsealed_case
 from triage.tui.widgets.prompt import Option
@@ -42,6 +43,8 @@ async def grade(page: ReviewPage, value: str) -> None:
         await decide(page, case, _on_answer(answer, template), moves_on=following is None)
         if following is None and page.cursor.view.queue == "ungraded" and len(page.cursor.decided) >= page.cursor.size:
             page.ui.say(page.ui.keys.with_keys(ALL_GRADED))
+        if value == "fail" and not (answer.first.review.notes or answer.first.review.tags):
+            remember_failure(page, _on_answer(answer, replace(template, case_id=case.case_id))[0])
         if following is not None:  # the grade may have joined or parted answers
             answers = answers_of(await page.cursor.case(), page.look)
             places = {(one.run, repeat_of(one)): place for place, each in enumerate(answers) for one in each.results}
@@ -73,12 +76,16 @@ def _subject_of(page: ReviewPage, case: Case, decision: Decision) -> str:
 
 
 async def write_note(page: ReviewPage) -> None:
+    if await annotate_failure(page, as_tag=False):
+        return
     case = await unsealed_case(page)
     note = _aimed(page, case, Decision("note", ""))
     await decide(page, case, [note], await page.ask(f"Note on {_subject_of(page, case, note)}"))
 
 
 async def toggle_tag(page: ReviewPage) -> None:
+    if await annotate_failure(page, as_tag=True):
+        return
     case = await unsealed_case(page)
     decision, answer = _aimed(page, case, Decision("tag", "")), _answer_in_focus(page, case)
     has = answer.first.review.tags if decision.run and answer else case.tags

@@ -3,6 +3,7 @@
 import glob
 import os
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -15,12 +16,27 @@ from triage.errors import CancelledError, DamagedError, OutlivedError, TriageErr
 from triage.model import View
 from triage.records.decisions import Receipt
 from triage.text import count, one_line
-from triage.tui.widgets.lines import Draw, ListItem, ListItems, RowClicked, TextBlock, VirtualList, plain
+from triage.tui.widgets.case_preview import CasePreview
+from triage.tui.widgets.lines import Draw, ListItem, ListItems, RowClicked, TextBlock, VirtualItems, VirtualList, plain
 from triage.tui.widgets.prompt import Option, Question
 from triage.views.layout import GOOD, QUIET, Lines, cell, paragraph
 
 if TYPE_CHECKING:
     from triage.tui.app import TriageApp
+
+ROOMY = 22  # lines from which a list shares its room with the cases behind its rows
+OPENING = 3  # lines that a row may gain under the cursor
+
+
+@dataclass
+class Opener:
+    """An item's `open`, for a row that stands for a queue of cases."""
+
+    page: "Page"
+    view: View
+
+    def __call__(self) -> Awaitable[None]:
+        return self.page.review(self.view)
 
 
 class Page(Vertical):
@@ -38,10 +54,11 @@ class Page(Vertical):
         self.ws, self.read, self.write = self.ui.ws, self.ui.jobs.read, self.ui.jobs.write
         self.log_version: tuple[str, ...] | None = None  # at which it was last loaded
         self.top = TextBlock(self.heading)
-        self.rows = VirtualList(self.items, self.moved)
+        self.rows = VirtualList(self.items, self.cursor_moved)
+        self.case_preview = CasePreview(self.ui.jobs, self.ws)
 
     def compose(self) -> ComposeResult:
-        yield from (self.top, self.rows)
+        yield from (self.top, self.rows, self.case_preview)
 
     async def load(self) -> None:
         """Read what the page shows. Called on entering it, and when the log changes."""
@@ -79,9 +96,43 @@ class Page(Vertical):
     def moved(self) -> None:
         """Called when the cursor is on another item."""
 
+    def cursor_moved(self) -> None:
+        self.moved()
+        self._show_preview()
+
+    def on_resize(self) -> None:
+        self._show_preview()
+
+    def previewed(self) -> View | None:
+        """The cases behind the row under the cursor."""
+        item = self.cursor_rows.current
+        return item.open.view if item and isinstance(item.open, Opener) else None
+
+    @property
+    def last_list(self) -> VirtualList:
+        """The list that has the rest of the page's height."""
+        return self.rows
+
+    def _show_preview(self) -> None:
+        if not self.case_preview.parent or not self.log_version:
+            return
+        rows, preview = self.last_list, self.case_preview
+        room = rows.size.height + (preview.size.height if preview.display else 0)
+        view = self.previewed() if room >= ROOMY else None
+        # Once it has come it stays, so that the list keeps still.
+        preview.display = room >= ROOMY and (preview.display or view is not None)
+        if preview.display:
+            items = rows.items
+            lines = len(items) if isinstance(items, VirtualItems) else sum(len(item.lines) for item in items)
+            rows.styles.height = min(lines + OPENING, room * 2 // 3)
+        else:
+            rows.styles.height = None
+        preview.follow(view, self.log_version)
+
     def redraw(self) -> None:
         self.top.show()
         self.rows.redraw()
+        self._show_preview()
         self.call_after_refresh(self.ui.show_hints)  # they depend on what is in view
 
     @property
@@ -192,9 +243,8 @@ class Page(Vertical):
         """Open a queue. Escape leads back here."""
         await self.ui.pages.open_queue(view)
 
-    def opener(self, view: View) -> Callable[[], Awaitable[None]]:
-        """An item's `open`, for a row that stands for a queue of cases."""
-        return lambda: self.review(view)
+    def opener(self, view: View) -> Opener:
+        return Opener(self, view)
 
 
 def path_completions(text: str) -> list[str]:

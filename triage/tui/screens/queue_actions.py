@@ -84,3 +84,9 @@ async def export_queue(page: ReviewPage) -> None:
     path = await page.ask_path("Export these cases to (.csv, .jsonl or .parquet)", f"{page.cursor.view.queue}.csv")
     done = await page.ui.jobs.attempt(lambda: page.ws.export(path, queue=page.cursor.view))
     page.ui.say(f"Wrote {count(done.cases, 'case')} to {done.files[0]}")
+
+
+async def write_back(page: Page) -> None:
+    path = await page.ask_path("Write the corrected cases, in your own columns, to", "corrected.csv")
+    done = await page.ui.jobs.attempt(lambda: page.ws.export(path, own_columns=True))
+    page.ui.say(" ".join([f"Wrote {count(done.cases, 'case')} to {done.files[0]}.", *done.notes]))

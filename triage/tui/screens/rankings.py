@@ -1,8 +1,10 @@
 """The Rankings tab: the leaderboard, a second one beside it, and the conflicts."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
+from msgspec.structs import replace
 from rich.text import Text
 from textual.app import ComposeResult
 
@@ -14,7 +16,6 @@ from triage.records.rankings import Ranking, RunSlices
 from triage.records.scores import Scope
 from triage.records.since import Since
 from triage.text import count, one_line
-from triage.tui.screens import case_preview
 from triage.tui.screens.case_views import view_in
 from triage.tui.screens.findings import conflict_items, grading_items, slice_items
 from triage.tui.screens.page import Page
@@ -26,8 +27,7 @@ from triage.views.layout import ACCENT, QUIET, Lines, fitted, heading
 from triage.views.names import in_sentence
 from triage.views.since import since_summary
 
-LOWER_HEIGHT = 7  # lines that the runs leave for the list below
-ROOMY = 14  # lines that the list below keeps, if cases are previewed under it
+LOWER_HEIGHT = 5  # lines that the runs leave for the list below, with its heading
 EMPTY = (
     "There are no results here yet.\n\n"
     "Press {import} to import a table of results or a folder of harness logs, or quit and try `triage demo`."
@@ -39,6 +39,12 @@ def _row_key(item: ListItem | None) -> object:
     if item and isinstance(item.value, Conflict):
         return item.value.kind, item.value.lens, item.value.runs
     return item and getattr(item.value, "where", item.lines[0].plain.lstrip("0123456789,"))
+
+
+def _cut_to(ranking: Ranking, rows: int, followed: Sequence[str]) -> Ranking:
+    """The followed runs, and as many of the best as there are rows left for."""
+    kept = {run.run for run in sorted(ranking.runs, key=lambda run: run.run not in followed)[:rows]}
+    return replace(ranking, runs=[run for run in ranking.runs if run.run in kept])
 
 
 class RankingsPage(Page):
@@ -56,15 +62,14 @@ class RankingsPage(Page):
         self.grading: Grading | None = None
         self.since: Since | None = None  # of the newest run
         self.middle = TextBlock(self._lower_heading)
-        self.lower = VirtualList(self._lower_items, self.moved, id="lower")
+        self.lower = VirtualList(self._lower_items, self.cursor_moved, id="lower")
         self.lower.active = False
-        self.preview = case_preview.CasePreview(self)
         self._untouched = True  # the cursor goes to the first conflict when that is found
         self._loaded = self._searching = False
         self._outdated = False  # the second board is from before the latest change
 
     def compose(self) -> ComposeResult:
-        yield from (self.top, self.rows, self.middle, self.lower, self.preview)
+        yield from (self.top, self.rows, self.middle, self.lower, self.case_preview)
 
     async def load(self) -> None:
         before = self.ranking
@@ -201,30 +206,32 @@ class RankingsPage(Page):
         self._untouched = False
         self.rows.redraw()
         self.middle.show()
-        self.preview.follow(self._previewed())
         if self.lower.active:
             self.pinned = self.pinned if self.user_pinned else None
             self.ui.jobs.later((self, "beside"), self._load_beside)
 
+    @property
+    def _room_for_runs(self) -> int:
+        return max(3, (self.size.height or self.ui.size.height - 4) - 1 - LOWER_HEIGHT)
+
     def redraw(self) -> None:
-        runs = len(self.ranking.runs) if self.ranking else 0
-        room = max(3, (self.size.height or self.ui.size.height - 4) - LOWER_HEIGHT - 1)
-        self.rows.styles.height = min(runs + 1, room) if runs else 6
-        super().redraw()
+        runs, room = len(self.ranking.runs) if self.ranking else 0, self._room_for_runs
+        # A blank line follows the runs, unless the list below needs it.
+        self.rows.styles.height = min(runs + (runs + 2 < room), room) if runs else 6
         self.middle.show()
         self.lower.redraw()
-        self.preview.follow(self._previewed())
+        super().redraw()
 
-    def _previewed(self) -> View | None:
-        """The cases behind the conflict or run under the cursor, where there is room for them."""
-        runs = self.ranking.runs if self.ranking else []
-        if not runs or not self.found or self.size.height - len(runs) - case_preview.HEIGHT < ROOMY:
+    @property
+    def last_list(self) -> VirtualList:
+        return self.lower
+
+    def previewed(self) -> View | None:
+        """The cases behind the conflict, slice or run under the cursor, once the search is over."""
+        if not self.found or not self.ranking or not self.ranking.runs:
             return None
-        item = self.lower.current
-        if self.lower.active and item and isinstance(item.value, Conflict):
-            return item.value.view
-        where = getattr(item.value, "where", "") if self.lower.active and item else ""
-        return view_in(self.scope, "failures", self.pair_in_focus[0], where=where)
+        view = super().previewed()
+        return view if view and view.runs else view_in(self.scope, "failures", self.pair_in_focus[0])
 
     def on_resize(self) -> None:
         self.redraw()
@@ -236,10 +243,14 @@ class RankingsPage(Page):
         if not self.ranking or not self.ranking.runs:
             return self.advice(EMPTY, width) if self._loaded else []
         marked = self.pair_in_focus if self.lower.active else self.pair_in_focus[:1]
-        lines = pair_rows(self.ranking, self.other, width, marked)
+        left, right = self.ranking, self.other
+        if self.lower.active:  # nothing scrolls the runs now, so those that matter must be in view
+            left = _cut_to(left, self._room_for_runs, marked)
+            right = right and _cut_to(right, self._room_for_runs, marked)
+        lines = pair_rows(left, right, width, marked)
         return [
             ListItem([line], self.opener(view_in(self.scope, "failures", run.run)), run.run)
-            for line, run in zip(lines, self.ranking.runs, strict=True)
+            for line, run in zip(lines, left.runs, strict=True)
         ]
 
     @property
@@ -254,7 +265,7 @@ class RankingsPage(Page):
     def _lower_heading(self, width: int) -> Lines:
         if not self.ranking or not self.ranking.runs:
             return []
-        title = heading("Failures and worst slices" if len(self.ranking.runs) == 1 else "Conflicts")
+        title = heading("Failures and worst slices" if len(self.ranking.runs) == 1 else "Conflicts", self._place())
         room = width - title.cell_len
         detail = in_sentence(self._detail(), [run.run for run in self.ranking.runs], width // 4)
         line = Text.assemble(title, fitted(Text(one_line(detail, room - 2), QUIET), room, right=True))
@@ -263,14 +274,21 @@ class RankingsPage(Page):
         key = Text.assemble((self.ui.keys.key("since"), f"bold {ACCENT}"), " opens")
         return [clickable(split_line(since_summary(self.since, width - key.cell_len), key, width), "since"), line]
 
+    def _place(self) -> str:
+        """Which conflict the cursor is on, as the others may be out of view."""
+        items = self.lower.items
+        rows = [at for at in range(len(items)) if isinstance(items[at].value, Conflict)]
+        is_on_one = self.lower.active and len(rows) > 1 and self.lower.cursor in rows
+        return f"{rows.index(self.lower.cursor) + 1} of {len(rows):,}" if is_on_one else ""
+
     def _detail(self) -> str:
-        """What the boards have no room for: the run under the cursor, or a conflict's runs that are out of view."""
+        """What the boards have no room for: the run under the cursor, or how many runs are out of view."""
         if self._searching:
             return "searching…"
         pair, beside = self.pair_in_focus, self.other.runs if self.other else []
         if self.lower.active:
-            there = [f"{run.run} {self.other.figure(run.score)}" for run in beside if run.run in pair and self.other]
-            return f"there: {', '.join(there)}" if there and len(beside) > self.rows.size.height else ""
+            runs, room = len(self.shown.runs), self._room_for_runs
+            return f"{room} of {runs:,} runs shown · {self.ui.keys.key('switch')} for all" if runs > room else ""
         run = next(run for run in self.shown.runs if run.run == pair[0])
         remarks = dict.fromkeys(
             [*run.remarks, *(remark for one in beside if one.run == run.run for remark in one.remarks)]
@@ -315,7 +333,9 @@ class RankingsPage(Page):
         if not self.ranking:
             return [("import", "import")] if self._loaded else []
         hints = dict(super().hints())
-        if self.rows.active and "switch" in hints:
+        if self.lower.active and len(self.ranking.runs) == 1:
+            hints.pop("switch", None)
+        elif self.rows.active and "switch" in hints:
             hints["switch"] = "list"
         if not (self.ui.overview and self.ui.overview.has_probabilities):
             hints.pop("trade_off", None)
@@ -343,8 +363,10 @@ class RankingsPage(Page):
         if click.rows.active:
             await super().clicked(click)
         else:
+            run = click.rows.items[click.index].value  # the runs on show may be only some
             self._focus(click.rows)
-            click.rows.go(click.index)
+            names = [one.run for one in self.shown.runs]
+            click.rows.go(names.index(run) if click.rows is self.rows else click.index)
         self.middle.show()
 
     async def switch_list(self) -> None:

@@ -56,7 +56,8 @@ class SincePage(Page):
             for line, change in zip(change_rows(found, width), found.changes, strict=True)
         ]
         by_slice = ListItem(
-            [Text("The gap by slice", QUIET)], lambda: self.push(ComparePage((found.run, found.baseline), self.view))
+            [Text("See the gap on each slice", QUIET)],
+            lambda: self.push(ComparePage((found.run, found.baseline), self.view)),
         )
         patterns = [*plain([Text()]), *self.patterns.items(width, titled=True)]
         return [*counts, by_slice, *patterns, *plain([Text(), *chart_lines(found, min(width, 120))])]

@@ -1,6 +1,5 @@
 """One run's worst slices, and the grid of every run on every slice. Rows and cells open their cases."""
 
-from collections.abc import Awaitable
 from functools import partial
 
 from msgspec.structs import replace
@@ -11,7 +10,7 @@ from triage.model import View
 from triage.records.rankings import SliceGrid
 from triage.records.scores import scope_of
 from triage.text import count
-from triage.tui.screens.page import Page
+from triage.tui.screens.page import Opener, Page
 from triage.tui.screens.topics import topic_under_cursor
 from triage.tui.widgets.lines import ListItem, ListItems, RowClicked, TextBlock, VirtualItems, plain
 from triage.views.boards import slice_rows
@@ -36,7 +35,7 @@ class SlicesPage(Page):
         self.detail = TextBlock(self._detail, "gist")
 
     def compose(self) -> ComposeResult:
-        yield from (self.top, self.rows, self.detail)
+        yield from (self.top, self.rows, self.detail, self.case_preview)
 
     async def load(self) -> None:
         await self.show_table(self.in_grid)
@@ -114,28 +113,28 @@ class SlicesPage(Page):
         if self.table:
             return VirtualItems(len(self.table.rows), partial(self._grid_row, self.table))
         pairs = zip(slice_rows(self.found, min(width, 110)), self.found.slices, strict=True)
-        return [
-            ListItem([line], partial(self._open, one.where, "failures", self.found.run), one) for line, one in pairs
-        ]
+        return [ListItem([line], self._opener(one.where, "failures", self.found.run), one) for line, one in pairs]
 
     def _grid_row(self, table: SliceGrid, row: int) -> ListItem:
         grid, column = self._grid(table), self.column
         line = grid.line(row, grid.columns_around(column), column if row == self.rows.cursor else None)
-        return ListItem([line], partial(self._open_cell, table, row))
+        return ListItem([line], self._cell_opener(table, row))
 
-    def _open_cell(self, table: SliceGrid, row: int) -> Awaitable[None]:
+    def _cell_opener(self, table: SliceGrid, row: int) -> Opener:
         """Where a run slips, its failures; where it gains, the cases that it wins from the run that slips most."""
         cells = table.rows[row]
         one = cells[self.column]
         slipping = [other for other in cells if table.is_worse(other)]
         if table.direction_unknown:
-            return self._open(one.where, "all", one.run)
+            return self._opener(one.where, "all", one.run)
         if not one.shift or table.is_worse(one) or not slipping:
-            return self._open(one.where, "failures", one.run)
-        return self._open(one.where, "regressions", one.run, max(slipping, key=lambda other: abs(other.shift or 0)).run)
+            return self._opener(one.where, "failures", one.run)
+        return self._opener(
+            one.where, "regressions", one.run, max(slipping, key=lambda other: abs(other.shift or 0)).run
+        )
 
-    def _open(self, where: str, queue: str, *runs: str) -> Awaitable[None]:
-        return self.review(replace(self.view, queue=queue, runs=runs, where=both(self.view.where, where)))
+    def _opener(self, where: str, queue: str, *runs: str) -> Opener:
+        return self.opener(replace(self.view, queue=queue, runs=runs, where=both(self.view.where, where)))
 
     async def clicked(self, click: RowClicked) -> None:
         column = click.meta.get("column", self.column)

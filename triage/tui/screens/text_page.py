@@ -24,7 +24,7 @@ class TextPage(Page):
         return plain(self._draw(width))
 
     def hints(self) -> list[tuple[str, str]]:
-        return [("down", "scroll")]
+        return [("down", "scroll")] if len(self.rows.items) > self.rows.size.height else []
 
 
 class ListPage(Page):

@@ -4,6 +4,7 @@ from bisect import bisect_right
 
 from triage.errors import TriageError
 from triage.model import Action, Decision
+from triage.tui.screens.just_failed import annotate_failure, remember_failure
 from triage.tui.screens.transcript import PART, TranscriptPage
 from triage.tui.widgets.prompt import Option
 from triage.views.alignment import calls_in_common
@@ -59,11 +60,15 @@ def _go_to_next(page: TranscriptPage, rows: list[int], what: str, if_none: str) 
 
 
 async def write_note(page: TranscriptPage) -> None:
+    if await annotate_failure(page, as_tag=False):
+        return
     attempt, step = _step_in_focus(page)
     await _decide(page, attempt, step, "note", reason=await page.ask(f"Note on step {step}"))
 
 
 async def toggle_tag(page: TranscriptPage) -> None:
+    if await annotate_failure(page, as_tag=True):
+        return
     attempt, step = _step_in_focus(page)
     own = [mark.text for mark in attempt.marks if mark.step == step and mark.kind == "tag"]
     known = [Option(tag, "remove" if tag in own else "") for tag in await page.read(page.ws.tag_names)]
@@ -78,6 +83,8 @@ async def grade(page: TranscriptPage, value: str) -> None:
     case, attempt = page.case, page.attempts[page.sides[0]]
     decision = Decision("grade", case.case_id, value, run=attempt.run, repeat=attempt.repeat, name=case.metric)
     await page.record(lambda: page.ws.decide([decision], seen={case.case_id: case.version}))
+    if value == "fail" and not attempt.marks:
+        remember_failure(page, decision)
     if left := page.ungraded():
         page.show_attempts(left[0])
         page.redraw()

@@ -16,7 +16,6 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
 
-from triage.tui.crashes import crashing_discreetly
 from triage.views.layout import ACCENT, MEASURER, Lines
 
 Draw = Callable[[int], Lines]  # from a width
@@ -59,7 +58,6 @@ class TextBlock(Widget):
         if lines != before:
             self.refresh(layout=lines is None or len(lines) != len(before))
 
-    @crashing_discreetly()
     def lines(self, width: int) -> Lines:
         if self._drawn[0] != width:
             self._drawn = width, self._draw(width)
@@ -68,7 +66,6 @@ class TextBlock(Widget):
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self.lines(width))
 
-    @crashing_discreetly()
     def render_line(self, y: int) -> Strip:
         lines = self.lines(self.size.width)
         return strip(lines[y] if y < len(lines) else Text(), self.size.width, self.rich_style)
@@ -138,8 +135,7 @@ class VirtualList(ScrollView, can_focus=False):
     def items(self) -> ListItems:
         width = max(20, (self.size.width or self.app.size.width) - self.MARGIN - 1)
         if not self._items or self._items[0] != width:
-            with crashing_discreetly():
-                self._items = width, self._source(width)
+            self._items = width, self._source(width)
         return self._items[1]
 
     @property
@@ -238,7 +234,6 @@ class VirtualList(ScrollView, can_focus=False):
         self.vertical_scrollbar.position = new_value
         self.scroll(round(new_value) - self.top)
 
-    @crashing_discreetly()
     def render_lines(self, crop: Region) -> list[Strip]:
         """Draw the lines in view. A held key moves every line, so they are cached by content and not by position."""
         frame, width, style = self.frame(), self.size.width, self.rich_style
