@@ -1,5 +1,7 @@
 """Logits, several samples in a row, and marks such as 4/5, as people save them."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -92,3 +94,10 @@ def test_samples_in_one_row_are_repeats(tmp_path, columns, asks):
 def test_a_mark_out_of_a_total_is_its_share(tmp_path, name):
     ws = imported(tmp_path, {"id": list("abc"), name: ["4/5", "3 / 10", "1 out of 4"]})
     assert figure(ws) == approx((0.8 + 0.3 + 0.25) / 3)
+
+
+@pytest.mark.parametrize("name", ["output", "output_json", "extracted"])
+def test_objects_with_the_expected_keys_are_answers(tmp_path, name):
+    wanted, given = ([json.dumps({"name": "Ada", "age": age}) for age in ages] for ages in ([1, 2], [1, 3]))
+    ws = imported(tmp_path, {"text": ["one", "two"], "expected_json": wanted, name: given})
+    assert (figure(ws), figure(ws, "set_f1")) == (0.5, 0.75)

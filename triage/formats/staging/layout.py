@@ -10,6 +10,7 @@ from triage.formats import names
 from triage.formats.readers.json_shapes import INNER, OUTER
 from triage.formats.readers.table import Table
 from triage.formats.readers.typed import PANDAS_INDEX
+from triage.formats.staging.answer_objects import answer_objects
 from triage.formats.staging.columns import SourceColumn, table_columns
 from triage.formats.staging.conversations import take_conversation, take_transcript
 from triage.formats.staging.joined import choice_columns, joined
@@ -85,6 +86,8 @@ def lay_out(layout: Layout, mapping: ColumnMapping) -> None:
     # Objects in `atlas_output` and `birch_output` are each one answer.
     outputs = {name for header in table.headers if names.may_be_output(name := SourceColumn(header, "").name)}
     whole |= outputs if len(outputs) > 1 and whole.isdisjoint(outputs) else set()
+    expected, *given = answer_objects(table) or [""]
+    whole |= {expected, *given}
     layout.columns = table_columns(table, lambda name: name in whole or names.is_prediction(name))
     free = {column.name: column for column in layout.columns}
     layout.ignored = [free.pop(name) for name in (*mapping.get("ignore", ()), names.SUBSET) if name in free]
@@ -105,6 +108,10 @@ def lay_out(layout: Layout, mapping: ColumnMapping) -> None:
                 free.pop(column.name, None)
     _ask_about_keys(table, free)
     _take_usual(layout.roles, free, roles_here)
+    if expected in free and "reference" not in layout.roles:
+        layout.roles["reference"] = free.pop(expected)
+        if len(given) == 1 and given[0] in free and not is_cases and "output" not in layout.roles:
+            layout.roles["output"] = free.pop(given[0])
     _take_index(layout, free)
     if "choices" not in layout.roles and (choices := choice_columns(layout.roles, free, is_cases=is_cases)):
         layout.join("choices", [free.pop(column.name) for column in choices])
