@@ -215,7 +215,7 @@ def test_bad_requests_write_nothing(ws):
     Path("link.csv").symlink_to("results.csv")
     before = set(Path().iterdir())
     for to, options, message in [
-        ("out.xlsx", {}, "says no format"),
+        ("out.xlsx", {}, "which format"),
         ("out.csv", {"format": "inspct"}, "Did you mean inspect"),
         ("out.jsonl", {"format": "inspect", "results": True}, "not results"),
         ("out.csv", {"where": "id=none"}, "No case is left"),

@@ -1,3 +1,5 @@
+import re
+
 from pytest import approx
 
 from tests.workspace.planted import answers, failing, numbered, plant
@@ -71,7 +73,7 @@ def test_other_metrics_are_proposed(ws):
     plant(ws, cases, runs).prefer("keen", "lazy", "finds fraud")
     proposals = {one.lens.metric: one for one in ws.preferences().proposals}
     assert {"balanced_accuracy", "macro_f1", "latency"} <= proposals.keys()
-    assert "then keen leads by 350 (latency)" in proposals["latency"].evidence
+    assert re.search(r"then keen leads \w+ by 350 \(latency\)", proposals["latency"].evidence)
 
 
 def test_nothing_is_proposed_for_a_run_that_is_nowhere_better(ws, cli):

@@ -53,7 +53,10 @@ def compare(
     from triage.views.since import since_lines
 
     if (b and since) or (against and not b):
-        raise TriageError("--against goes with two runs, and --since with one. Leave out the one that is odd.")
+        raise TriageError(
+            "--against needs two runs, as in `triage compare A B --against LENS`, and --since needs one, as in "
+            "`triage compare B --since A`."
+        )
     if not b:
         call.show(call.ws.since(a, since, **call.scope), since_lines)
         return

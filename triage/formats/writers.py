@@ -38,7 +38,10 @@ def format_of(named: str, target: Path, tables_only: bool = False) -> Format:
         raise UnknownNameError("format", named, known)
     if not kind:
         endings = listed([f".{name}" for name in TABLE_FORMATS])
-        raise TriageError(f"The name {target} says no format. The endings are {endings}; or give --format.")
+        raise TriageError(
+            f"The name {target} does not show which format to write. The known endings are {endings}. "
+            f"Use one, or give --format."
+        )
     if tables_only and is_harness(kind):
         raise TriageError(f"{kind} loads cases, not results. Choose from {listed(list(TABLE_FORMATS))}.")
     return kind

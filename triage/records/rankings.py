@@ -35,6 +35,8 @@ class Standing(Record, frozen=True):
 
     @property
     def remarks(self) -> list[str]:
+        if not (self.cases or self.errors or self.stale or self.disqualified or self.picked_out or self.harness):
+            return ["no scores"]
         counts = {"graded": self.graded, "stale": self.stale, "missing": self.absent}
         return [
             *(["partial"] if self.partial else []),

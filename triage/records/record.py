@@ -106,9 +106,14 @@ def html_table(columns: Columns, title: str = "", most: int = ROWS_SHOWN) -> str
     shown = {name: [_text(value) for value in values[:most]] for name, values in columns.items()}
     shown = {name: cells for name, cells in shown.items() if any(cells) or not size}
     header = "".join(f"<th>{_text(name)}</th>" for name in shown)
-    rows = "".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in zip(*shown.values(), strict=True))
+    rows = "".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in zip(*shown.values(), strict=True))
     caption = " · ".join(filter(None, [title, count(size, "row"), f"first {most}" if size > most else ""]))
     return _plain(f"<table><caption>{caption}</caption><thead><tr>{header}</tr></thead><tbody>{rows}</tbody></table>")
+
+
+def _cell(text: str) -> str:
+    """In a table of many columns, a sentence would otherwise get a line for each word."""
+    return f'<td style="min-width: 24em; text-align: left">{text}</td>' if len(text) > 40 else f"<td>{text}</td>"
 
 
 def _plain(html: str) -> str:
@@ -118,7 +123,11 @@ def _plain(html: str) -> str:
 
 def _text(value: Any, limit: int = CHARACTERS_SHOWN) -> str:
     if isinstance(value, list):
-        value = count(len(value), "row") if value and isinstance(value[0], dict) else ", ".join(map(str, value))
+        value = (
+            count(len(value), "row")
+            if value and isinstance(value[0], dict)
+            else ", ".join(filter(None, map(str, value)))
+        )
     elif isinstance(value, float):
         value = f"{value:,.0f}" if abs(value) >= 1e4 else f"{value:.4g}"
     return escape(one_line("" if value is None else str(value), limit))

@@ -52,7 +52,10 @@ class Classes:
         if not len(references.labels) or not (results.having("output") or probability_metrics(snapshot.corpus)):
             raise UnusableLensError("Classes need each case's reference and each run's output. Import them too.")
         if len(references.labels) > MOST_CLASSES:
-            raise UnusableLensError(f"Over {MOST_CLASSES:,} different references are no classes. Use another metric.")
+            raise UnusableLensError(
+                f"The cases have over {MOST_CLASSES:,} different references, too many to treat as classes. "
+                f"Use another metric."
+            )
         spellings = np.concatenate([references.labels, texts(extra)])
         self._codes, first, class_of = np.unique(
             codes_of(snapshot, spellings, self._answer), return_index=True, return_inverse=True

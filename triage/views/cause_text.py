@@ -102,7 +102,7 @@ def turning_weight(where: str, weight: float) -> Reason:
 
 
 def other_population(new: Lens, old: Lens) -> Reason:
-    return Reason("data", f"That lens stands for {_population(new)} instead of {_population(old)}")
+    return Reason("data", f"That lens scores on {_population(new)} instead of {_population(old)}")
 
 
 def _population(lens: Lens) -> str:
@@ -137,7 +137,7 @@ def results_changed(cases: int) -> Reason:
 
 
 def breaks_limits(limits: Sequence[str]) -> Reason:
-    return Reason("metric", f"It breaks {listed(limits)}")
+    return Reason("metric", f"It breaks the {'limit' if len(limits) == 1 else 'limits'} {listed(limits)}")
 
 
 def scored_by_one(cases: int) -> Reason:

@@ -15,7 +15,7 @@ def reversal_sentence(
     evidence: str,
 ) -> str:
     sentence = conflict_text.reversal_sentence(runs, contexts, (turn.base_gap, turn.gap), doubts, ("before", "after"))
-    return f"{sentence} {evidence}." if evidence else sentence
+    return f"Changed places: {sentence}" + (f" {evidence}." if evidence else "")
 
 
 def one_sided_note(most: RunDiff, next_most: RunDiff) -> str:

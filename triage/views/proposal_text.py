@@ -40,5 +40,5 @@ def disqualified(run: str) -> str:
     return f"{run} is then disqualified"
 
 
-def outcome(run: str, context: ScoreContext, gap: PairGap, doubt: Doubt) -> str:
-    return f"then {run} {standing(context, gap.gap or 0, doubt, '', '', format_p(gap.p))}"
+def outcome(run: str, other: str, context: ScoreContext, gap: PairGap, doubt: Doubt) -> str:
+    return f"then {run} {standing(context, gap.gap or 0, doubt, other, '', format_p(gap.p))}"

@@ -72,7 +72,7 @@ def _outcome(evaluation: Evaluation, pair: Pair) -> str:
     if evaluation.broken[pair[1]] and not evaluation.broken[pair[0]]:
         return proposal_text.disqualified(loser)
     gap = compare_pair(evaluation.sample, *pair)
-    return proposal_text.outcome(winner, evaluation.context, gap, doubt_about(evaluation, *pair))
+    return proposal_text.outcome(winner, loser, evaluation.context, gap, doubt_about(evaluation, *pair))
 
 
 def _free_name(name: str, lenses: dict[str, Lens]) -> str:

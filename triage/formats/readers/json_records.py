@@ -99,7 +99,7 @@ def _record(name: str, value: object, line: int, unit: str) -> dict[str, object]
 
 
 def _invalid(name: str, line: int | None) -> InputError:
-    return InputError(name, "This is not valid JSON.", "Mend or remove it. Is the file cut off?", line)
+    return InputError(name, "This is not valid JSON.", "Fix or remove it. Is the file cut off?", line)
 
 
 def _too_deep(name: str, line: int | None = None, unit: str = "line") -> InputError:

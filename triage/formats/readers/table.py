@@ -140,7 +140,7 @@ def load_records(
     table = streamed(connection, load, len(lines), path.stat().st_size / max(len(lines), 1))
     path.unlink()
     if len(table) != len(lines):
-        problem = f"Only {len(table):,} of its {len(lines):,} records could be held."
+        problem = f"Only {len(table):,} of its {len(lines):,} records could be loaded."
         raise InputError(name, problem, "Write it as Parquet.")
     table.line, table.unit = lines.__getitem__, unit
     return table

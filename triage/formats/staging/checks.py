@@ -60,7 +60,7 @@ def check_roles_agree(rows: Rows, sightings: str, roles: list[str]) -> None:
             remedy = f"Make them agree, or leave the column out with --map ignore={_header(rows, role, second)}."
             if role == "input":
                 remedy = (
-                    "If the ids are only positions, match cases with --by-content. "
+                    "If the ids are only row numbers, match cases with --by-content. "
                     "If the dataset changed, import the newer run on its own, with --update. "
                     f"If each run has its own wording, add --map ignore={_header(rows, role, second)}. {JOIN_IDS}"
                 )

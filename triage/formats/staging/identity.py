@@ -60,7 +60,7 @@ def settle_ids(layouts: list[Layout], mapping: ColumnMapping, by_content: bool, 
                 layout.table.connection, f"SELECT coalesce(named.given, id) AS id FROM {joined} ORDER BY own.rowid"
             )
         elif "case_id" in layout.roles and "parents" in layout.roles:
-            problem = "Its parents name ids that --by-content replaces."
+            problem = "Its parents column refers to case ids, and --by-content would replace those ids."
             raise InputError(layout.table.name, problem, "Use a group column instead, with --map ignore=parents.")
         _attach(layout, ids)
     return "content" if len(lacking) == len(tables) else "given"
@@ -80,7 +80,9 @@ def join_tasks(rows: Rows, mapping: ColumnMapping, rename: str | None, notes: li
     if len(tasks) > 1 or (task == "category" and "input" not in layouts[0].roles and rows.roles(["repeat"])):
         choices = [Choice(f"ids restart for each {name}", ("--map", f"case_id={name},{own_id}")) for name in tasks]
         choices.append(Choice("an id is always one case", ("--map", f"ignore={','.join(tasks)}")))
-        raise ReadingInDoubtError(layouts[0].table.name, f"One id comes with more than one {listed(tasks)}.", choices)
+        raise ReadingInDoubtError(
+            layouts[0].table.name, f"The same case id appears with more than one {listed(tasks)}.", choices
+        )
     for layout in layouts:
         layout.join("case_id", [layout.extras[task], layout.roles["case_id"]])
     mapping.setdefault("field", []).append(task)

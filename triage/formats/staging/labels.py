@@ -74,7 +74,9 @@ def _take_what_was_said(tables: list[Layout], output: SourceColumn, notes: list[
         is_speech = has_audio or output.name in ("hypothesis", "hyp", "transcription", "asr_output")
         if said and said.name in ("sentence", "text", "utterance") and is_speech and "output" in layout.roles:
             layout.roles["reference"] = said
-            if (note := f"Took {said.name} for the reference, as what was said.") not in notes:
+            if (
+                note := f"Took {said.name} to be the reference, since it looks like a transcript of what was said."
+            ) not in notes:
                 notes.append(note)
 
 

@@ -120,7 +120,7 @@ def _as_probability(table: Table, column: SourceColumn, notes: list[str]) -> Sou
     elif low >= 0 and high <= 100:
         meaning, sql = "percentages", f"{number} / 100"
     else:
-        problem = f"{column.name} runs from {low:g} to {high:g}, so it is no probability."
+        problem = f"{column.name} runs from {low:g} to {high:g}, so it cannot be a probability."
         raise InputError(table.name, problem, "Give probabilities, percentages or logits.")
     notes.append(f"{table.name}: took {column.name} for {meaning}, and made probabilities of them.")
     return replace(column, sql=f"(CASE WHEN {number} IS NOT NULL THEN {sql} END)::VARCHAR")

@@ -167,7 +167,7 @@ def _set_scorers(name: str, summary: str, sides: str, quick: str = "NULL") -> tu
         pieces=differences,
         joins_references=True,
     )
-    credit = "partial credit for the same"
+    credit = "partial credit for a list that has some of the reference's labels"
     return exact, replace(
         exact, name=f"{name}_f1", summary=credit, sql=f1, metric=SET_F1, companions=(name,), is_full_marks=False
     )
