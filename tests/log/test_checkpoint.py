@@ -2,7 +2,9 @@
 
 import random
 import shutil
+from copy import copy
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
@@ -15,32 +17,18 @@ from triage.log.entries import Reader, encode
 from triage.log.events import CasesDecided, Change, redactable
 from triage.log.file import LogFile
 from triage.log.history import History
+from triage.log.packed import PackedDict, in_buckets
 from triage.log.replay import replay
 from triage.log.settings import disputed_settings
+from triage.model import Action
 from triage.store.folder import Folder
-
-ACTIONS = [
-    "quarantine",
-    "restore",
-    "correct",
-    "add",
-    "confirm",
-    "issue",
-    "grade",
-    "override",
-    "field",
-    "note",
-    "tag",
-    "untag",
-    "read",
-    "link",
-]
 
 
 @pytest.fixture(autouse=True)
 def short_steps(monkeypatch):
     monkeypatch.setattr(replaying, "UNDO_REACH", 3)
     monkeypatch.setattr(replaying, "BASE_STEP", 4)
+    monkeypatch.setattr("triage.log.packed.BUCKET", 2)
 
 
 def opened(root):
@@ -93,7 +81,7 @@ def random_event(rng, seen):
             ]
         )
     changes = (
-        Change(rng.choice(ACTIONS), rng.choice("abcd"), word(), run=rng.choice("pq"), score=rng.random())
+        Change(rng.choice(get_args(Action)), rng.choice("abcd"), word(), run=rng.choice("pq"), score=rng.random())
         for _ in range(rng.choice([1, 1, 1, 6]))
     )
     return CasesDecided(tuple(changes), proposed=rng.random() < 0.15)
@@ -121,6 +109,21 @@ def test_every_kind_of_entry_comes_back(name, tmp_path):
     shutil.copy(log, tmp_path)
     for _ in range(2):
         assert_as_without_cache(tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_packed_dict_behaves_as_a_dict(seed):
+    rng, plain = random.Random(seed), {str(number): number for number in range(6)}
+    packed = PackedDict(in_buckets(plain), str)
+    for _ in range(100):
+        key, before, plain_before = str(rng.randrange(9)), copy(packed), dict(plain)
+        if rng.random() < 0.4:
+            assert packed.pop(key, None) == plain.pop(key, None)
+        else:
+            packed[key] = plain[key] = rng.randrange(3)
+        assert list(packed.items()) == list(packed.raw().items()) == list(plain.items())
+        assert (len(packed), key in packed) == (len(plain), key in plain)
+        assert before == plain_before and (before == packed) == (plain_before == plain)
 
 
 @pytest.fixture

@@ -160,7 +160,7 @@ def test_random_damage_is_refused_or_harmless(log):
 def test_a_start_that_was_checked_before_hides_no_damage(log, kept):
     first = log(*LINES[:kept])
     first.read()
-    first.make_checkpoint(b"")
+    first.make_checkpoint(b"\x80")
     again = log(*LINES)
     assert ids(again) == IDS and again.checkpoint
     assert all(again.has_legible([entry.reason.digest]) for entry in ENTRIES)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from triage.log.entries import Entry, decode_checked_before
 from triage.log.history import History, PackedHistory
@@ -32,8 +32,8 @@ class Checkpoint(Struct, frozen=True):
     digest: str
     starts: list[int]  # by position in the history, where the entry's line starts
     history: PackedHistory
-    legible: str  # the digests of the typed texts that are not blanked
-    state: bytes  # after all but the last few entries, which leaves room for undo
+    legible: Raw  # the digests of the typed texts that are not blanked
+    state: Raw  # after all but the last few entries, which leaves room for undo
 
     def history_in(self, data: bytes) -> History:
         """The history, with each entry left in the log's bytes until something reads it."""

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from msgspec import msgpack
+from msgspec import Raw, msgpack
 
 from triage.errors import DamagedError, TriageError
 from triage.files import Stamp, replacing, stamp_of
@@ -142,7 +142,7 @@ class LogFile:
         return not self._all_legible().isdisjoint(digests)
 
     def _all_legible(self) -> set[str]:
-        return self._legible.union(self._loaded.legible.split() if self._loaded else ())
+        return self._legible.union(msgpack.decode(self._loaded.legible).split() if self._loaded else ())
 
     @property
     def can_make_checkpoint(self) -> bool:
@@ -151,11 +151,18 @@ class LogFile:
 
     def make_checkpoint(self, state: bytes) -> Checkpoint:
         """Leave what was just read in the cache, with a packed state that replay can go on from."""
-        loaded, history = self._loaded, self.history.packed()
-        by_id = (dict(zip(loaded.history.ids, loaded.starts, strict=True)) if loaded else {}) | self._starts
-        starts, legible = [by_id[entry_id] for entry_id in history.ids], " ".join(self._all_legible())
-        digest = digest_of(self._whole, self._offset)
-        self.checkpoint = Checkpoint(self._offset, self._lines, digest, starts, history, legible, state)
+        by_id, loaded = self._starts, self._loaded
+        if loaded:
+            by_id = dict(zip(msgpack.decode(loaded.history.position.keys), loaded.starts, strict=True)) | by_id
+        self.checkpoint = Checkpoint(
+            size=self._offset,
+            lines=self._lines,
+            digest=digest_of(self._whole, self._offset),
+            starts=[by_id[entry_id] for entry_id in self.history.position],
+            history=self.history.packed(),
+            legible=Raw(msgpack.encode(" ".join(self._all_legible()))),
+            state=Raw(state),
+        )
         self.cache("log", "", msgpack.encode(self.checkpoint))
         return self.checkpoint
 

@@ -1,6 +1,6 @@
 """The entries as a graph: one order for every clone, and who had seen what."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, MutableMapping, Sequence
 from copy import copy
 
 from msgspec import Struct
@@ -9,7 +9,7 @@ from triage.errors import DamagedError, TriageError
 from triage.limits import BRANCHES
 from triage.log.entries import Entry
 from triage.log.events import CasesDecided, EntryUndone, FilesImported, IssueSettled
-from triage.log.packed import PackedList
+from triage.log.packed import Buckets, PackedDict, PackedList, in_buckets, raw_dict
 
 
 class Undo(Struct, frozen=True, array_like=True, gc=False):
@@ -21,7 +21,7 @@ class Undo(Struct, frozen=True, array_like=True, gc=False):
 class PackedHistory(Struct, frozen=True):
     """All that a `History` knows but its entries."""
 
-    ids: list[str]
+    position: Buckets
     heads: tuple[str, ...]
     undos: list[Undo]
     concurrent: set[int]
@@ -38,7 +38,7 @@ class History:
 
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self.entries: list[Entry] | PackedList[Entry] = []
-        self.position: dict[str, int] = {}
+        self.position: MutableMapping[str, int] = {}
         self.heads: tuple[str, ...] = ()
         self.undos: list[Undo] = []
         self.concurrent: set[int] = set()  # positions of the entries that had not seen all those before them
@@ -60,12 +60,13 @@ class History:
 
     def packed(self) -> PackedHistory:
         known = self.heads, self.undos, self.concurrent, self.other_kinds, self._about_imports
-        return PackedHistory(list(self.position), *known, self._chain, self._clocks, self._clock, self._tips)
+        position = in_buckets(raw_dict(self.position))
+        return PackedHistory(position, *known, self._chain, self._clocks, self._clock, self._tips)
 
     @classmethod
     def unpacked(cls, packed: PackedHistory, entries: PackedList[Entry]) -> "History":
         history = cls()
-        history.entries, history.position = entries, dict(zip(packed.ids, range(len(entries)), strict=True))
+        history.entries, history.position = entries, PackedDict(packed.position, str)
         history.heads, history.undos, history.concurrent = packed.heads, packed.undos, packed.concurrent
         history.other_kinds, history._about_imports = packed.other_kinds, packed.about_imports
         history._chain, history._tips = packed.chain, packed.tips

@@ -1,12 +1,18 @@
 """A list and a dict whose values came from the cache, and are unpacked only when they are read."""
 
-from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
+from copy import copy
+from itertools import chain, filterfalse
 from typing import Any, Self, TypeVar, overload
+from zlib import crc32
+
+from msgspec import Raw, Struct, msgpack
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 # Gives a value for its packed form, the same object each time. Given a value that is not packed, it gives that back.
 Unpack = Callable[[Any], Any]
+BUCKET = 16  # items, on average
 
 
 class PackedList(Sequence[Value]):
@@ -39,45 +45,97 @@ class PackedList(Sequence[Value]):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Sequence) or len(self) != len(other):
             return False
-        return _packed_alike(self, other) or list(self) == list(other)
+        is_packed_alike = isinstance(other, PackedList) and self.unpack == other.unpack and self.raw == other.raw
+        return is_packed_alike or list(self) == list(other)
 
     __hash__ = None  # type: ignore[assignment]
+
+
+class Buckets(Struct, frozen=True):
+    """A dict in MessagePack, split by a hash of its keys so that one item can be read without the rest."""
+
+    size: int
+    keys: Raw  # in order
+    buckets: list[Raw]
+
+
+def in_buckets(items: Mapping[Any, Any]) -> Buckets:
+    buckets: list[dict[Any, Any]] = [{} for _ in range(len(items) // BUCKET + 1)]
+    for key, value in items.items():
+        buckets[_bucket_of(key, len(buckets))][key] = value
+    return Buckets(len(items), Raw(msgpack.encode(list(items))), [Raw(msgpack.encode(one)) for one in buckets])
+
+
+def _bucket_of(key: object, buckets: int) -> int:
+    return crc32(ascii(key).encode()) % buckets
 
 
 class PackedDict(MutableMapping[Key, Value]):
-    """A dict whose keys are all at hand."""
+    """A dict from the cache, with the changes to it kept apart. Its keys have the order that a dict's would."""
 
-    def __init__(self, raw: dict[Key, Any], unpack: Unpack) -> None:
-        self.raw, self.unpack = raw, unpack
+    def __init__(self, stored: Buckets, key_type: Any, unpack: Unpack = lambda value: value) -> None:
+        self._stored, self._key_type, self._unpack = stored, key_type, unpack
+        self._opened: dict[int, dict[Key, Any]] = {}  # buckets; copies share them
+        self._replaced: dict[Key, Value] = {}
+        self._removed: set[Key] = set()  # such a key can be in `_added` again
+        self._added: dict[Key, Value] = {}
+
+    def _bucket(self, key: object) -> dict[Key, Any]:
+        place = _bucket_of(key, len(self._stored.buckets))
+        if place not in self._opened:
+            self._opened[place] = msgpack.decode(self._stored.buckets[place])
+        return self._opened[place]
+
+    def _is_stored(self, key: object) -> bool:
+        return key not in self._removed and key in self._bucket(key)
 
     def __len__(self) -> int:
-        return len(self.raw)
+        return self._stored.size - len(self._removed) + len(self._added)
 
     def __iter__(self) -> Iterator[Key]:
-        return iter(self.raw)
+        stored: list[Key] = msgpack.decode(self._stored.keys, type=list[self._key_type])  # type: ignore[name-defined]
+        return chain(filterfalse(self._removed.__contains__, stored), self._added)
 
     def __contains__(self, key: object) -> bool:
-        return key in self.raw
+        return key in self._added or self._is_stored(key)
 
     def __getitem__(self, key: Key) -> Value:
-        value: Value = self.unpack(self.raw[key])
+        if key in self._added or key in self._removed:
+            return self._added[key]
+        value: Value = self._replaced[key] if key in self._replaced else self._unpack(self._bucket(key)[key])
         return value
 
     def __setitem__(self, key: Key, value: Value) -> None:
-        self.raw[key] = value
+        (self._replaced if self._is_stored(key) else self._added)[key] = value
 
     def __delitem__(self, key: Key) -> None:
-        del self.raw[key]
+        if self._is_stored(key):
+            self._removed.add(key)
+            self._replaced.pop(key, None)
+        else:
+            del self._added[key]
 
     def __copy__(self) -> Self:
-        return type(self)(self.raw.copy(), self.unpack)
+        other = type(self)(self._stored, self._key_type, self._unpack)
+        other._opened = self._opened
+        other._replaced, other._removed, other._added = copy(self._replaced), copy(self._removed), copy(self._added)
+        return other
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, MutableMapping) or len(self) != len(other):
+        if not isinstance(other, Mapping) or len(self) != len(other):
             return False
-        return _packed_alike(self, other) or dict(self) == dict(other)
+        if isinstance(other, PackedDict) and other._stored is self._stored:
+            changed = (key for one in (self, other) for key in (*one._replaced, *one._removed, *one._added))
+            return all(self.get(key) == other.get(key) for key in changed)
+        return all(key in other and value == other[key] for key, value in self.items())
 
     __hash__ = None  # type: ignore[assignment]
+
+    def raw(self) -> dict[Key, Any]:
+        """Its items, with none unpacked."""
+        values = {key: value for bucket in self._stored.buckets for key, value in msgpack.decode(bucket).items()}
+        values |= self._replaced | self._added
+        return {key: values[key] for key in self}
 
 
 def raw_items(items: Sequence[Any]) -> Sequence[Any]:
@@ -85,5 +143,5 @@ def raw_items(items: Sequence[Any]) -> Sequence[Any]:
     return items.raw if isinstance(items, PackedList) else items
 
 
-def _packed_alike(one: PackedList[Any] | PackedDict[Any, Any], other: Iterable[Any]) -> bool:
-    return isinstance(other, type(one)) and one.unpack == other.unpack and one.raw == other.raw
+def raw_dict(items: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    return items.raw() if isinstance(items, PackedDict) else items

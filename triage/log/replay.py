@@ -121,9 +121,9 @@ def _note_what_was_read(state: State, event: events.CasesDecided) -> None:
     """Note the cases that an entry's author read. Neither an undo nor a rejection takes this back."""
     for change in event.changes:
         if not change.unread:
-            state.ever_read.add(change.case)
+            state.ever_read[change.case] = True
         if "corrections" in KINDS[change.action].sets:
-            state.ever_corrected.add(change.case)
+            state.ever_corrected[change.case] = True
 
 
 def _apply_undoable(state: State, history: History, position: int, entry: Entry) -> None:

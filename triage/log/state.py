@@ -148,8 +148,8 @@ class State:
     acts: MutableMapping[str, tuple[Act, ...]] = field(default_factory=dict)  # by case, oldest first
     quarantined: MutableMapping[str, Act] = field(default_factory=dict)
     corrections: dict[str, Correction] = field(default_factory=dict)
-    ever_corrected: set[str] = field(default_factory=set)  # counting undone corrections
-    ever_read: set[str] = field(default_factory=set)  # counting undone decisions
+    ever_corrected: MutableMapping[str, bool] = field(default_factory=dict)  # counting undone corrections
+    ever_read: MutableMapping[str, bool] = field(default_factory=dict)  # counting undone decisions
     readings: list[int] = field(default_factory=list)  # the entries whose authors had read a case
     grades: Acts = field(default_factory=list)  # oldest first
     fields: MutableMapping[tuple[str, str], Act] = field(default_factory=dict)  # by field and case

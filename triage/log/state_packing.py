@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 from msgspec import Struct, msgpack
@@ -14,12 +14,12 @@ from triage.log.cases import as_read
 from triage.log.entries import Entry
 from triage.log.events import CasesDecided, Change, redactable_texts
 from triage.log.history import History
-from triage.log.packed import PackedDict, PackedList
+from triage.log.packed import Buckets, PackedDict, PackedList, in_buckets, raw_dict, raw_items
 from triage.log.state import Act, State
 
 # The parts of a state that grow with the decisions. Any other part is small, and needs no mention here.
-_PLAIN = ("undone", "corrections", "ever_corrected", "ever_read", "readings", "links", "filed")  # name no entry
-_LONG_DICTS = ("acts", "quarantined", "fields", "verdicts", "tags", "settled")
+_PLAIN = ("undone", "corrections", "readings", "links", "filed")  # these name no entry, and are read whole
+_LONG_DICTS = ("acts", "quarantined", "ever_corrected", "ever_read", "fields", "verdicts", "tags", "settled")
 _LONG_LISTS = ("grades", "reads", "notes")
 
 _COLLECTIONS = {kind.__name__: kind for kind in (tuple, list, set, frozenset)}
@@ -50,13 +50,12 @@ class _Packer:
     def part(self, name: str, part: Any) -> Any:
         if name in _PLAIN:
             return part
-        raw: Any = part.raw if isinstance(part, PackedDict | PackedList) else part
         if name in _LONG_DICTS:
-            return {key: self._as_bytes(value) for key, value in raw.items()}
-        return list(map(self._as_bytes, raw)) if name in _LONG_LISTS else self._value(part)
+            return in_buckets({key: self._as_bytes(value) for key, value in raw_dict(part).items()})
+        return list(map(self._as_bytes, raw_items(part))) if name in _LONG_LISTS else self._value(part)
 
-    def _as_bytes(self, value: Any) -> bytes:
-        return value if type(value) is bytes else msgpack.encode(self._value(value))
+    def _as_bytes(self, value: Any) -> bytes | bool:
+        return value if isinstance(value, bytes | bool) else msgpack.encode(self._value(value))
 
     def _value(self, value: Any) -> Any:
         """A text or number as it is, and anything else as a list that starts with its kind."""
@@ -96,14 +95,15 @@ class Unpacker:
         self._history = history
         self._known: dict[bytes, Any] = {}
 
-    def state(self, packed: bytes, source: str) -> State:
+    def state(self, packed: bytes | msgspec.Raw, source: str) -> State:
         """`source` stands for the log whose positions `packed` holds."""
         parts: dict[str, Any] = {}
         for name, raw in msgpack.decode(packed, type=dict[str, msgspec.Raw]).items():
+            kind = State.__annotations__[name]
             if name in _PLAIN:
-                parts[name] = msgpack.decode(raw, type=State.__annotations__[name])
+                parts[name] = msgpack.decode(raw, type=kind)
             elif name in _LONG_DICTS:
-                parts[name] = PackedDict(msgpack.decode(raw), self._from_bytes)
+                parts[name] = PackedDict(msgpack.decode(raw, type=Buckets), get_args(kind)[0], self._from_bytes)
             elif name in _LONG_LISTS:
                 items = msgpack.decode(raw)
                 parts[name] = PackedList(items, self._from_bytes, source + hashlib.sha256(raw).hexdigest(), len(items))

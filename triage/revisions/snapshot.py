@@ -265,8 +265,8 @@ class Snapshot:
     @remembered(4)
     def stale(self, metric: str) -> Array:
         """The cells whose score is no longer known."""
-        cells = np.unique(Cells.join(self.adjustments(metric)).cells)
-        stale: Array = cells[np.isnan(self.scores(metric).reshape(-1)[cells])]
+        cells = Cells.join(self.adjustments(metric)).cells
+        stale: Array = np.unique(cells[np.isnan(self.scores(metric).reshape(-1)[cells])])
         return stale
 
     @lazy
