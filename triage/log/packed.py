@@ -74,58 +74,58 @@ class PackedDict(MutableMapping[Key, Value]):
     """A dict from the cache, with the changes to it kept apart. Its keys have the order that a dict's would."""
 
     def __init__(self, stored: Buckets, key_type: Any, unpack: Unpack = lambda value: value) -> None:
-        self._stored, self._key_type, self._unpack = stored, key_type, unpack
-        self._opened: dict[int, dict[Key, Any]] = {}  # buckets; copies share them
-        self._replaced: dict[Key, Value] = {}
-        self._removed: set[Key] = set()  # such a key can be in `_added` again
-        self._added: dict[Key, Value] = {}
+        self.stored, self._key_type, self._unpack = stored, key_type, unpack
+        self.opened: dict[int, dict[Key, Any]] = {}  # buckets; copies share them
+        self.replaced: dict[Key, Value] = {}
+        self.removed: set[Key] = set()  # such a key can be in `added` again
+        self.added: dict[Key, Value] = {}
 
     def _bucket(self, key: object) -> dict[Key, Any]:
-        place = _bucket_of(key, len(self._stored.buckets))
-        if place not in self._opened:
-            self._opened[place] = msgpack.decode(self._stored.buckets[place])
-        return self._opened[place]
+        place = _bucket_of(key, len(self.stored.buckets))
+        if place not in self.opened:
+            self.opened[place] = msgpack.decode(self.stored.buckets[place])
+        return self.opened[place]
 
     def _is_stored(self, key: object) -> bool:
-        return key not in self._removed and key in self._bucket(key)
+        return key not in self.removed and key in self._bucket(key)
 
     def __len__(self) -> int:
-        return self._stored.size - len(self._removed) + len(self._added)
+        return self.stored.size - len(self.removed) + len(self.added)
 
     def __iter__(self) -> Iterator[Key]:
-        stored: list[Key] = msgpack.decode(self._stored.keys, type=list[self._key_type])  # type: ignore[name-defined]
-        return chain(filterfalse(self._removed.__contains__, stored), self._added)
+        stored: list[Key] = msgpack.decode(self.stored.keys, type=list[self._key_type])  # type: ignore[name-defined]
+        return chain(filterfalse(self.removed.__contains__, stored), self.added)
 
     def __contains__(self, key: object) -> bool:
-        return key in self._added or self._is_stored(key)
+        return key in self.added or self._is_stored(key)
 
     def __getitem__(self, key: Key) -> Value:
-        if key in self._added or key in self._removed:
-            return self._added[key]
-        value: Value = self._replaced[key] if key in self._replaced else self._unpack(self._bucket(key)[key])
+        if key in self.added or key in self.removed:
+            return self.added[key]
+        value: Value = self.replaced[key] if key in self.replaced else self._unpack(self._bucket(key)[key])
         return value
 
     def __setitem__(self, key: Key, value: Value) -> None:
-        (self._replaced if self._is_stored(key) else self._added)[key] = value
+        (self.replaced if self._is_stored(key) else self.added)[key] = value
 
     def __delitem__(self, key: Key) -> None:
         if self._is_stored(key):
-            self._removed.add(key)
-            self._replaced.pop(key, None)
+            self.removed.add(key)
+            self.replaced.pop(key, None)
         else:
-            del self._added[key]
+            del self.added[key]
 
     def __copy__(self) -> Self:
-        other = type(self)(self._stored, self._key_type, self._unpack)
-        other._opened = self._opened
-        other._replaced, other._removed, other._added = copy(self._replaced), copy(self._removed), copy(self._added)
+        other = type(self)(self.stored, self._key_type, self._unpack)
+        other.opened = self.opened
+        other.replaced, other.removed, other.added = copy(self.replaced), copy(self.removed), copy(self.added)
         return other
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Mapping) or len(self) != len(other):
             return False
-        if isinstance(other, PackedDict) and other._stored is self._stored:
-            changed = (key for one in (self, other) for key in (*one._replaced, *one._removed, *one._added))
+        if isinstance(other, PackedDict) and other.stored is self.stored:
+            changed = (key for one in (self, other) for key in (*one.replaced, *one.removed, *one.added))
             return all(self.get(key) == other.get(key) for key in changed)
         return all(key in other and value == other[key] for key, value in self.items())
 
@@ -133,8 +133,8 @@ class PackedDict(MutableMapping[Key, Value]):
 
     def raw(self) -> dict[Key, Any]:
         """Its items, with none unpacked."""
-        values = {key: value for bucket in self._stored.buckets for key, value in msgpack.decode(bucket).items()}
-        values |= self._replaced | self._added
+        values = {key: value for bucket in self.stored.buckets for key, value in msgpack.decode(bucket).items()}
+        values |= self.replaced | self.added
         return {key: values[key] for key in self}
 
 

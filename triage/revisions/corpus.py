@@ -42,7 +42,7 @@ def _legible(fix: Correction) -> tuple[str | None, tuple[str, ...]]:
     An erased correction still stands: it leaves the case with no label, and never with its old one.
     """
     replacement = "" if fix.replacement == BLANKED else fix.replacement
-    return replacement, tuple(answer for answer in fix.added if answer != BLANKED)
+    return replacement, fix.added and tuple(answer for answer in fix.added if answer != BLANKED)
 
 
 class Corpus:

@@ -114,9 +114,10 @@ def _standing(snapshot: "Snapshot", metric: str) -> Array:
     names = [metric, *(["score"] if corpus.metric("score").name == metric else [])]
     stands = np.isin(given["metric"], [text_code(name) for name in names])
     if metric not in corpus.label_free:
-        labels = np.full(snapshot.size + 1, text_code(""))
-        entries = [text_code(fix.entry_id) for fix in state.corrections.values()]
-        labels[snapshot.cases.rows_of(state.corrections)] = entries
+        rows, fixes = snapshot.cases.rows_of(state.corrections), list(state.corrections.values())
+        graded = np.flatnonzero(np.isin(rows, given["row"]))
+        labels = np.full(snapshot.size, text_code(""))
+        labels[rows[graded]] = [text_code(fixes[place].entry_id) for place in graded.tolist()]
         stands &= (labels[given["row"]] == given["basis"]) | (labels[given["row"]] == given["entry"])
     if updates := [item for item in state.imports if item.event.changed]:
         first_unseen = [

@@ -13,7 +13,7 @@ import numpy as np
 from triage.log.events import CasesRedacted, SameOutput
 from triage.log.packed import raw_items
 from triage.log.state import Act, Imported, State
-from triage.revisions.act_table import ACT, ANY, ActTable, act_table, text_code
+from triage.revisions.act_table import ACT, ANY, ActTable, act_table, joined, text_code
 from triage.revisions.corpus import Corpus
 from triage.store.cases import CaseFile, CaseTable
 from triage.store.database import Array
@@ -22,8 +22,6 @@ from triage.store.results import ResultFile, ResultTable
 from triage.store.schema import METRIC
 
 UNKNOWN = -2
-# One grade on one result: its place among the grades, the result's position, and what `ACT` says of it.
-_GRADE = np.dtype([("act", np.int64), ("position", np.int64), *ACT.descr])
 
 
 def outputs_of(corpus: Corpus, state: State, redactions: Iterable[CasesRedacted]) -> "OutputHistory":
@@ -62,7 +60,7 @@ class OutputHistory:
         )
         self.views: list[tuple[str, ...]] = []  # the sets of imports that authors have had
         self._view_codes: dict[tuple[str, ...], int] = {}
-        self._grades: tuple[Sequence[Act], Array] = ([], np.empty(0, _GRADE))
+        self._grades: tuple[Sequence[Act], Array] = ([], np.empty(0, ACT))
         self._lock = Lock()
 
     def _numbered(self, alike: Sequence[SameOutput]) -> dict[tuple[int, int, str], int]:
@@ -159,7 +157,7 @@ class OutputHistory:
         return np.array([self._view_codes[view] for view in views], np.int64)
 
     def graded_by(self, acts: Sequence[Act]) -> Array:
-        """A record for each grade and each result that it was made on. Only grades since the last call are read."""
+        """An `ACT` for each grade and each result that it was made on. Only grades since the last call are read."""
         known, records = self._grades
         same = np.fromiter(map(is_, raw_items(known), raw_items(acts)), bool)
         start = len(same) if same.all() else int(same.argmin())
@@ -167,11 +165,10 @@ class OutputHistory:
         if start < len(acts):
             table = act_table(self._cases, acts, start)
             places, positions = self.read_in(table)
-            added = np.empty(len(places), _GRADE)
-            added[list(ACT.names or ())] = table.records.take(places)
-            added["act"], added["position"] = places + start, positions
+            added = table.records.take(places)
+            added["position"] = positions
             added["view"] = self._places_of(table.views)[added["view"]]
-            records = np.concatenate([records, added])
+            records = joined(records, added)
             self._grades = (acts, records)
         return records
 

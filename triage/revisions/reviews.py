@@ -16,12 +16,12 @@ def read_results(snapshot: Snapshot, state: State) -> tuple[Array, Array, Array]
     Then come the cells that have been read on the cases with only the second mark.
     """
     reads, views = act_table(snapshot.cases, state.reads)
-    reads = reads[reads["row"] >= 0]
+    reads = reads.compress(reads["row"] >= 0)
     covers = np.array([set(snapshot.corpus.import_ids).issubset(view) for view in views], bool)
     # Comparing the outputs on a sealed case would confirm a guess at them.
     is_whole = reads["unread"] | (covers[reads["view"]] & (reads["run"] == text_code("")))
     whole, begun = (np.bincount(rows, minlength=snapshot.size) > 0 for rows in (reads["row"][is_whole], reads["row"]))
-    others = reads[~whole[reads["row"]]]
+    others = reads.compress(~whole[reads["row"]])
     if not len(others):
         return whole, begun, np.empty(0, np.int64)
     history = snapshot.outputs

@@ -223,9 +223,12 @@ class CaseTable:
         """The row of each id, or -1."""
         ids = list(ids)
         if unknown := [case for case in ids if case not in self._known]:
-            query = f"SELECT case_id, row FROM {self.sql} WHERE case_id IN (SELECT id::VARCHAR FROM wanted)"
-            found = self.database.rows(query, tables={"wanted": {"id": texts(unknown)}})
-            self._known.update(dict.fromkeys(unknown, -1) | dict(found))
+            query = f"SELECT place, row FROM {self.sql} JOIN wanted ON case_id = id::VARCHAR"
+            wanted = {"id": texts(unknown), "place": np.arange(len(unknown))}
+            places, found = self.database.arrays(query, tables={"wanted": wanted})
+            rows = np.full(len(unknown), -1)
+            rows[places] = found
+            self._known.update(zip(unknown, rows.tolist(), strict=True))
         return np.fromiter(map(self._known.__getitem__, ids), np.int32, len(ids))
 
     def note(self, rows: Iterable[tuple[str, int]]) -> None:
