@@ -117,5 +117,5 @@ def explained(error: BaseException) -> str | None:
         return "There is not enough memory for this. Close other programs, or work on fewer runs or cases."
     if isinstance(error, OSError):
         cause = f"{error.strerror}: {error.filename}" if error.filename else error.strerror or str(error)
-        return f"{cause}. Check free space and permissions, then try again; nothing is half recorded."
+        return f"{cause}. Check free space and permissions, then try again. The workspace is intact."
     return None

@@ -73,12 +73,12 @@ def _check_sealed(intake: Intake) -> None:
     sealed = intake.before.boundary.sealed[shared.rows]
     if (opened := intake.before.marked(intake.with_sealed_text)[shared.rows] & ~sealed).any():
         raise TriageError(
-            f"This would put the input of a sealed case into {_named_cases(intake, opened)} that anyone can read. "
+            f"The file gives {_named_cases(intake, opened)} the input of a sealed case, which anyone could then read. "
             f"{hints.MATCH_BY_CONTENT_OR_OMIT}"
         )
     if intake.staged.results and not request.update and (other := shared.never_seen_input & sealed).any():
         raise TriageError(
-            f"The input of {_named_cases(intake, other)} in the holdout does not hold the sealed one. "
+            f"The input of {_named_cases(intake, other)} differs from the sealed input in the holdout. "
             f"{hints.OMIT_INPUT_COLUMN}"
         )
     if request.listed and sealed.any():

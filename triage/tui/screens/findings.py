@@ -57,7 +57,7 @@ def _conflict_item(
 
     line = Text(said(sentence), style)
     if line.cell_len > room and conflict.kind in _IN_BRIEF:
-        line = Text(said(f"{conflict.runs[0]} > {conflict.runs[1]}; reversed on {conflict.lens}"), style)
+        line = Text(said(f"{conflict.runs[0]} and {conflict.runs[1]} change places on {conflict.lens}"), style)
     lines = [Text.assemble(fitted(line, room), "  ", label)] if detail is None else whole(detail)
     return ListItem(lines, page.opener(conflict.view), conflict, opened)
 
@@ -85,7 +85,7 @@ def conflict_items(
     if found.noise:
         items.append(ListItem([Text(noise_sentence(found), QUIET)], open_noise))
     if not found.complete:
-        items += page.advice("Some slices were left out to bound the work. {narrow} narrows the search.", width)
+        items += page.advice("There were too many slices to search them all. {narrow} narrows the search.", width)
     items += _chores(page, ranking, scope, width)
     items += _audit_items(page, ranking, scope)
     if len(ranking.runs) > 1:
@@ -167,7 +167,9 @@ def _chores(page: Page, ranking: Ranking, scope: Scope, width: int) -> list[List
     """The rows for what keeps results out of the ranking, and for where a harness reported something else."""
     chores = []
     if stale := sum(run.stale for run in ranking.runs):
-        chores.append((f"{count(stale, 'stale result')} left out: give verdicts", view_in(scope, "stale")))
+        chores.append(
+            (f"{count(stale, 'stale result')} left out, as the cases have changed: grade them", view_in(scope, "stale"))
+        )
     for field, number in ranking.lacking.items():
         words = f"{count(number, 'case')} without {field}, which this lens reads: fill it in"
         chores.append((words, view_of_lacking(field)))

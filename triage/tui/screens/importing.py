@@ -18,7 +18,6 @@ from triage.tui.screens.page import Page
 from triage.tui.screens.since import SincePage
 from triage.tui.screens.text_page import TextPage
 from triage.tui.widgets.prompt import Option
-from triage.views import hints
 from triage.views.layout import Lines, paragraph
 from triage.views.records import import_lines, imported_line
 
@@ -43,7 +42,7 @@ async def _import(page: Page, paths: Sequence[Path | str], **options: Any) -> Im
             chosen = await page.choose(f"{doubt.source}: {doubt.question}", choices)
             answers = Answers().with_options(choices[chosen].options).over(answers)
         except NeedsConfirmationError as doubt:
-            if await page.choose(doubt.question, ["stop", "import anyway"]) == "stop":
+            if not await page.agrees(doubt.question, yes="import anyway"):
                 return None
             yes = True
 
@@ -94,9 +93,8 @@ async def import_new(page: Page) -> None:
         files = [path for path in await page.read(page.ws.new_files, watch.folders) if path not in watch.left_out]
         report = await _replace_scores(page, clash, files, **watch.options)
     if report:
-        notes = [hints.GRADE_HERE if note == hints.GRADE_OR_MAP else note for note in report.notes]
         await page.recorded(Receipt(report.id, imported_line(report).plain), undoable=False)
-        page.ui.mention_notes(notes)
+        page.ui.mention_notes(report.notes)
         if report.id and not report.proposed and not isinstance(page, SincePage):
             await page.ui.pages.go("rankings")
             with suppress(TriageError):  # there is nothing to compare it with

@@ -54,6 +54,6 @@ async def redact(page: ReviewPage) -> None:
     question = f"Erase the text of {count(len(ids), 'case')}? This cannot be undone."
     mentions = await page.read(page.ws.mentions, ids)
     note = partial(mention_lines, mentions) if mentions else None
-    if await page.choose(question, ["keep it", "erase it"], note=note) == "erase it":
+    if await page.agrees(question, yes="erase it", no="keep it", note=note):
         page.cursor.marks = {}
         await page.record(lambda: page.ws.redact(ids, reason, yes=True), undoable=False)

@@ -128,7 +128,7 @@ async def apply_table(page: IssuesPage) -> None:
     try:
         await page.record(lambda: page.ws.apply(path, reason))
     except NewClassError as doubt:
-        if await page.choose(doubt.question, ["stop", "apply anyway"]) != "stop":
+        if await page.agrees(doubt.question, yes="apply anyway"):
             await page.record(lambda: page.ws.apply(path, reason, yes=True))
 
 

@@ -192,6 +192,10 @@ class Page(Vertical):
             raise TriageError(f"{title}: there is none to choose from.")
         return await self.ask(title, options, free=False, first=first, placeholder="type to narrow", **details)
 
+    async def agrees(self, question: str, yes: str, no: str = "stop", **details: Any) -> bool:
+        """Ask whether to go ahead. Enter alone says no."""
+        return await self.choose(question, [no, yes], **details) == yes
+
     async def reason(self, title: str, quick: Sequence[str] = (), **details: Any) -> str:
         """Ask why, offering some quick answers."""
         placeholder = "pick a reason or type your own" if quick else "say why"
