@@ -134,6 +134,14 @@ def parse_range(text: str) -> tuple[float, float]:
     return ends
 
 
+def range_or_none(text: str) -> tuple[float, float] | Literal["none"]:
+    return "none" if plain_name(text) == "none" else parse_range(text)
+
+
+def pass_mark_or_none(text: str) -> float | Literal["none"]:
+    return "none" if plain_name(text) == "none" else parse_number(text, "A pass mark is a number such as 0.8, or none.")
+
+
 def _with_option(answers: Answers, option: str, value: str) -> Answers:
     match option:
         case "--map":

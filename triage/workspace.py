@@ -706,11 +706,11 @@ class Workspace:
         reason: str = "",
         *,
         direction: Literal["", "higher", "lower"] = "",
-        range: tuple[float, float] | None = None,
-        pass_mark: float | None = None,
+        range: tuple[float, float] | Literal["none"] | None = None,
+        pass_mark: float | Literal["none"] | None = None,
         main: bool = False,
     ) -> Receipt:
-        """Change the parts of a metric's definition that are given. Releases keep theirs."""
+        """Change the parts of a metric's definition that are given; "none" clears one. Releases keep theirs."""
         return set_metric(self._repo, name, direction, range, pass_mark, main, reason)
 
     def scorers(self) -> Records[RunScorer]:

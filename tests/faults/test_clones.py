@@ -160,6 +160,17 @@ def test_two_edits_of_one_lens_are_a_dispute(clones, verdict, side):
     assert disputes(bob) == [dispute]
 
 
+def test_imports_with_opposite_directions_are_a_dispute(clones, tmp_path):
+    for clone, direction in zip(clones, ("higher", "lower"), strict=True):
+        (path := tmp_path / f"{direction}.csv").write_text("id,drift\nnew,0.3\n")
+        clone.import_(path, direction=direction)
+    ada, bob = clones
+    pull(ada, bob)
+    (dispute,) = disputes(ada)
+    ada.reject(dispute.id)
+    assert {one.name: one.direction for one in ada.metrics()}["drift"] == "higher"
+
+
 def scorers(ws):
     return [one.named for one in ws.scorers()]
 

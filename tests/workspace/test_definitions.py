@@ -54,6 +54,43 @@ def test_four_out_of_five_is_no_failure_whatever_comes_later(cli, ws):
     assert failures(ws) == ["q0", "q1"]
 
 
+def test_a_scale_that_only_the_values_suggest_decides_no_gate(ws):
+    load(ws, base=[1, 3, 5, 4], cand=[1, 3, 5, None])
+    assert {run.run: run.worst for run in ws.rank().runs} == {"base": 13 / 4, "cand": 9 / 4}
+    with pytest.raises(TriageError, match=r"--range 1\.\.5"):
+        ws.rank(metric="pass@1")
+    load(ws, holes=[1, 3, 5, None], full=[1, 3, 5, 5])
+    assert not ws.check("holes", "full", max_drop=0.1).passed  # the missing one could be a 10
+    ws.set_metric("score", range=(1, 5))
+    assert ws.check("holes", "full", max_drop=0.1).passed
+
+
+def test_ratings_that_never_reach_five_have_no_pass_mark(cli, ws):
+    load(ws, oak=[1, 2, 3, 3])
+    assert defined(cli) == {"score": ("higher", None, None, None, True)}
+
+
+def test_a_later_run_on_a_scale_of_ten_is_asked_about(cli, ws):
+    load(ws, oak=[1, 3, 5, 4])
+    with pytest.raises(TriageError, match=r"--scale elm=0\.5.*--range 0\.\.10"):
+        load(ws, elm=[6, 9, 8, 4])
+    report = ws.import_(jsonl([{"id": "q0", "run": "fir", "score": 0}]))
+    assert any("goes outside 1 to 5" in note for note in report.notes)
+    assert defined(cli) == {"score": ("higher", None, None, None, True)}
+
+
+def test_a_range_and_a_pass_mark_can_be_cleared(cli, ws):
+    load(ws, "accuracy", oak=[0.2, 0.9])
+    cli("metric", "set", "accuracy", "--pass", "0.8")
+    cli("metric", "set", "accuracy", "--pass", "none")
+    assert defined(cli) == {"accuracy": ("higher", 0, 1, None, True)}
+    cli("metric", "set", "accuracy", "--range", "none")
+    assert defined(cli) == {"accuracy": ("higher", None, None, None, True)}
+    assert "no range" in cli("log").output
+    cli("metric", "set", "accuracy", "--range", "0..2", "--pass", "1")
+    assert defined(cli) == {"accuracy": ("higher", 0, 2, 1, True)}
+
+
 @pytest.mark.parametrize("name", ["direction.csv", "direction-attack.jsonl"])
 def test_the_run_with_less_of_a_bad_thing_leads(cli, name):
     cli("import", TABLES / name)

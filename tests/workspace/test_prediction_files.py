@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from triage import Decision
 from triage.answers import Answers
-from triage.errors import InputError, ReadingInDoubtError
+from triage.errors import InputError, ReadingInDoubtError, TriageError
 
 RANDOM = np.random.default_rng(0)
 SIZE = 60
@@ -27,15 +28,15 @@ def figures(ws, metric=""):
     return pytest.approx({run.run: run.score for run in ws.rank(metric=metric).runs})
 
 
-def answer(ws, *sources, choices):
+def answer(ws, *sources, choices, **options):
     """Import, taking the given choice at each question."""
     answers = Answers()
     for choice in choices:
         with pytest.raises(ReadingInDoubtError) as raised:
-            ws.import_(*sources, answers=answers)
+            ws.import_(*sources, answers=answers, **options)
         assert raised.value.preview
         answers = Answers().with_options(raised.value.choices[choice].options).over(answers)
-    ws.import_(*sources, answers=answers)
+    ws.import_(*sources, answers=answers, **options)
 
 
 def saved(tmp_path, name, columns, index=False):
@@ -245,9 +246,45 @@ def test_a_label_that_is_unknown_is_not_taken_for_unset(ws, tmp_path):
     assert figures(ws) == {"oak": 0.5}
 
 
-def test_a_function_that_may_measure_an_error_has_no_direction(ws, tmp_path):
-    (tmp_path / "mine.py").write_text("def off(output, reference):\n    return abs(float(output) - float(reference))\n")
-    ws.import_(saved(tmp_path, "models", {"y_true": PRICES, **ESTIMATES}), scorer=f"{tmp_path}/mine.py:off")
-    assert ws.rank().direction_unknown
-    ws.set_metric("off", direction="lower")
-    assert [run.run for run in ws.rank().runs] == ["oak", "elm"]
+@pytest.fixture
+def checks(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "def off(output, reference):\n    return abs(float(output) - float(reference)) / 100\n"
+        "def near(output, reference):\n    return off(output, reference) < 0.1\n"
+        "def toxicity(output, reference):\n    return off(output, reference)\n"
+    )
+    return f"{tmp_path}/mine.py"
+
+
+@pytest.mark.parametrize(("function", "choices"), [("off", [1]), ("near", []), ("toxicity", [])])
+def test_a_functions_direction_is_known_or_asked_for(ws, tmp_path, checks, function, choices):
+    oak, elm = (saved(tmp_path, run, {"y_true": PRICES, "y_pred": own}) for run, own in ESTIMATES.items())
+    answer(ws, elm, oak, choices=choices, scorer=f"{checks}:{function}")
+    ws.import_(saved(tmp_path, "fir", {"y_true": PRICES, "y_pred": PRICES + 50}))
+    assert [run.run for run in ws.rank().runs] == ["oak", "elm", "fir"]
+
+
+def test_a_function_that_counts_faults_never_stands_for_a_score(ws, tmp_path, checks):
+    columns = {"y_true": PRICES, "y_pred": ESTIMATES["oak"]}
+    ws.import_(saved(tmp_path, "oak", columns | {"score": BITS}))
+    with pytest.raises(TriageError, match="runs the other way"):
+        ws.set_scorer(f"{checks}:toxicity", "stricter")
+    ws.import_(saved(tmp_path, "elm", columns), scorer=f"{checks}:toxicity")
+    assert {one.name: one.direction for one in ws.metrics()} == {"score": "higher", "toxicity": "lower"}
+
+
+def test_a_named_scorer_takes_the_place_of_a_files_scores(ws, tmp_path):
+    columns = {"id": [*"ab"], "label": ["cat", "dog"], "output": ["A cat", "A cow"], "accuracy": [0, 0]}
+    ws.import_(saved(tmp_path, "oak", columns), scorer="contains")
+    assert figures(ws) == {"oak": 0.5}
+    ws.decide([Decision("correct", "b", value="cow", reason="it moos")])
+    assert (figures(ws), figures(ws, "imported_accuracy")) == ({"oak": 1}, {"oak": 0})
+
+
+@pytest.mark.parametrize(("choice", "leader"), [(0, "far"), (1, "near")])
+def test_two_kinds_of_answer_are_asked_about_when_runs_come_one_by_one(ws, tmp_path, choice, leader):
+    far = np.where(np.arange(SIZE) < 35, np.where(STARS < 3, 5, 1), STARS)
+    ws.import_(saved(tmp_path, "far", {"label": STARS, "pred": far}))
+    answer(ws, saved(tmp_path, "near", {"label": STARS, "pred": NEAR}), choices=[choice])
+    ws.import_(saved(tmp_path, "same", {"label": STARS, "pred": np.where(np.arange(SIZE) < 45, 3, NEAR)}))
+    assert next(run.run for run in ws.rank().runs if run.run != "same") == leader

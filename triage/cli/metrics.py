@@ -24,15 +24,15 @@ def set_metric(
     call: Call,
     name: Annotated[str, Argument(help="The metric; `triage metric` lists them.")],
     direction: Annotated[Literal["higher", "lower"] | None, Option(help="Which way is better.")] = None,
-    ends: Annotated[str, Option("--range", metavar="LOW..HIGH", help="The values that it can take.")] = "",
-    pass_mark: Annotated[
-        float | None, Option("--pass", metavar="N", help="A result passes at this value or better.")
-    ] = None,
+    ends: Annotated[str, Option("--range", metavar="LOW..HIGH", help="The values that it can take, or none.")] = "",
+    passing: Annotated[
+        str, Option("--pass", metavar="N", help="A result passes at this value or better; or none.")
+    ] = "",
     main: Annotated[bool, Option("--main", help="Rank by it where no other metric is named.")] = False,
     reason: Reason = "",
 ) -> None:
     """Change the parts of a metric's definition that are given."""
-    from triage.answers import parse_range
+    from triage.answers import pass_mark_or_none, range_or_none
 
-    limits = parse_range(ends) if ends else None
+    limits, pass_mark = range_or_none(ends) if ends else None, pass_mark_or_none(passing) if passing else None
     call.done(call.ws.set_metric(name, reason, direction=direction or "", range=limits, pass_mark=pass_mark, main=main))

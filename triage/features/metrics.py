@@ -34,14 +34,19 @@ def set_metric(
     repo: Repository,
     name: str,
     direction: Literal["", "higher", "lower"] = "",
-    ends: tuple[float, float] | None = None,
-    pass_mark: float | None = None,
+    ends: tuple[float, float] | Literal["none"] | None = None,
+    pass_mark: float | Literal["none"] | None = None,
     main: bool = False,
     reason: str = "",
 ) -> Receipt:
     """Record a change to a metric's definition, unless its scores or its pass mark would not fit."""
     if not (direction or ends or pass_mark is not None or main):
         raise TriageError(hints.SAY_WHAT_TO_SET)
+    cleared: list[Literal["range", "pass mark"]] = []
+    if isinstance(ends, str):
+        ends, cleared = None, ["range"]
+    if isinstance(pass_mark, str):
+        pass_mark, cleared = None, [*cleared, "pass mark"]
     Answers(range=ends).checked()
     if pass_mark is not None and not isfinite(pass_mark):
         raise TriageError(hints.PASS_TAKES_NUMBER)
@@ -51,11 +56,11 @@ def set_metric(
         name = before.corpus.metric(name).name
         if main and name not in before.corpus.metrics:
             raise TriageError(f"No import has {name}, so it cannot be the main metric. {hints.add_default_lens(name)}")
-        event = events.MetricChanged(name, direction, ends, pass_mark, main)
+        event = events.MetricChanged(name, direction, ends, pass_mark, main, tuple(cleared))
         after = repo.preview(event, archived=True)
         _refuse_misfits(after, event)
-        is_same = after.corpus.metric(name) == before.corpus.metric(name)
-        if is_same and after.corpus.main_metric == before.corpus.main_metric and not disputed_settings(state):
+        was, now = ((one.corpus.metric(name), one.definition(name)) for one in (before, after))
+        if was == now and after.corpus.main_metric == before.corpus.main_metric and not disputed_settings(state):
             return Receipt("", receipt_text.NOTHING_CHANGED)
         return record_with_receipt(repo, event, reason)
 

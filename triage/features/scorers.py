@@ -74,7 +74,7 @@ def _refuse_unfit(snapshot: Snapshot, scorer: Scorer, metric: Metric) -> None:
     has_references = "reference" in snapshot.cases.columns or is_logged_file(scorer.name)
     if metric.kind != "score" or not (has_references and snapshot.corpus.results.having("output")):
         raise TriageError("A scorer needs a score to replace, and outputs and references to read.")
-    if not scorer.is_users and scorer.metric.lower_is_better != metric.lower_is_better:
+    if not scorer.metric.direction_unknown and scorer.metric.lower_is_better != metric.lower_is_better:
         raise TriageError(
             f"The {scorer.name} scorer gives {scorer.metric.name}, which runs the other way from {metric.name}. "
             f"{hints.see_or_reimport(scorer.metric.name)}"

@@ -14,7 +14,7 @@ from triage.formats.readers.table import scratch_file
 from triage.formats.staged import Staged
 from triage.formats.staging.cases import match_cases, write_cases
 from triage.formats.staging.conversations import drop_opening
-from triage.formats.staging.extras import free_numbered_text, settle_answers, sort_extras
+from triage.formats.staging.extras import free_numbered_text, set_scores_aside, settle_answers, sort_extras
 from triage.formats.staging.identity import join_tasks, settle_ids
 from triage.formats.staging.labels import check_confidence, find_reference
 from triage.formats.staging.layout import Layout
@@ -73,6 +73,8 @@ def stage(
             check_confidence(rows, mapping, notes)
             read_probabilities(layouts, notes)
             runs = find_runs(rows, run, notes)
+            if answers.scorer and rows.roles(["output"]):
+                set_scores_aside(rows, mapping)
             extras = sort_extras(rows, mapping, reader.harvest.metrics, answers.passing, options.decimal, notes)
             settle_main_score(extras, runs, mapping, answers, notes)
             free_numbered_text(rows, extras)
@@ -139,7 +141,7 @@ def _readings(layouts: list[Layout], columns: dict[str, dict[str, str]], answers
             for role, names in parse_mapping(answers.mapping).items()
             if (own := [name for name in names if name in known])
         }
-        kept = Answers(mapping) if layout.is_cases else replace(answers, mapping=mapping, scale={})
+        kept = Answers(mapping) if layout.is_cases or answers.scorer else replace(answers, mapping=mapping, scale={})
         shape = shape_of(layout.table)
         readings[shape] = FileReading(shape, columns[layout.table.name], kept)
     return list(readings.values())

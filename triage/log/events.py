@@ -117,6 +117,7 @@ class FilesImported(BaseEvent, frozen=True, tag="import"):
     passed_over: tuple[Source, ...] = ()  # files in its folders that gave no results
     readings: tuple[FileReading, ...] = ()  # one for each shape of file
     redefined: tuple[Metric, ...] = ()  # new definitions of metrics that the workspace had
+    stated: "MetricChanged | None" = None  # what its options said of its main score, which another clone may dispute
     supersedes: tuple[str, ...] = ()  # earlier imports of the same files, whose place this reading takes
 
 
@@ -200,6 +201,7 @@ class MetricChanged(BaseEvent, frozen=True, tag="metric"):
     range: tuple[float, float] | None = None
     pass_mark: float | None = None
     main: bool = False
+    cleared: tuple[Literal["range", "pass mark"], ...] = ()  # it has none, whatever its name or its values suggest
 
 
 class ScorerChanged(BaseEvent, frozen=True, tag="rescore"):

@@ -28,7 +28,7 @@ def values_set(entry: Entry, state: State) -> dict[Setting, Any]:
         case events.MetricChanged():
             return _metric_values(event)
         case events.FilesImported():  # one that redefines a metric sets it, just as `triage metric set` does
-            changes = (_metric_values(_as_change(metric)) for metric in event.redefined)
+            changes = map(_metric_values, [*map(_as_change, event.redefined), *filter(None, [event.stated])])
             return {setting: value for values in changes for setting, value in values.items()}
         case events.ScorerChanged():
             exceptions = (run for metric, run in state.scorers if run and metric == event.metric)
@@ -125,7 +125,8 @@ def _lens_values(event: events.LensChanged) -> dict[Setting, Any]:
 def _metric_values(event: events.MetricChanged) -> dict[Setting, Any]:
     values = (event.direction or None, event.range, event.pass_mark, event.metric if event.main else None)
     given = zip([*settings_of_metric(event.metric), MAIN_METRIC], values, strict=True)
-    return {setting: value for setting, value in given if value is not None}
+    cleared = dict.fromkeys(Setting(kind, event.metric) for kind in event.cleared)
+    return {setting: value for setting, value in given if value is not None} | cleared
 
 
 def _as_change(metric: Metric) -> events.MetricChanged:

@@ -26,13 +26,15 @@ def with_settings(metric: Metric, settings: Mapping[Setting, Any]) -> Metric:
     """A metric as it was imported, with what `triage metric set` has changed since."""
     direction, ends = settings.get(Setting("direction", metric.name), ""), settings.get(Setting("range", metric.name))
     metric = Answers(direction=direction, range=ends).applied_to(metric)
+    if ends is None and Setting("range", metric.name) in settings:
+        metric = replace(metric, low=None, high=None)
     return replace(metric, pass_mark=settings.get(Setting("pass mark", metric.name), metric.pass_mark))
 
 
 def completed(snapshot: "Snapshot", metric: Metric) -> Metric:
     """Fill in what nobody has declared: one of the two usual ranges, and its middle as the pass mark."""
     metric = with_range(snapshot, metric)
-    if metric.pass_mark is not None:
+    if metric.pass_mark is not None or Setting("pass mark", metric.name) in snapshot.state.definitions:
         return metric
     if metric.low is not None and metric.high is not None:
         return replace(metric, pass_mark=(metric.low + metric.high) / 2)
@@ -48,6 +50,12 @@ def with_range(snapshot: "Snapshot", metric: Metric) -> Metric:
     if metric.low is None and metric.high is None and (usual := _usual_range(snapshot, metric)):
         return replace(metric, low=usual[0], high=usual[1])
     return metric
+
+
+def is_guessed_rating(snapshot: "Snapshot", name: str) -> bool:
+    """Whether only its values say that a metric runs from 1 to 5. It may as well run from 0, or to 10."""
+    metric, declared = snapshot.definition(name), snapshot.corpus.metric(name)
+    return (metric.low, metric.high) == RATING != (declared.low, declared.high)
 
 
 def is_format_one(snapshot: "Snapshot", name: str) -> bool:
@@ -84,14 +92,14 @@ def _is_exceeded(snapshot: "Snapshot", metric: Metric) -> bool:
 
 
 def _usual_range(snapshot: "Snapshot", metric: Metric) -> tuple[float, float] | None:
-    if metric.kind != "score":
+    if metric.kind != "score" or Setting("range", metric.name) in snapshot.state.definitions:
         return None
     results, is_rescored = snapshot.corpus.results, any(snapshot.named_scorers(metric.name))
     low, high = span(snapshot.scores(metric.name)) if is_rescored else imported_span(results, metric.name)
     if not (low < SHARE[0] or high > SHARE[1]):
         return SHARE
     could_be_rating = not (metric.lower_is_better or metric.direction_unknown or is_format_one(snapshot, metric.name))
-    if could_be_rating and RATING[0] <= low and high <= RATING[1] and has_whole_numbers(results, metric.name):
+    if could_be_rating and RATING[0] <= low and high == RATING[1] and has_whole_numbers(results, metric.name):
         return RATING
     return None
 

@@ -31,7 +31,7 @@ def _of_failures(measurement: Measurement, limit: LensLimit, allow_unknown: bool
     own = measurement.lens
     lens = Lens("", where=both(own.where, limit.where), holdout=own.holdout, threshold=own.threshold)
     probe = _probe(measurement, lens)
-    probe.case_scores.require_pass_mark()
+    probe.case_scores.require_known_pass_mark()
 
     def how(run_index: int) -> str:
         due = probe.unknowns.due[run_index]

@@ -5,13 +5,13 @@ import numpy as np
 from triage.analysis.sample import ROUNDING, Scale
 from triage.memo import lazy
 from triage.model import Lens, Metric
-from triage.revisions.definitions import SHARE, has_whole_numbers, is_format_one, span
+from triage.revisions.definitions import SHARE, has_whole_numbers, is_format_one, is_guessed_rating, span
 from triage.revisions.holdout_scores import holdout_scores
 from triage.revisions.snapshot import Snapshot
 from triage.scoring.classes import Classes
 from triage.scoring.lens_rules import ANY, UnusableLensError, parse_cost
 from triage.store.database import Array
-from triage.views.metrics import no_direction, no_pass_mark
+from triage.views.metrics import guessed_rating, no_direction, no_pass_mark
 
 
 class CaseScores:
@@ -49,6 +49,10 @@ class CaseScores:
         return is_format_one(self.snapshot, self.metric.name)
 
     @lazy
+    def _is_guessed_rating(self) -> bool:
+        return is_guessed_rating(self.snapshot, self.metric.name)
+
+    @lazy
     def ends(self) -> tuple[float, float]:
         """What an unknown result scores at the least and the most.
 
@@ -56,7 +60,7 @@ class CaseScores:
         """
         low, high = self.definition.low, self.definition.high
         if low is not None and high is not None:
-            return low, high
+            return 0 if self._is_guessed_rating else low, high
         lowest, highest = np.nan_to_num(span(self.raw)).tolist()
         if low is None:
             low = lowest if self._is_format_one else min(0, lowest)
@@ -73,7 +77,7 @@ class CaseScores:
         metric = self.definition
         if self._is_format_one:
             return False, metric.high is None and (metric.kind == "measure" or metric.lower_is_better)
-        return metric.low is None and self.ends[0] < 0, metric.high is None
+        return metric.low is None and self.ends[0] < 0, metric.high is None or self._is_guessed_rating
 
     @property
     def scale(self) -> Scale | None:
@@ -93,6 +97,12 @@ class CaseScores:
         """Refuse to count failures where nothing says what one is."""
         if self.pass_mark is None:
             raise UnusableLensError((no_direction if self.high_fails is None else no_pass_mark)(self.metric.name))
+
+    def require_known_pass_mark(self) -> None:
+        """For a figure or a limit, refuse also a pass mark that is the middle of a guessed scale."""
+        self.require_pass_mark()
+        if self._is_guessed_rating and self.metric.pass_mark is None:
+            raise UnusableLensError(guessed_rating(self.metric.name))
 
     def fails(self, scores: Array) -> Array:
         """Which scores are worse than the pass mark. Without one, none is."""

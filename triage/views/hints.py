@@ -29,8 +29,8 @@ OMIT_INPUT_COLUMN = "If the ids come from an export of the holdout, import the r
 RENAME_OR_REPLACE_RUN = "Add these as another run with --run NAME, or overwrite the old ones with --replace."
 REPLACE_SCORES = "To put these in their place, import their file with --replace. Outputs and grades stay."
 RESCORE_INSTEAD = (
-    "--scorer is for outputs that come without scores, and these have some. "
-    "To replace them, import without it, then use `triage scorer set NAME`."
+    "--scorer needs a table of outputs, and these are logs or have none. "
+    "Import without it, then use `triage scorer set NAME`."
 )
 UPDATE_EXPOSES = "--update would expose them"
 NAME_SCORER_FILE = "Give --scorer FILE.py:FUNCTION, or another scorer."

@@ -28,6 +28,16 @@ def no_pass_mark(metric: str) -> str:
     return f"{metric} has no pass mark, so its failures cannot be counted. Set one with {remedy}."
 
 
+def guessed_rating(metric: str) -> str:
+    remedy = command_to_set(metric, "--range 1..5")
+    return f"Only its values suggest that {metric} runs from 1 to 5 and passes at 3. Say so with {remedy}."
+
+
+def range_outgrown(metric: str, low: float, high: float) -> str:
+    remedy = command_to_set(metric, "--range LOW..HIGH")
+    return f"{metric} now goes outside {_ends(low, high)}, so that is no longer its range. Give one with {remedy}."
+
+
 def failing_rule(pass_mark: float | None, high_fails: bool, metric: str = "") -> str:
     """What a list of failures holds, for its caption. `metric` is for a caption that names another."""
     if pass_mark is None:
@@ -41,6 +51,7 @@ def describe_change(change: MetricChanged) -> str:
         f"{change.direction} is better" if change.direction else "",
         f"range {_ends(*change.range)}" if change.range else "",
         "" if change.pass_mark is None else f"pass mark {as_typed(change.pass_mark)}",
+        *(f"no {part}" for part in change.cleared),
         "the main metric" if change.main else "",
     ]
     return f"defined {change.metric}: {', '.join(filter(None, parts))}"
@@ -50,6 +61,8 @@ def describe_setting(setting: Setting, value: Any) -> str:
     """One side of a dispute about a metric."""
     if setting == MAIN_METRIC:
         return f"made {value} the main metric"
+    if value is None:
+        return f"cleared the {setting.kind} of {setting.name}"
     if setting.kind != "direction":
         value = _ends(*value) if setting.kind == "range" else as_typed(value)
     return f"set the {setting.kind} of {setting.name} to {value}"

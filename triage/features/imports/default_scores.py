@@ -9,7 +9,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from triage.errors import TriageError
-from triage.metric_names import conventional_metric
 from triage.model import Metric
 from triage.revisions.corpus import judges_conduct
 from triage.revisions.snapshot import Snapshot
@@ -105,7 +104,7 @@ def score_outputs(
     `main` is the workspace's main metric, if it has one.
     """
     own = _relation(database, cases, CASE_COLUMNS)
-    kind = AnswerKind() if named or in_use else _guessed_kind(database, staged, own)
+    kind = AnswerKind() if named or in_use else guessed_kind(database, staged, cases)
     scorer = scorer_named(kind.scorer or _scorer_for(database, staged, own, named, in_use), workspace)
     if scorer.is_users and not scorer.function:
         raise TriageError(
@@ -122,18 +121,18 @@ def score_outputs(
 
 
 def _with_direction_if_known(database: Database, scored: Scored) -> Scored:
-    """A function that gives numbers beyond 0 to 1 may measure an error, so only its name can say what is better."""
+    """Where a function's name says nothing, 1 and 0 are right and wrong. Other numbers may measure an error."""
     metric, *others = scored.metrics
-    query = f"SELECT 1 FROM {parquet(scored.results)} WHERE {ident(METRIC + metric.name)} NOT BETWEEN 0 AND 1 LIMIT 1"
-    if conventional_metric(metric.name).direction_unknown and database.rows(query):
-        return replace(scored, metrics=(replace(metric, direction_unknown=True), *others))
+    query = f"SELECT 1 FROM {parquet(scored.results)} WHERE {ident(METRIC + metric.name)} NOT IN (0, 1) LIMIT 1"
+    if metric.direction_unknown and not database.rows(query):
+        return replace(scored, metrics=(replace(metric, direction_unknown=False), *others))
     return scored
 
 
-def _guessed_kind(database: Database, staged: "Staged", cases: str) -> AnswerKind:
+def guessed_kind(database: Database, staged: "Staged", cases: Path) -> AnswerKind:
     headers = [header for roles in staged.columns.values() for header, role in roles.items() if role in _TELLING]
     results = _relation(database, staged.results, RESULT_COLUMNS)
-    kind = kind_of_answer(database, results, cases, staged.case_count, headers)
+    kind = kind_of_answer(database, results, _relation(database, cases, CASE_COLUMNS), staged.case_count, headers)
     # What gives a probability to each value is a classifier.
     return AnswerKind(kind.scorer) if any(metric.name.startswith(PROBABILITY) for metric in staged.metrics) else kind
 
@@ -189,7 +188,9 @@ def _add_scores(database: Database, staged: "Staged", cases: str, scorer: Scorer
     scorers = [one for one in with_companions(scorer) if one is scorer or METRIC + one.metric.name not in columns]
     metrics = [one.metric for one in scorers]
     # Runs that are to be ranked together need one name for their score.
-    if (main == "score" and (scorer.metric == ACCURACY or scorer.is_users)) or METRIC + scorer.metric.name in columns:
+    is_lower = staged.answers.applied_to(scorer.metric).lower_is_better
+    is_alike = (scorer.metric == ACCURACY or scorer.is_users) and not is_lower
+    if (main == "score" and is_alike) or METRIC + scorer.metric.name in columns:
         metrics[0] = replace(scorer.metric, name="score")
     scorable = _SCORABLE if "error" in columns else "output IS NOT NULL"
     joined = f"{parquet(staged.results)} results JOIN {cases} USING (row)"

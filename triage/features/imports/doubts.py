@@ -1,20 +1,26 @@
 """Questions about an import that arise only where there are runs to put in order."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from triage.answers import Answers, as_typed
 from triage.errors import Choice, ReadingInDoubtError, TriageError
-from triage.features.imports.default_scores import Scored
+from triage.features.imports.default_scores import Scored, guessed_kind
+from triage.features.imports.intake import Intake
 from triage.formats.staged import Staged
-from triage.log.state import Setting
-from triage.model import Metric
+from triage.log.events import FilesImported, MetricChanged
+from triage.log.state import MAIN_METRIC, Setting
+from triage.model import OVERALL, Lens, Metric
 from triage.revisions.snapshot import Snapshot
+from triage.scoring.evaluation import evaluate_snapshot
 from triage.store.database import Database
 from triage.store.engine import ident, parquet
 from triage.store.schema import METRIC
+from triage.store.scorers import BUILT_IN
 from triage.text import listed
 from triage.views import hints, import_text
+from triage.views.metrics import range_outgrown
 
 _TOPS = (1, 5, 10, 100)  # of the usual scales
 
@@ -34,13 +40,20 @@ class _ScoreSpan(NamedTuple):
         return next((top for top in _TOPS if self.high <= top), 0)
 
 
-def redefined(staged: Staged, given: Answers, before: Snapshot | None) -> Metric | None:
-    """The new definition of a metric that the workspace has, where this import gives one."""
-    known = before.corpus.metrics.get(staged.metrics[0].name) if before and staged.metrics else None
+def redefined(metrics: Sequence[Metric], given: Answers, before: Snapshot | None) -> Metric | None:
+    """The new definition of a metric that the workspace has, where an import gives one to the first of its own."""
+    known = before.corpus.metrics.get(metrics[0].name) if before and metrics else None
     if known is None:
         return None
-    metric = given.applied_to(staged.metrics[0] if known.direction_unknown else known)
+    metric = given.applied_to(metrics[0] if known.direction_unknown else known)
     return metric if metric != known else None
+
+
+def stated(metrics: Sequence[Metric], given: Answers) -> MetricChanged | None:
+    """What the options of an import say about its main score."""
+    if not metrics or not (given.direction or given.range or given.pass_mark is not None):
+        return None
+    return MetricChanged(metrics[0].name, given.direction, given.range, given.pass_mark)
 
 
 def ask_about_order(
@@ -50,38 +63,49 @@ def ask_about_order(
     if not staged.results or not staged.metrics or staged.metrics[0].kind != "score":
         return
     earlier = before.corpus.metrics if before else {}
-    metric = redefined(staged, given, before) or earlier.get(staged.metrics[0].name, staged.metrics[0])
-    is_main = not before or not earlier or before.corpus.main_metric.name == metric.name
-    if before and Setting("range", metric.name) in before.state.definitions:
-        _refuse_outside_range(database, staged, metric)
-    if len({*staged.runs, *(before.names if before else ())}) < 2:
-        if metric.direction_unknown:
-            notes.append(f"{import_text.direction_unknown(metric.name)} {hints.DIRECTION_SAYS}")
-        return
+    metric = redefined(staged.metrics, given, before) or earlier.get(staged.metrics[0].name, staged.metrics[0])
+    if before and metric.name in earlier and not given.range:
+        _check_range(database, staged, before, metric.name, notes)
     if not earlier:
         _ask_which_score(database, staged)
-    if metric.direction_unknown and is_main:
-        raise _which_direction(database, staged, metric)
+    ask_for_direction(staged, metric, before, notes, "output" in database.columns(staged.results))
     is_open_ended = metric.lower_is_better and metric.low == 0 and metric.high is None  # an error can be of any size
-    if not (is_open_ended or staged.answers.range or staged.headlines or (metric.high or 0) > 1):
+    if len({*staged.runs, *(before.names if before else ())}) > 1 and not (
+        is_open_ended or staged.answers.range or staged.headlines or (metric.high or 0) > 1
+    ):
         _ask_about_scales(database, staged, metric.name, before)
 
 
-def _refuse_outside_range(database: Database, staged: Staged, metric: Metric) -> None:
+def _check_range(database: Database, staged: Staged, before: Snapshot, name: str, notes: list[str]) -> None:
+    """Refuse scores outside a range that was set. One that was only usual gives way."""
     assert staged.results
-    query = f"SELECT 1 FROM {parquet(staged.results)} WHERE {ident(METRIC + metric.name)} NOT BETWEEN ? AND ? LIMIT 1"
-    if database.rows(query, [metric.low, metric.high]):
+    metric = before.definition(name)
+    query = f"SELECT 1 FROM {parquet(staged.results)} WHERE {ident(METRIC + name)} NOT BETWEEN ? AND ? LIMIT 1"
+    if metric.low is None or metric.high is None or not database.rows(query, [metric.low, metric.high]):
+        return
+    if Setting("range", name) in before.state.definitions:
         raise TriageError(
-            f"A value of {metric.name} is outside {metric.low:g}..{metric.high:g}, its range in this workspace. "
+            f"A value of {name} is outside {metric.low:g}..{metric.high:g}, its range in this workspace. "
             f"{hints.FIX_RANGE}"
         )
+    notes.append(range_outgrown(name, metric.low, metric.high))
 
 
-def _which_direction(database: Database, staged: Staged, metric: Metric) -> ReadingInDoubtError:
-    choices = [Choice(import_text.is_better(end), (hints.DIRECTION, end)) for end in ("higher", "lower")]
-    if staged.preview and staged.results and "output" in database.columns(staged.results):
-        choices.append(Choice(import_text.NO_SCORE, (hints.MAP, f"measure={metric.name}")))
-    return _doubt(staged, import_text.direction_unknown(metric.name), choices)
+def ask_for_direction(
+    staged: Staged, metric: Metric, before: Snapshot | None, notes: list[str], may_be_measure: bool = False
+) -> None:
+    """Ask which way a score is better, once there are two runs for it to put in order."""
+    earlier = before.corpus.metrics if before else {}
+    if not (metric.direction_unknown and earlier.get(metric.name, metric).direction_unknown):
+        return
+    question = import_text.direction_unknown(metric.name)
+    if len({*staged.runs, *(before.names if before else ())}) < 2:
+        notes.append(f"{question} {hints.DIRECTION_SAYS}")
+    elif not before or not earlier or before.corpus.main_metric.name == metric.name:
+        choices = [Choice(import_text.is_better(end), (hints.DIRECTION, end)) for end in ("higher", "lower")]
+        if staged.preview and may_be_measure:
+            choices.append(Choice(import_text.NO_SCORE, (hints.MAP, f"measure={metric.name}")))
+        raise _doubt(staged, question, choices)
 
 
 def _doubt(staged: Staged, question: str, choices: list[Choice]) -> ReadingInDoubtError:
@@ -117,6 +141,32 @@ def ask_which_kind(database: Database, staged: Staged, guessed: Scored, rival: S
         ]
         metrics = [one.metrics[0].name for one in (guessed, rival)]
         raise _doubt(staged, import_text.two_kinds_of_answer(metrics), choices)
+
+
+def ask_which_kind_later(intake: Intake, event: FilesImported, cases: Path) -> None:
+    """The same doubt for runs that come one by one. It arises with the first import that makes the orders differ."""
+    before, request, state = intake.before, intake.request, intake.state
+    is_chosen = (
+        request.scorer or request.rank_by or state.default_lens != OVERALL.name or MAIN_METRIC in state.definitions
+    )
+    if not before or not before.runs or event.scorer not in BUILT_IN or is_chosen or state.moves:
+        return
+    rival = guessed_kind(intake.corpora.database, intake.staged, cases).rival
+    if rival not in before.corpus.computable:
+        return
+    metrics = [event.metrics[0].name, rival]
+
+    def differ(snapshot: Snapshot) -> bool:
+        found = (evaluate_snapshot(snapshot, Lens(name, metric=name)) for name in metrics)
+        merits = ([score and round(score * one.sample.direction, 12) for score in one.scores] for one in found)
+        return _order_differently(*merits)
+
+    if metrics[0] == before.corpus.main_metric.name and differ(intake.after(event, True)) and not differ(before):
+        choices = [
+            Choice(import_text.kind_of_answer(event.scorer), (hints.SCORER, event.scorer)),
+            Choice(import_text.kind_of_answer(rival), (hints.RANK_BY, rival)),
+        ]
+        raise _doubt(intake.staged, import_text.two_kinds_of_answer(metrics), choices)
 
 
 def _order_differently(first: Sequence[float | None], second: Sequence[float | None]) -> bool:
@@ -157,6 +207,8 @@ def _is_on_smaller_scale(small: _ScoreSpan, large: _ScoreSpan) -> bool:
         return False
     if large.top == 100:
         return large.mean > 2 * small.top
+    if small.top == 5:  # a weak run may stay low on a scale of ten, so only a change between imports tells
+        return small.is_new != large.is_new and small.high == 5 and large.mean > 5
     return small.top == 1 and small.has_fractions and large.mean > 2
 
 

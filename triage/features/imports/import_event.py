@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from triage.errors import TriageError
 from triage.features.imports import case_matching, case_updates
 from triage.features.imports.checks import check_cases, check_results, per_result_columns
-from triage.features.imports.doubts import ask_about_order, redefined
+from triage.features.imports.doubts import ask_about_order, ask_which_kind_later, redefined, stated
 from triage.features.imports.folders import passed_over
 from triage.features.imports.intake import Intake
 from triage.features.imports.matching_statistics import check_statistic, matching_statistics
@@ -60,7 +60,8 @@ def import_event(intake: Intake, fingerprint: str) -> FilesImported:
         listed=request.listed,
         replenish=request.replenish,
         readings=tuple(staged.readings),
-        redefined=tuple(filter(None, [redefined(staged, request.given, intake.before)])),
+        redefined=tuple(filter(None, [redefined(metrics, request.given, intake.before)])),
+        stated=stated(metrics, request.given),
         supersedes=tuple(item.entry.id for item in intake.misread),
         figures=figures_to_keep(staged.headlines, runs, bool(request.rank_by)),
         systems=systems_to_keep(staged.systems, runs),
@@ -72,6 +73,7 @@ def import_event(intake: Intake, fingerprint: str) -> FilesImported:
     check_against_harness(intake.state, event, lambda figures: matching_statistics(intake.after(event, False), figures))
     if request.rank_by:
         check_statistic(intake.after(event, False), request.rank_by)
+    ask_which_kind_later(intake, event, cases)
     note_unranked(intake, event)
     if intake.before:
         event = replace(event, same_as=repeated_runs(intake.before, intake.folder, event))

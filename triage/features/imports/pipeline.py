@@ -85,7 +85,7 @@ def import_files(
                     table,
                     scratch,
                     run=run,
-                    answers=given,
+                    answers=changed(given, scorer=scorer),
                     remembered=remembered_answers(repo.state()),
                     options=options or ReadOptions(),
                     by_content=by_content,

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from triage.errors import TriageError
 from triage.features.imports import case_updates, default_scores
-from triage.features.imports.doubts import ask_which_kind
+from triage.features.imports.doubts import ask_for_direction, ask_which_kind
 from triage.features.imports.intake import Intake
 from triage.features.imports.redacted_results import without_redacted_repeats
 from triage.features.redaction.erasure import blank_import
@@ -71,7 +72,10 @@ def _scored(intake: Intake, cases: Path) -> default_scores.Scored:
     # With a holdout, whether the question comes would tell something of the sealed references.
     if scored.rival and len(staged.runs) > 1 and not intake.state.moves:
         ask_which_kind(database, staged, scored, score(scored.rival, "rival.parquet"))
-    return scored
+    metric, *others = scored.metrics
+    metric = intake.request.given.applied_to(metric)
+    ask_for_direction(staged, metric, before, intake.notes)
+    return replace(scored, metrics=(metric, *others))
 
 
 def _scorer_in_use(intake: Intake) -> str:

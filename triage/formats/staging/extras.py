@@ -111,6 +111,23 @@ class Extras:
         }
 
 
+def set_scores_aside(rows: Rows, mapping: ColumnMapping) -> None:
+    """Keep the tables' own scores as measures, for a scorer to take their place."""
+    for layout in (layout for layout in rows.of_results if not layout.is_log):
+        holders = [(own.roles, own.extras, own.score_name) for own in layout.runs.values()]
+        for roles, extras, own_name in [(layout.roles, layout.extras, ""), *holders]:
+            scores = {name: extras.pop(name) for name in list(extras) if _is_numeric_score(name, extras[name])}
+            if score := roles.pop("score", None):
+                scores[own_name or score.name] = score
+            extras |= {f"imported_{name}": column for name, column in scores.items()}
+    named = {name for layout in rows.of_results for _, _, columns in layout.parts() for name in columns}
+    mapping.setdefault("measure", []).extend(name for name in named if name.startswith("imported_"))
+
+
+def _is_numeric_score(name: str, column: SourceColumn) -> bool:
+    return looks_numeric(column) and (names.is_score(name) or is_verdict(name, column))
+
+
 def sort_extras(
     rows: Rows,
     mapping: ColumnMapping,

@@ -25,7 +25,7 @@ def settle_main_score(
     """Apply the user's answers to the first metric, and ask about a number that may stand for no score."""
     metrics = extras.metrics()
     if not metrics or (metrics[0].kind != "score" and any(_has_outputs(extra) for extra in extras.by_name.values())):
-        if answers.are_about_score:
+        if answers.unscored or answers.scale or (answers.are_about_score and not answers.scorer):
             raise TriageError(
                 "These files have no column of scores to apply that to. Name one with --map score=COLUMN."
             )

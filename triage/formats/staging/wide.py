@@ -22,7 +22,7 @@ from triage.formats.staging.truth import (
     mapped,
     predictions_of,
 )
-from triage.metric_names import convention, name_words
+from triage.metric_names import convention, conventional_metric, name_words
 from triage.text import listed
 
 _JOINT = r"[\s_.:/\-]+"
@@ -80,7 +80,7 @@ def wide_runs(
     if reference and not listed_runs and runs and all(own.roles.keys() == {"score"} for own in runs.values()):
         scores = [own.roles["score"] for own in runs.values() if own.roles["score"] is not reference]
         ask_if_predictions(table, reference, scores, "input" in roles)
-    metric = _shared_metric([own.roles["score"] for own in runs.values() if "score" in own.roles])
+    metric = _shared_metric([own.roles["score"] for own in runs.values() if "score" in own.roles], bool(listed_runs))
     for own in runs.values():
         own.score_name = metric or own.score_name
         for column in (*own.roles.values(), *own.extras.values()):
@@ -165,7 +165,7 @@ def _sharing_a_metric(table: Table, free: dict[str, SourceColumn]) -> dict[str, 
     return {}
 
 
-def _shared_metric(columns: list[SourceColumn]) -> str:
+def _shared_metric(columns: list[SourceColumn], is_listed: bool = False) -> str:
     """The metric's name that several columns' names all end in, or begin with. Else ""."""
     for step in (-1, 1) if len(columns) > 1 else ():
         places = zip(*(name_words(column.header)[::step] for column in columns), strict=False)
@@ -174,7 +174,8 @@ def _shared_metric(columns: list[SourceColumn]) -> str:
             found = convention(name := "_".join(words[:size][::step]))
             if found and found.better and found == convention("_".join(words[::step])):
                 return name
-    return ""
+    are_faults = len(columns) > 1 and all(conventional_metric(one.name, one.header).lower_is_better for one in columns)
+    return columns[0].name if are_faults and is_listed else ""
 
 
 def _with_classes(roles: dict[str, SourceColumn], free: dict[str, SourceColumn]) -> dict[str, RunColumns]:

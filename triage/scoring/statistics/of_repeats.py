@@ -64,7 +64,7 @@ def _measure(chance: Callable[[Array, Array, int], Array], results: CaseScores, 
         raise UnusableLensError(
             f"That takes {k} attempts at a case, and the runs have {count(most, 'attempt')} at most."
         )
-    results.require_pass_mark()
+    results.require_known_pass_mark()
     attempts, passes, with_error = _passes(results)
 
     def refill(run: int, rows: Array, planned: Array, high: bool, errors_too: bool) -> Array:

@@ -91,8 +91,8 @@ def _permit(name: str, workspace: Path) -> Path:
 def _scorer(name: str, metric: str, version: str, function: Function | None) -> Scorer:
     # With no reference a function still runs, unless it asks for one.
     sql = call(name, reference="coalesce(reference, [])") if is_logged_file(name) else call(name)
-    # What a scorer returns is a score: more is better, unless its name says otherwise.
-    defined = Metric(plain_name(metric), lower_is_better=conventional_metric(metric).lower_is_better)
+    named = conventional_metric(metric, kind="score")
+    defined = Metric(plain_name(metric), "score", named.lower_is_better, named.direction_unknown)
     return Scorer(name, version, "", sql if function else "NULL::DOUBLE", defined, function=function)
 
 

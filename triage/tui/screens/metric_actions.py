@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from triage.answers import parse_number, parse_range
+from triage.answers import pass_mark_or_none, range_or_none
 from triage.tui.screens.page import Page
 from triage.tui.widgets.prompt import Option
 from triage.views.metrics import describe_metric
@@ -20,11 +20,11 @@ async def define_metric(page: Page) -> None:
     change = partial(page.ws.set_metric, name)
     part = await page.choose(f"Set for {name}", [PASS_MARK, RANGE, HIGHER, LOWER, MAIN])
     if part == PASS_MARK:
-        text = await page.ask(f"{name} passes at", placeholder="a number", check=_pass_mark)
-        change = partial(change, pass_mark=_pass_mark(text))
+        text = await page.ask(f"{name} passes at", placeholder="a number, or none", check=pass_mark_or_none)
+        change = partial(change, pass_mark=pass_mark_or_none(text))
     elif part == RANGE:
-        text = await page.ask(f"The range of {name}", placeholder="LOW..HIGH, as in 1..5", check=parse_range)
-        change = partial(change, range=parse_range(text))
+        text = await page.ask(f"The range of {name}", placeholder="LOW..HIGH, as in 1..5, or none", check=range_or_none)
+        change = partial(change, range=range_or_none(text))
     elif part == MAIN:
         change = partial(change, main=True)
     else:
@@ -35,7 +35,3 @@ async def define_metric(page: Page) -> None:
 async def ask_direction(page: Page, metric: str) -> None:
     better = await page.choose(f"Which {metric} is better", ["higher", "lower"])
     await page.record(partial(page.ws.set_metric, metric, direction="higher" if better == "higher" else "lower"))
-
-
-def _pass_mark(text: str) -> float:
-    return parse_number(text, "A pass mark is a number, such as 0.8.")
