@@ -142,6 +142,21 @@ def test_other_answers(name, reference, choices, right, wrong):
     assert scores(name, reference, right + wrong, choices) == verdicts(right, wrong)
 
 
+@pytest.mark.parametrize("answer", ["42", "B", "Paris"])
+def test_an_answer_in_the_middle_of_a_long_output_counts(answer):
+    work = "We add 3 and 4 and carry on. " * 40
+    right = [f"{work}\n{said}{answer}\n{work}" for said in ("The answer is ", "**Final answer:** ", "答案：")]
+    right.append(f"{work}So the answer is 9.\n{work}\nAnswer: {answer}")
+    wrong = [f"{work}\nAnswer: {answer}\n{work}\nAnswer: 9\n{work}"]
+    assert scores("auto", [answer], right + wrong) == verdicts(right, wrong)
+
+
+def test_a_guess_in_the_middle_of_a_long_output_does_not_count():
+    work = "We add 3 and 4 and carry on. " * 40
+    output = f"{work}Maybe the answer is 9? {work}She has 42 left."
+    assert scores("auto", ["42"], [output]) == {output: 1}
+
+
 def test_a_formula_is_judged_only_where_it_is_written_alike():
     right, wrong, unjudged = [r"\boxed{x^{2} + 1}", "The answer is $x^2+1$."], ["", "I give up"], ["1+x^2", "x^2"]
     assert scores("auto", ["x^2+1"], right + wrong + unjudged) == verdicts(right, wrong, unjudged)

@@ -40,6 +40,9 @@ _ANSWER_WORD = rf"(?:{_ANSWER_WORDS})(?: (?:correct[ae]|correta|corretta|finale?
 STATEMENT = rf"(?i:{_ANSWER_WORD}{_LINK}+)[\s*]*"
 # A letter may also follow with no link: `Answer B`, `Ответ - B`.
 LOOSE_STATEMENT = rf"(?i:{_ANSWER_WORD}{_LINK}*)[\s*-]*"
+# A statement that opens a sentence, unlike a guess on the way such as `maybe the answer is`.
+_LEAD_IN = "(?i:(?:(?:so|thus|therefore|hence),? )?(?:(?:the|die|de|la|a) )?(?:final |correct )?)"
+_ANNOUNCEMENT = rf"[.。\n][\s#*]*{_LEAD_IN}(?:{STATEMENT}|(?i:{_ANSWER_WORD})：)"
 
 
 def _plain_forms() -> dict[str, str]:
@@ -123,8 +126,11 @@ def _stripped(text: str) -> str:
 
 
 def final_answer(text: str) -> str:
-    """`unwrapped` and `folded`, without the middle of a long text."""
-    ends = f"left(long, {END}) || {literal(CUT)} || right(long, {END})"
+    """`unwrapped` and `folded`. Of a long text's middle, only the last answer that it announces is kept."""
+    rest = f"regexp_split_to_array(long, {literal(_ANNOUNCEMENT)})[2:][-1]"
+    middle = f"""CASE WHEN NOT regexp_matches(right(long, {END}), {literal(STATEMENT)})
+        THEN 'Answer: ' || left({rest}, {END}) || {literal(CUT)} END"""
+    ends = f"concat(left(long, {END}), {literal(CUT)}, {middle}, right(long, {END}))"
     is_long = f"strlen(long) > {2 * END} AND length(long) > {2 * END}"
     return folded(let(f"CASE WHEN {is_long} THEN {ends} ELSE long END", long=unwrapped(text)))
 
