@@ -203,6 +203,17 @@ def test_an_excerpt_or_a_rewording_is_sealed_with_its_original(worded):
     assert {one for (one,) in worded.sql(readable).rows} == {*others, *(one for one in copies if copies[one] != "q2")}
 
 
+@pytest.mark.parametrize("column", ["messages", "rendered"])
+def test_sealed_text_is_found_in_a_case_that_has_no_input(worded, column):
+    def row(case_id, asked):
+        chat = [{"role": "user", "content": asked}, {"role": "assistant", "content": "Done."}]
+        return {"id": case_id, "score": 1, column: chat if column == "messages" else asked}
+
+    asked = {"same": SECRETS[2], "reworded": SECRETS[1].replace("ended", "closed"), "other": "Who won the long war?"}
+    worded.import_(jsonl([row(*item) for item in asked.items()]), run="new")
+    assert [worded.show(case_id).sealed for case_id in asked] == [True, True, False]
+
+
 def test_an_update_cannot_reword_a_readable_case_into_a_sealed_one(worded):
     with pytest.raises(TriageError, match="anyone can read"):
         worded.import_(

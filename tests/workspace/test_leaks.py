@@ -50,6 +50,12 @@ def test_the_queue_lists_them(ws):
     assert {"reworded", "shuffled"} <= {case.case_id for case in ws.cases("leaks")}
 
 
+def test_an_input_is_found_inside_a_long_training_text(ws):
+    page = "Welcome to our weekly quiz, which has questions on every subject. " * 20
+    rows = [{"text": f"{page} Pick one. What is 2+2?"}, {"text": f"{page}\n{METAL.upper()}\n{page}"}]
+    assert training(ws, rows) == {"metal": "word for word in train.jsonl, line 2"}
+
+
 def test_a_training_file_is_searched_in_every_column_named_like_an_input(ws):
     rows = [{"instruction": "Say hello.", "input": "politely"}, {"instruction": METAL, "input": "", "output": RIVER}]
     assert training(ws, rows) == {"metal": "100% like train.jsonl, line 2"}

@@ -27,6 +27,13 @@ def near(similarity: float) -> str:
 
 
 def like_training(similarity: float, file: str, unit: str, line: int | None) -> str:
+    return f"{similarity:.0%} like {_place(file, unit, line)}"
+
+
+def inside_training(file: str, unit: str, line: int | None) -> str:
+    return f"word for word in {_place(file, unit, line)}"
+
+
+def _place(file: str, unit: str, line: int | None) -> str:
     """`line` is None for a first line that was read as a header."""
-    place = "its first line" if line is None else f"{unit} {line}"
-    return f"{similarity:.0%} like {file}, {place}"
+    return f"{file}, {'its first line' if line is None else f'{unit} {line}'}"

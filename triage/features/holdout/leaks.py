@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -10,6 +11,7 @@ from msgspec import Struct
 
 from triage.analysis.near import DEFAULT_THRESHOLD, near_duplicates
 from triage.errors import InputError, TriageError, UnknownNameError
+from triage.features.holdout.quotations import quotations_in
 from triage.features.suspects import clashing_twins
 from triage.model import ReadOptions, TableSource
 from triage.records.holdout import Kind, Leak, Leaks
@@ -17,13 +19,15 @@ from triage.repository import Repository
 from triage.revisions.boundary import ROLES, TRAIN
 from triage.revisions.snapshot import Snapshot
 from triage.store.database import Array
-from triage.store.engine import ident
+from triage.store.database import texts as as_column
+from triage.store.engine import ident, write_parquet
 from triage.text import listed, plain_name
 from triage.views import hints, leak_text
 
 if TYPE_CHECKING:
     from triage.formats.tables import Table
 
+QUOTED_WORDS = 10  # with punctuation. A shorter input, such as a stock question, turns up in a long text by chance.
 _CHAT_COLUMNS = ("conversation", "chat")
 
 
@@ -87,10 +91,25 @@ def _in_training(
             for one, other, similarity in zip(pairs.first, pairs.second, pairs.similarity.tolist(), strict=True):
                 if similarity > best.get(owners[one], (0.0, 0))[0]:
                     best[owners[one]] = similarity, positions[other]
+        quoted = _quoted(snapshot, rows, texts, scratch / "training.parquet")
+        inside = {row: positions[place] for row, place in quoted.items() if row not in best}
         for row, (similarity, position) in sorted(best.items(), key=lambda item: (-item[1][0], item[0])):
             line = table.line(position) if position >= 0 else None
             note = leak_text.like_training(similarity, table.name, table.unit, line)
             yield FoundLeak("training", [row], note, similarity)
+        for row, position in sorted(inside.items()):
+            line = table.line(position) if position >= 0 else None
+            yield FoundLeak("training", [row], leak_text.inside_training(table.name, table.unit, line), 1.0)
+
+
+def _quoted(snapshot: Snapshot, rows: Array, training: list[str], path: Path) -> dict[int, int]:
+    """For those of `rows` whose input stands inside a training text, the place of the first such text."""
+    places = np.arange(len(training), dtype=np.int32)
+    with snapshot.cases.database.cursor({"training": {"row": places, "text": as_column(training)}}) as cursor:
+        write_parquet(cursor, "SELECT row, NULL::VARCHAR AS case_id, text::VARCHAR AS input FROM training", path)
+    found = quotations_in(snapshot, path, places, np.bincount(rows, minlength=snapshot.size) > 0)
+    found.sort(key=lambda one: -one.source_row)
+    return {one.row: one.source_row for one in found if one.words >= QUOTED_WORDS}
 
 
 def _training_texts(table: "Table", column: str) -> tuple[list[int], list[str]]:

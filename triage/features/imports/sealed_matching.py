@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from triage.features.holdout.quotations import Quotation
 from triage.features.imports.rewriting import rewritten
-from triage.features.imports.sealed_text import Quotation, held_inputs_in, unknown_inputs
+from triage.features.imports.sealed_text import held_inputs_in, texts_for_inputs, unknown_inputs
 from triage.features.imports.sealed_wording import sealed_originals
 from triage.formats.staged import Staged
 from triage.revisions.snapshot import Snapshot
 from triage.store.cases import padded
-from triage.store.database import Arrays, texts
+from triage.store.database import Array, Arrays, texts
 from triage.store.engine import parquet, write_parquet
 from triage.store.schema import CASE_COLUMNS
 from triage.views import import_text
@@ -26,7 +27,11 @@ def match_sealed_text(
     Each of those that is new gets the sealed case for a parent, so that neither is exposed without the other.
     """
     cases, boundary = snapshot.cases, snapshot.boundary
-    if not boundary.held.any() or not len(unknown := unknown_inputs(snapshot, staged.cases)):
+    if not boundary.held.any() or "input" not in cases.columns:
+        return staged, []
+    unknown = unknown_inputs(snapshot, staged.cases)
+    others = texts_for_inputs(snapshot, staged, scratch / "other-texts.parquet")
+    if not len(unknown) and not others:
         return staged, []
     found = held_inputs_in(snapshot, staged.cases, unknown)
     query = f"""SELECT own.row, case_id, coalesce(cases.row, -1)
@@ -42,20 +47,25 @@ def match_sealed_text(
         if may_join and row >= 0 and boundary.held[row]
         if claims[row] == 1
     }
-    originals = {
-        place: one.row
-        for place, quoted in found.items()
-        for one in reversed(quoted)
-        if ids[place] not in joined and boundary.sealed[one.row]
-    }
     is_held = (rows >= 0) & boundary.held[rows]
-    originals |= sealed_originals(snapshot, staged.cases, np.setdiff1d(unknown[~is_held[unknown]], list(found)))
+    originals = _originals(snapshot, staged.cases, unknown[~is_held[unknown]], found)
+    originals = {place: row for place, row in originals.items() if ids[place] not in joined}
+    if others:
+        without_input = unknown_inputs(snapshot, others)
+        originals |= _originals(snapshot, others, without_input, held_inputs_in(snapshot, others, without_input))
     if new := {ids[place]: row for place, row in originals.items() if rows[place] < 0}:
         notes.append(import_text.sealed_with_originals(len(new)))
         staged = replace(staged, cases=_with_parents(snapshot, staged.cases, new, scratch / "linked.parquet"))
     if joined:
         staged = _unwrapped(snapshot, staged, joined, scratch, notes)
     return staged, [ids[place] for place in originals]
+
+
+def _originals(snapshot: Snapshot, path: Path, source_rows: Array, found: dict[int, list[Quotation]]) -> dict[int, int]:
+    """By row of a file, the sealed case that it quotes last, or else (of `source_rows`) the one that it rewords."""
+    sealed = snapshot.boundary.sealed
+    quoted = {place: one.row for place, some in found.items() for one in reversed(some) if sealed[one.row]}
+    return quoted | sealed_originals(snapshot, path, np.setdiff1d(source_rows, list(found)))
 
 
 def _with_parents(snapshot: Snapshot, path: Path, parents: dict[str, int], target: Path) -> Path:

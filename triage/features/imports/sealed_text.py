@@ -4,39 +4,22 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
-from msgspec import Struct
 
+from triage.features.holdout.quotations import Quotation, quotations_in
+from triage.features.imports.case_updates import staged_sql
+from triage.formats.staged import Staged
 from triage.revisions.snapshot import Snapshot
-from triage.store.database import Array, Arrays
-from triage.store.engine import parquet
+from triage.store.database import Array
+from triage.store.engine import ident, parquet, write_parquet
+from triage.store.schema import DETAIL, FIELD
 
 TELLING = 5  # words. A shorter input turns up in others by chance, unless a prompt wraps several alike.
-_PLAIN = r"""CASE WHEN starts_with(input, '[') AND json_valid(input) THEN coalesce(
-    nullif(array_to_string(json_extract_string(input, '$[*].content'), ' '), ''), input) ELSE input END"""
-# Spacing, letter case and JSON's escapes do not count. In scripts without spaces each character is a word.
-WORDS_SQL = rf"""regexp_extract_all(lower(regexp_replace({_PLAIN}, '\\[nrt]', ' ', 'g')),
-    '[\p{{Latin}}\p{{Cyrillic}}\p{{Greek}}\pN]+|[^\s\pZ\\]')"""
-
-
-class Quotation(Struct, frozen=True):
-    """A case's input, found in an incoming one."""
-
-    source_row: int  # the row in the incoming file
-    row: int  # the case's row in the workspace
-    start: int
-    stop: int
-    words: int
-    wrapper: int  # a hash of the text around it
-    certain: bool  # it is the whole of the incoming input, or comes under the same id
-
-    def inside(self, other: "Quotation") -> bool:
-        return other.start <= self.start and self.stop <= other.stop and other.words > self.words
 
 
 def unknown_inputs(snapshot: Snapshot, path: Path) -> Array:
     """The rows of an incoming file with an input that the workspace does not have under the same id."""
     cases = snapshot.cases
-    if "input" not in cases.columns or "input" not in cases.database.columns(path):
+    if "input" not in cases.database.columns(path):
         return np.empty(0, np.int32)
     return cases.database.arrays(
         f"""SELECT own.row FROM {parquet(path)} own LEFT JOIN {cases.sql} cases USING (case_id)
@@ -50,8 +33,8 @@ def held_inputs_in(snapshot: Snapshot, path: Path, unknown: Array) -> dict[int, 
     An input that is found only as part of a longer one is passed over.
     """
     held = snapshot.boundary.held
-    suspects = np.unique([one.source_row for one in _search(snapshot, path, unknown, held)])
-    found = _search(snapshot, path, suspects, snapshot.corpus.mentioned | held)
+    suspects = np.unique([one.source_row for one in quotations_in(snapshot, path, unknown, held)])
+    found = quotations_in(snapshot, path, suspects, snapshot.corpus.mentioned | held)
     wrapped = Counter(wrapper for wrapper, _ in {(one.wrapper, one.row) for one in found})
     by_row: dict[int, list[Quotation]] = defaultdict(list)
     for one in found:
@@ -64,34 +47,24 @@ def held_inputs_in(snapshot: Snapshot, path: Path, unknown: Array) -> dict[int, 
     return {source_row: some for source_row, some in whole.items() if any(held[one.row] for one in some)}
 
 
-def _search(snapshot: Snapshot, path: Path, source_rows: Array, among: Array) -> list[Quotation]:
-    """Each known input is looked up by its rarest three words, so the work grows with the text and not its square."""
-    if not len(source_rows):
-        return []
-    query = f"""
-        WITH ours AS MATERIALIZED (
-            SELECT row, case_id, {WORDS_SQL} AS words FROM {snapshot.cases.sql} SEMI JOIN among USING (row)
-            WHERE len(words) > 0
-        ), theirs AS MATERIALIZED (
-            SELECT row AS source_row, case_id, {WORDS_SQL} AS words FROM {parquet(path)} SEMI JOIN incoming USING (row)
-        ), runs AS (
-            SELECT row, unnest([hash(words[i:i + 2]) FOR i IN range(1, greatest(len(words) - 1, 2))]) AS run FROM ours
-        ), anchors AS (
-            SELECT row, arg_min(run, uses) AS run
-            FROM runs JOIN (SELECT run, count(*) AS uses FROM runs GROUP BY run) USING (run) GROUP BY row
-        ), candidates AS (
-            SELECT DISTINCT source_row, row FROM anchors JOIN (
-                SELECT source_row,
-                    unnest([hash(words[i:i + size - 1]) FOR i IN range(1, len(words) - size + 2)]) AS run
-                FROM theirs, (SELECT DISTINCT least(len(words), 3) AS size FROM ours)
-            ) USING (run)
-        ), compared AS (
-            SELECT source_row, row, len(ours.words) AS words, ' ' || array_to_string(ours.words, ' ') || ' ' AS part,
-                ' ' || array_to_string(theirs.words, ' ') || ' ' AS whole, instr(whole, part) AS start,
-                whole = part OR ours.case_id = theirs.case_id AS certain
-            FROM candidates JOIN ours USING (row) JOIN theirs USING (source_row)
-        )
-        SELECT source_row, row, start, start + length(part), words, hash(replace(whole, part, chr(31))), certain
-        FROM compared WHERE start > 0"""
-    tables: Arrays = {"among": {"row": np.flatnonzero(among)}, "incoming": {"row": source_rows.astype(np.int32)}}
-    return [Quotation(*found) for found in snapshot.cases.database.rows(query, tables=tables)]
+def texts_for_inputs(snapshot: Snapshot, staged: Staged, target: Path) -> Path | None:
+    """A file of the new cases that have no input, each with its fields and one result's texts in that column.
+
+    A conversation's prompt is in its transcript, and a column with an unusual name is not known to be the input.
+    """
+    database = snapshot.cases.database
+    fields = [ident(name) for name in database.columns(staged.cases) if name.startswith(FIELD)]
+    given = database.columns(staged.results) if staged.results else []
+    said = [ident(name) for name in given if name == "output" or name.startswith(DETAIL)]
+    if not fields and not said:
+        return None
+    source = f"(FROM {staged_sql(database, staged.cases)} ANTI JOIN {snapshot.cases.sql} USING (case_id))"
+    if not database.rows(f"SELECT 1 FROM {source} WHERE input IS NULL LIMIT 1"):
+        return None
+    if staged.results and said:
+        source += f""" LEFT JOIN (SELECT row, arg_min(nullif(concat_ws(' ', {", ".join(said)}), ''), run) AS said
+                       FROM {parquet(staged.results)} GROUP BY row) USING (row)"""
+    text = f"concat_ws(' ', {', '.join([*fields, 'said'] if said else fields)})"
+    with database.cursor() as cursor:
+        write_parquet(cursor, f"SELECT row, case_id, {text} AS input FROM {source} WHERE input IS NULL", target)
+    return target

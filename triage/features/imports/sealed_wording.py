@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from triage.features.holdout.quotations import WORDS_SQL
 from triage.features.imports.case_updates import staged_sql
-from triage.features.imports.sealed_text import WORDS_SQL
 from triage.revisions.content import WHOLE_TEXT
 from triage.revisions.snapshot import Snapshot
 from triage.store.database import Array, Arrays
