@@ -52,3 +52,5 @@ async def test_sixty_grades_show_the_bias_and_each_cell_opens_the_judges_reasons
         await user.press("enter")
         assert f"of {found.verdicts.too_generous}" in user.words and "Thorough, empathetic" in user.words
         assert "the judge says pass, and the grade is fail" in user.words
+        await user.press("escape", "E", "enter")
+        assert "Wrote" in user.words

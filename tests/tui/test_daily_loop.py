@@ -84,3 +84,16 @@ async def test_long_notes_on_an_import_take_one_line_and_open_whole(using, small
         assert user.screen.count("First") == 1 and user.lines[-2].rstrip().endswith("! reads 2 notes")
         await user.press("!")
         assert "And the last." in user.words
+
+
+def test_a_folder_with_a_second_judges_file_still_opens(ws, table, cli, monkeypatch):
+    Path("runs").mkdir()
+    table("runs/all.csv", "id,run,input,output,score", [[f"q{n}", "v1", n, f"said {n}", 1] for n in "ab"])
+    ws.import_("runs")
+    table("runs/stricter.csv", "id,run,score", [[f"q{n}", "v1", 0] for n in "ab"])
+    assert "--replace" in cli("open", "runs", code=2).stderr
+    watched = []
+    monkeypatch.setattr("triage.cli.starting.at_a_terminal", lambda: True)
+    monkeypatch.setattr("triage.tui.run", lambda workspace, notes, watch: watched.extend(watch.folders))
+    cli("open", "runs")
+    assert watched == [Path("runs").absolute()]

@@ -18,7 +18,9 @@ async def test_the_ranking_follows_the_lens_metric_and_revision_that_are_chosen(
         assert "macro_f1" in user.lines[2]
         await user.press("escape", "D", "tough", "enter", "better", "enter")
         assert small.lens().name == "tough"
-        await user.press("u", "X", "enter", "not needed", "enter")
+        await user.press("u", "e", "enter")
+        assert "Only cases level=hard" in user.words
+        await user.press("escape", "X", "enter", "not needed", "enter")
     assert [lens.name for lens in small.lenses()] == ["overall"]
 
 

@@ -25,6 +25,10 @@ async def test_the_run_that_the_first_conflict_sinks_is_in_view_on_both_sides(us
         assert sum(len(re.findall(r"run-\d\d ", line)) == 2 for line in user.lines[3:17]) == 14
         assert re.search(r"▼ .*run-01 +0\.0", user.lines[16]) and "▌run-01" in user.screen
         assert ("14 of 20 runs shown" in user.words) == (len(crowd.runs()) == 20)
+        await user.press("j", "enter")
+        assert "within noise" in user.lines[2]
+        await user.press("enter")
+        assert "Review ›" in user.lines[2]
 
 
 async def test_a_cell_of_the_grid_opens_its_cases(using, crowd):
@@ -47,6 +51,6 @@ async def test_where_one_of_two_runs_gains_its_wins_are_previewed_and_opened(usi
         await user.click("See every run on every slice")
         await user.press("enter")
         assert "run-00 on lang=de" in user.words and "above its usual standing" in user.words
-        assert "case run-00 run-01 q0 ✓ ✗" in user.words
+        assert "case run-00 run-01 q0 · lang de ✓ ✗" in user.words
         await user.press("enter")
         assert "run-00" in user.lines[2] and "run-01" in user.lines[2] and "lang=de" in user.lines[3]

@@ -13,6 +13,9 @@ from triage.analysis.ranking import holm
 from triage.analysis.sample import ROUNDING, Floats, Ints, Mask, Sample, ratio, zeroed
 from triage.analysis.slices import MOST_RESAMPLED, Facet
 
+MEDIAN_SLACK = 1.5
+"""The median of a few runs is noisy, so a shift from their mean may be this many times that from the median."""
+
 
 class Shifts(NamedTuple):
     """A row for each slice. The matrices have a column for each run, and NaN where there is no estimate."""
@@ -54,7 +57,8 @@ def slice_shifts(sample: Sample, facets: Sequence[Facet], yardsticks: Mask) -> S
             found = leads.on(digits, chosen)
             shift = _from_median(found.shift, yardsticks)
             # The test is of the mean, and a run gets only as much of that shift as the median bears out.
-            tested = np.where(shift * found.shift <= 0, 0.0, np.minimum(np.abs(shift), np.abs(found.shift)))
+            borne_out = MEDIAN_SLACK * np.abs(shift)
+            tested = np.where(shift * found.shift <= 0, 0.0, np.minimum(borne_out, np.abs(found.shift)))
             p = _p_values(tested, found, np.bincount(digits, sample.weights)[chosen, None] / sample.weights.sum())
             parts.append((np.full(len(chosen), number), chosen - 1, sizes[chosen], shift, p))
     numbers, codes, cases, shift, p = (np.concatenate(column) for column in zip(*parts, strict=True))

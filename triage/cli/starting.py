@@ -26,6 +26,7 @@ from triage.cli.base import (
     with_shared_options,
 )
 from triage.cli.progress import progress
+from triage.errors import ScoresExistError
 
 if TYPE_CHECKING:
     from triage.answers import Answers
@@ -197,11 +198,16 @@ def demo(
 def open_(call: Call, reading: Reading, given: Importing, files: Files = None) -> None:
     """Import any files, then open the screens. New logs in a folder are offered as they come."""
     _prepare_screens(call)
-    report = _import(call, files or [], given, reading) if files or given.cases else None
+    folders = [path for path in files or () if path.is_dir()]
+    try:
+        report = _import(call, files or [], given, reading) if files or given.cases else None
+    except ScoresExistError:
+        if folders != files or given.dry_run or not _has_screens(call):
+            raise
+        report = None  # the screens offer the new files, and ask about these scores
     if report:
         _report(call, report, to_stderr=not given.dry_run)
     if not given.dry_run:
-        folders = [path for path in files or () if path.is_dir()]
         options = {"cases": given.cases, "by_content": given.by_content, "scorer": given.scorer}
         _open(call, report, folders, options=reading.options, **options)
 

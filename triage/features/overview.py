@@ -61,6 +61,7 @@ def build_overview(repo: Repository) -> Overview:
         is_judged=bool(corpus.results.having(DETAIL + "explanation")),
         has_references=labels > 0,
         has_classes=1 < labels <= min(MOST_LABELS, snapshot.size // 2),
+        has_corrections=bool(state.corrections or state.fields or state.quarantined),
         has_holdout=bool(state.moves) or bool((snapshot.boundary.role == HOLDOUT).any()),
         cases=int(np.count_nonzero(counted)),
         sealed=int(np.count_nonzero(snapshot.boundary.sealed & snapshot.present)),

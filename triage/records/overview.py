@@ -23,6 +23,7 @@ class Overview(Record, frozen=True):
     is_judged: bool = False  # its scores come with explanations
     has_references: bool = False
     has_classes: bool = False  # its references are a few labels that recur
+    has_corrections: bool = False  # to references or fields, or quarantines
     has_holdout: bool = False  # now, or until its cases were promoted
 
     @property

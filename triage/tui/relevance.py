@@ -19,7 +19,7 @@ _NEEDS: dict[str, Callable[[Overview], object]] = {
     "confusion": lambda data: data.has_classes,
     "slices": lambda data: data.fields,
     "audit": lambda data: data.audits or data.needs_grades,
-    "write_back": lambda data: data.has_references and (data.new_decisions or len(data.revisions) > 2),
+    "write_back": lambda data: data.has_corrections,
     # Slices
     "grid": lambda data: len(data.runs) > 1,
     # Review

@@ -98,7 +98,21 @@ def _start(case: Case) -> str:
     return "(sealed)" if case.sealed else re.sub(r"\s+", " ", readable_start(case.input or _opening(case)))
 
 
-def preview_lines(view: View, description: str, cases: Sequence[Case], total: int, width: int) -> Lines:
+def _preview_title(view: View) -> str:
+    runs = " and ".join(view.runs)
+    if view.queue in ("failures", "typical", "unexplained", "untagged"):
+        return f"Failures of {runs or 'any run'}"
+    if view.queue == "deciding":
+        return f"The cases behind the order of {runs}"
+    which = queue_title(view.queue, view.runs) or (" → ".join(view.cell) if view.queue == "confusion" else "")
+    return f"Cases: {which}" if which else "Cases"
+
+
+def _id_and_fields(case: Case) -> str:
+    return " · ".join([case.case_id, *(f"{name} {value}" for name, value in case.fields.items())])
+
+
+def preview_lines(view: View, cases: Sequence[Case], total: int, width: int) -> Lines:
     """The first cases of a queue as a table, with what its runs answered."""
     if not cases:
         return []
@@ -112,18 +126,15 @@ def preview_lines(view: View, description: str, cases: Sequence[Case], total: in
 
     rows: list[list[Cell]] = [
         [
-            one_line(_start(case) or case.case_id, width),
+            one_line(_start(case) or _id_and_fields(case), width),
             one_line(case.reference or "", width // 4),
             *(answer(case, run) for run in view.runs),
         ]
         for case in cases
     ]
     header = ["case", "reference" if any(case.reference for case in cases) else "", *view.runs]
-    runs = " and ".join(view.runs)
-    titles = {"failures": f"Failures of {runs or 'any run'}", "deciding": f"The cases behind the order of {runs}"}
-    title = titles.get(view.queue) or f"Cases: {queue_title(view.queue, view.runs) or description}"
     detail = " · ".join(filter(None, [view.where, f"{len(cases):,} of {total:,}"]))
-    return [Text(), fitted(heading(title, detail), width), *grid(rows, "<" * len(header), width, header)]
+    return [Text(), fitted(heading(_preview_title(view), detail), width), *grid(rows, "<" * len(header), width, header)]
 
 
 def _listed_text(case: ListedCase, queue: str) -> str:

@@ -207,8 +207,8 @@ def leaks_lines(found: Leaks, width: int) -> Lines:
 
 def tag_table(tags: Tags, width: int) -> Lines:
     """A row for each tag, then the failures without one, then all. Runs are numbered where names would not fit."""
-    numbered = sum(max(len(run), 8) + 2 for run in tags.runs) > width - 30
     has_room = len(tags.runs) * 10 <= width - 30
+    numbered = sum(max(len(run), 8 if has_room else 4) + 2 for run in tags.runs) > width - 30
 
     def figure(number: int, share: float | None) -> Cell:
         if not number or share is None:

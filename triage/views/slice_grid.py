@@ -37,7 +37,8 @@ class Grid:
         self._fit = max(1, min(runs, room // self._cell_width))
         self._label_width = min(max(longest, NAME_ROOM), width - 1 - self._fit * self._cell_width)
         named = min(LONG_NAME, max(map(cell_len, found.runs))) + 2
-        self._cell_width = max(self._cell_width, min(named, (width - 1 - self._label_width) // self._fit))
+        airy = max(named, self._cell_width + 2)
+        self._cell_width = max(self._cell_width, min(airy, (width - 1 - self._label_width) // self._fit))
         self._levels = min(MOST_HEADER_LINES, ceil(min(named, NAME_ROOM + 1) / self._cell_width))
 
     @property
@@ -111,7 +112,7 @@ def cell_lines(found: SliceGrid, one: GridCell, width: int) -> Lines:
     if one.shift:
         side = "above" if one.shift > 0 else "below"
         verdict = f"beyond chance ({format_p(one.adjusted_p)})" if one.supported else "which may be chance"
-        said = f"{found.amount(one.shift)} {side} its usual standing among the runs, {verdict}."
+        said = f"{found.amount(one.shift)} {side} its usual standing, {verdict}."
     place = fitted(f"{run} on {one.where}", min(width - len(score) - 2, cell_len(f"{run} on {one.where}")))
     return [Text.assemble(place, "  ", (score, "bold")), fitted(said, width)]
 

@@ -89,7 +89,7 @@ def conflict_items(
     items += _chores(page, ranking, scope, width)
     items += _audit_items(page, ranking, scope)
     if len(ranking.runs) > 1:
-        items += [*_grid_items(page, ranking, scope), *_suspects_items(page, scope)]
+        items += [*_grid_items(page, scope), *_suspects_items(page, scope)]
     return items
 
 
@@ -123,11 +123,11 @@ def _audit_items(page: Page, ranking: Ranking, scope: Scope) -> list[ListItem]:
     return [ListItem([Text(words)], partial(open_audit, page, scope, ranking))]
 
 
-def _grid_items(page: Page, ranking: Ranking, scope: Scope) -> list[ListItem]:
+def _grid_items(page: Page, scope: Scope) -> list[ListItem]:
     if page.ui.overview and not page.ui.overview.fields:
         return []
-    view = view_in(scope, "failures", ranking.runs[0].run)
-    return [ListItem([Text("See every run on every slice", QUIET)], lambda: page.push(SlicesPage(view, in_grid=True)))]
+    view = view_in(scope, "failures")
+    return [ListItem([Text("See every run on every slice", QUIET)], lambda: page.push(SlicesPage(view)))]
 
 
 def _suspects_items(page: Page, scope: Scope) -> list[ListItem]:

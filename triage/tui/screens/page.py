@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from triage.tui.app import TriageApp
 
 ROOMY = 22  # lines from which a list shares its room with the cases behind its rows
+PREVIEW = 12  # lines that those cases get at least
 OPENING = 3  # lines that a row may gain under the cursor
 
 
@@ -124,7 +125,7 @@ class Page(Vertical):
         if preview.display:
             items = rows.items
             lines = len(items) if isinstance(items, VirtualItems) else sum(len(item.lines) for item in items)
-            rows.styles.height = min(lines + OPENING, room * 2 // 3)
+            rows.styles.height = min(lines + OPENING, room - PREVIEW)
         else:
             rows.styles.height = None
         preview.follow(view, self.log_version)

@@ -22,14 +22,14 @@ _CHROME = 3  # columns that a list keeps for its cursor and scroll bar
 
 
 class SlicesPage(Page):
-    """The worst slices are those of the run in the grid's current column."""
+    """The worst slices are those of the run in the grid's current column. A view of no run opens the grid."""
 
     SCOPE = "Slices"
     OPENS = "cases"
 
-    def __init__(self, view: View, in_grid: bool = False) -> None:
+    def __init__(self, view: View) -> None:
         super().__init__()
-        self.view, self.in_grid, self.run_name = view, in_grid, view.runs[0]
+        self.view, self.in_grid, self.run_name = view, not view.runs, "".join(view.runs)
         self.table: SliceGrid | None = None  # while the grid is on show
         self._grids: dict[int, Grid] = {}
         self.detail = TextBlock(self._detail, "gist")
@@ -45,7 +45,9 @@ class SlicesPage(Page):
         if in_grid:
             table = await self.read(self.ws.slice_grid, MOST_ROWS, **scope)
             self.table, self._grids = table, {}
-            self.run_name = self.run_name if self.run_name in table.runs else table.runs[0]
+            if self.run_name not in table.runs:
+                clearest = max(table.cells[: len(table.runs)], key=lambda one: abs(one.shift or 0), default=None)
+                self.run_name = clearest.run if clearest else table.runs[0]
         else:
             self.found, self.table = await self.read(self.ws.slices, self.run_name, topics=False, **scope), None
             self.ui.jobs.later((self, "topics"), self._add_topics)

@@ -44,7 +44,7 @@ class CasePreview(TextBlock):
 
     def _table(self, queue: Queue, cases: Sequence[Case], width: int) -> Lines:
         shown = cases[: max(1, self.size.height - FRAME)]
-        return preview_lines(queue.view, queue.description, shown, len(queue), width)
+        return preview_lines(queue.view, shown, len(queue), width)
 
     def on_resize(self) -> None:
         self.show()
