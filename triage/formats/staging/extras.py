@@ -15,7 +15,7 @@ from triage.formats.staging.categories import read_categories
 from triage.formats.staging.columns import SourceColumn
 from triage.formats.staging.layout import Layout
 from triage.formats.staging.mapping import ColumnMapping
-from triage.formats.staging.numbers import WORDS, Numbers, looks_numeric, read_numbers
+from triage.formats.staging.numbers import WORDS, Numbers, looks_numeric, plain_numbers, read_numbers
 from triage.formats.staging.probability_columns import names_probability
 from triage.formats.staging.rows import Rows
 from triage.formats.staging.sql import first_row
@@ -145,6 +145,8 @@ def sort_extras(
                 extra = by_name.setdefault(name, Extra(name))
                 if not extra.columns or extra.columns[-1][0] is not layout or extra.columns[-1][1] is not column:
                     extra.columns.append((layout, column))
+    for layout in rows.of_results:
+        _read_probabilities(layout, by_name, decimal)
     for extra in by_name.values():
         mapped_as = next((kind for kind in ("field", "metric", "measure") if extra.name in mapping.get(kind, ())), None)
         mapped_as = "metric" if extra.name == main else "field" if extra.name == "suite" else mapped_as
@@ -250,6 +252,15 @@ def _within_range(metric: Metric, low: float, high: float) -> Metric:
     return replace(metric, low=None, high=None) if is_outside else metric
 
 
+def _read_probabilities(layout: Layout, by_name: dict[str, Extra], decimal: str | None) -> None:
+    """All classes in one query, since planning one for each takes seconds at a thousand."""
+    own = [pair for _, _, columns in layout.parts() for pair in columns.items() if pair[0].startswith(PROBABILITY)]
+    found = plain_numbers(layout.table, [column for _, column in own], decimal)
+    for name, column in own:
+        if column.sql in found:
+            by_name[name].numbers[layout.table.stored, column.sql] = found[column.sql]
+
+
 def _read_as_categories(extra: Extra, passing: Sequence[str]) -> None:
     found = [(layout.table, column, read_categories(layout.table, column, passing)) for layout, column in extra.columns]
     if any(numbers for _, _, numbers in found):
@@ -273,7 +284,7 @@ def _read_as_numbers(extra: Extra, mapped_as: str | None, decimal: str | None, n
     guess = _defined(extra, mapped_as)
     for layout, column in extra.columns:
         table = layout.table
-        numbers = read_numbers(table, column, decimal)
+        numbers = extra.numbers.get((table.stored, column.sql)) or read_numbers(table, column, decimal)
         if numbers.problem:
             position, problem, remedy = numbers.problem
             named = guess.kind == "score" or names.is_measure(extra.header)

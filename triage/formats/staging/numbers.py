@@ -12,7 +12,7 @@ from triage.formats.readers.table import Table
 from triage.formats.staging.columns import SourceColumn
 from triage.formats.staging.groups import grouped, spread
 from triage.formats.staging.sql import arrays, drop, first_row, keep
-from triage.store.engine import literal
+from triage.store.engine import literal, select
 
 _TRUE = "true t yes y pass passed correct right success ok ✓ ✔ ✅ wahr vrai verdadero"
 _FALSE = "false f no n fail failed incorrect wrong failure ✗ ✘ ❌ falsch faux falso"
@@ -68,7 +68,7 @@ def looks_like_share(column: SourceColumn) -> bool:
 def read_numbers(table: Table, column: SourceColumn, decimal: str | None) -> Numbers:
     """`decimal` is the user's word on the mark. Without it the column's own values decide, then the kind of file."""
     connection, is_typed = table.connection, table.decimal is None
-    if (is_typed or (decimal or table.decimal) == ".") and (numbers := _plain(table, column)):
+    if numbers := plain_numbers(table, [column], decimal).get(column.sql):
         return numbers
     # The rules are slow, so they are tried on each distinct value once.
     cells = f"(SELECT rowid::INTEGER AS position, {column.sql} AS cell FROM {table.stored} WHERE cell IS NOT NULL)"
@@ -86,14 +86,17 @@ def read_numbers(table: Table, column: SourceColumn, decimal: str | None) -> Num
     return Numbers(values, problem)
 
 
-def _plain(table: Table, column: SourceColumn) -> Numbers | None:
-    """Nearly every column holds numbers as a program writes them, which one cheap pass shows."""
-    if not WORDS.keys().isdisjoint(map(str.lower, column.sample)):
-        return None
+def plain_numbers(table: Table, columns: list[SourceColumn], decimal: str | None) -> dict[str, Numbers]:
+    """By their SQL, the columns that hold numbers as a program writes them. Nearly all do, as one cheap pass shows."""
+    cells = [column.sql for column in columns if WORDS.keys().isdisjoint(map(str.lower, column.sample))]
+    if not cells or not (table.decimal is None or (decimal or table.decimal) == "."):
+        return {}
     # Infinity is refused anyway, so it can stand for text that is no plain number.
-    number = "coalesce(try_cast(cell AS DOUBLE), CASE WHEN cell IS NULL THEN 'nan' ELSE 'inf' END::DOUBLE)"
-    (values,) = arrays(table.connection, f"SELECT {number} FROM (SELECT {column.sql} AS cell FROM {table.stored})")
-    return None if np.isinf(values).any() else Numbers(values)
+    number = "coalesce(try_cast({0} AS DOUBLE), CASE WHEN {0} IS NULL THEN 'nan' ELSE 'inf' END::DOUBLE) AS {0}"
+    named = {f"cell_{place}": cell for place, cell in enumerate(cells)}
+    query = f"SELECT {', '.join(map(number.format, named))} FROM ({select(named, table.stored)})"
+    found = zip(cells, arrays(table.connection, query), strict=True)
+    return {cell: Numbers(values) for cell, values in found if not np.isinf(values).any()}
 
 
 def _text(cell: str) -> str:
