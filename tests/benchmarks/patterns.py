@@ -46,7 +46,7 @@ def speed(folder, given):
     lines = [line for one in problems for line in one["175b_finetuning"]["solution"].splitlines()[:-1]]
     sentences = [sentence for one in problems for sentence in one["question"].split(". ")]
     size = given.size or 100_000
-    import scipy.cluster.hierarchy  # noqa: F401  (neither side is timed importing)
+    import scipy.sparse.csgraph  # noqa: F401  (neither side is timed importing)
 
     for count in (size // 4, size, size * 2):
         rows = [{"case_id": n, "output": "\n".join([*rng.choices(lines, k=4), "A: 1"])} for n in range(count)]

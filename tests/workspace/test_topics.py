@@ -1,10 +1,13 @@
 import os
 import random
 
+import numpy as np
 import pytest
+from scipy.cluster.hierarchy import fcluster, ward
 
 from tests.workspace.test_likeness import SUBJECTS, subjects  # noqa: F401
 from triage import Lens, View
+from triage.analysis.ward import ward_groups
 from triage.errors import TriageError
 
 TRAVEL = {f"travel-{n}" for n in range(80)}
@@ -73,6 +76,16 @@ def test_a_sentence_model_goes_by_meaning_and_redaction_reaches_its_cache(ws, ta
 
 def test_among_many_cases_topics_are_found_from_a_sample_and_given_to_all(subjects, monkeypatch):  # noqa: F811
     monkeypatch.setattr("triage.revisions.case_texts.FITTED", 150)
+    monkeypatch.setattr("triage.revisions.case_texts.FITTED_WHOLE", 150)
     monkeypatch.setattr("triage.features.patterns.topics.MANY_CASES", 100)
     (found,) = subjects.patterns("a").patterns
     assert set(subjects.queue(View(where=found.where)).ids()) == TRAVEL
+
+
+def test_wards_groups_are_scipys_even_with_many_equal_points():
+    rng = np.random.default_rng(0)
+    points = rng.standard_normal((60, 8), np.float32)[np.append(np.arange(60), rng.integers(5, size=400))] / 3
+    for count, groups in zip((3, 12), ward_groups(points, (3, 12)), strict=True):
+        assert (
+            len(set(zip(groups, fcluster(ward(points), count, "maxclust"), strict=True))) == count == len(set(groups))
+        )

@@ -11,7 +11,7 @@ from triage.analysis.words import FILLERS, Words, mixed, split_words
 
 LONGEST = 6  # words
 PROPOSED = 12
-DEVIATIONS = 3
+DEVIATIONS = 3.5  # standard ones, by which a phrase stands out in the sample
 PER_WORD = 1.01  # of phrases that do about as well, the longest says most
 
 

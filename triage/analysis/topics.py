@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from triage.analysis.sample import Ints, Mask
 from triage.analysis.vectors import Dense, Vectors, unit
+from triage.analysis.ward import ward_groups
 from triage.analysis.words import FILLERS, mixed, split_words
 
 COUNTS = (2, 3, 5, 8, 12, 20, 32, 50, 80)  # of topics; the last few that the texts can fill are used
@@ -16,7 +17,6 @@ SIZES = 6
 SMALLEST_MEAN = 20  # texts in a topic
 NEIGHBOURS, MOVES = 15, 2
 COMMON = 200  # texts with a word, beyond which it is no sign that two are neighbours
-IN_TREE = 2_000  # texts in Ward's tree, whose cost grows with their square
 STEPS = 15
 SAME = 0.9  # the overlap at which two topics are one
 NAME_WORDS = 3
@@ -53,12 +53,9 @@ def find_topics(vectors: Vectors, texts: Sequence[str]) -> Topics:
         vectors, vocabulary = vectors.take(usable), _Vocabulary([texts[place] for place in usable.tolist()])
         own = unit(vectors.meanings - middle)
         drawn_in = _smoothed(Vectors(vectors.words, own, vectors.meaning_share))
-        points = unit(drawn_in + own)
-        seeds = np.random.default_rng(0).permutation(len(points))[:IN_TREE]
-        tree = _ward_tree(drawn_in[seeds])
-    for size, count in enumerate(counts):
-        branches = scipy.cluster.hierarchy.fcluster(tree, count, "maxclust") - 1
-        groups, settled = _settled(points, _centres(points[seeds], branches))
+        cuts, points = ward_groups(drawn_in, counts), unit(drawn_in + own)
+    for size in range(len(counts)):
+        groups, settled = _settled(points, cuts[size])
         for group in np.unique(groups):
             members = groups == group
             is_new = all(overlap(coarser[usable], members) < SAME for coarser in codes[:size])
@@ -98,21 +95,11 @@ def _neighbours(vectors: Vectors) -> Ints:
     return np.concatenate([np.argpartition(block, -NEIGHBOURS, axis=1)[:, -NEIGHBOURS:] for block in alike])
 
 
-def _ward_tree(points: Dense) -> Dense:
-    cosines = np.concatenate([row[place + 1 :] for place, row in enumerate(points @ points.T)])
-    return np.asarray(scipy.cluster.hierarchy.ward(np.sqrt((1 - cosines).clip(0))))
-
-
-def _centres(points: Dense, groups: Ints) -> Dense:
-    cells = np.ones(len(points), np.float32), groups, np.arange(len(points) + 1)
-    return unit(scipy.sparse.csc_array(cells, shape=(groups.max() + 1, len(points))) @ points)
-
-
-def _settled(points: Dense, centres: Dense) -> tuple[Ints, Dense]:
-    """Spherical k-means, from some first centres: each point's group, and each group's centre."""
-    groups = np.argmax(points @ centres.T, axis=1)
+def _settled(points: Dense, groups: Ints) -> tuple[Ints, Dense]:
+    """Spherical k-means, from some first groups: each point's group, and each group's centre."""
     for _ in range(STEPS):
-        centres = _centres(points, groups)
+        cells = np.ones(len(points), np.float32), groups, np.arange(len(points) + 1)
+        centres = unit(scipy.sparse.csc_array(cells, shape=(groups.max() + 1, len(points))) @ points)
         before, groups = groups, np.argmax(points @ centres.T, axis=1)
         if np.array_equal(before, groups):
             break

@@ -31,7 +31,8 @@ from triage.transcript import read_steps
 LONGEST = 1_200  # characters: a longer text gives its start and its end
 LONGEST_OUTPUT = 20_000  # where there are few
 FEW_CHARACTERS = 8_000_000  # in all the texts, up to which they are read more closely
-FITTED = 4_000  # texts that topics are found from; the others go to the nearest
+# Topics cost the square of the texts that they are found from. Of more than that, a sample is used.
+FITTED_WHOLE, FITTED = 5_000, 3_000
 READ_AT_ONCE = 100_000
 _IS_CHAT = "starts_with(input, '[{')"
 
@@ -111,7 +112,8 @@ class CaseTexts:
         """The places of the texts that topics are found from, how words become meanings, and the topics' fields."""
 
         def make() -> list[Array]:
-            places = np.sort(np.random.default_rng(0).permutation(len(self.rows))[:FITTED])
+            size = len(self.rows) if len(self.rows) <= FITTED_WHOLE else FITTED
+            places = np.sort(np.random.default_rng(0).permutation(len(self.rows))[:size])
             texts = self.read(places)
             counts = word_counts(texts)
             columns, rarity = shared_words(counts)
