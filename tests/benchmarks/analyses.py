@@ -38,7 +38,7 @@ def duplicates(folder):
 
 
 def metrics(source, scratch, *names):
-    """CPU times. Each is that of the import, and of a ranking by a workspace that has read nothing yet."""
+    """CPU times of a ranking by a workspace that has read nothing yet: with the import, and as `NAME again`."""
     from triage import Workspace
 
     with (source / "results.csv").open() as whole:  # a few rows first, to load the libraries
@@ -52,7 +52,8 @@ def metrics(source, scratch, *names):
     for name in names:
         start = process_time()
         runs = Workspace(f"{scratch}/all").rank(metric=name).runs
-        seconds[name] = importing + process_time() - start
+        seconds[f"{name} again"] = process_time() - start
+        seconds[name] = importing + seconds[f"{name} again"]
         answer[name] = {run.run: [run.score, run.high - run.low] for run in runs}
     return {"seconds": seconds, "answer": answer}
 

@@ -173,6 +173,8 @@ def metrics(library, names, bench, source, size):
         agree = all(isclose(own[0], other[0]) for own, other in pairs) and isclose(*widths, rel_tol=0.2)
         work = f"CSV of {size:,} cases by 10 runs to `{name}` with intervals, CPU time in process"
         yield Line(work, library, ours, theirs, same("scores and intervals", agree), faster=2, step=name)
+        again = replace(ours, seconds={name: ours.seconds[f"{name} again"]})
+        yield Line("The same, once imported", "the same script", again, theirs, "", faster=2, step=name)
 
 
 def warmed(bench, *sides):

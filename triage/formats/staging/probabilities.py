@@ -17,6 +17,7 @@ from triage.formats.staging.unnamed_results import no_results
 from triage.formats.staging.wide import RunColumns
 from triage.store.engine import literal, stripped
 from triage.store.schema import PROBABILITY
+from triage.store.scorers.sql import let
 from triage.text import one_line
 
 AGREEMENT = 0.9  # of outputs with the likeliest class; a tuned threshold or an SVM's calibration keeps it below 1
@@ -227,14 +228,21 @@ def _texts(labels: list[str]) -> str:
     return f"[{', '.join(map(literal, labels))}]"
 
 
-def _likeliest(by_label: ClassColumns) -> str:
-    """The first class with the highest probability, as `argmax` picks it. NULL if a blank cell may hide a higher."""
-    numbers = f"[{', '.join(map(_number, by_label.values()))}]"
-    highest = f"list_max({numbers})"
+def _of_highest(by_label: ClassColumns, use: str) -> str:
+    """`use`, given `numbers` and their `{highest}`, which is NULL if a blank cell may hide a higher.
+
+    Each column is named once, as planning takes seconds at a thousand classes.
+    """
+    highest = "list_max(numbers)"
     if all(column.header and not column.within for column in by_label.values()):  # an object may list the top few
-        is_whole = f"list_count({numbers}) = {len(by_label)}"
-        highest = f"CASE WHEN {is_whole} OR {highest} > 1 - list_sum({numbers}) THEN {highest} END"
-    return f"{_texts(list(by_label))}[list_position({numbers}, coalesce({highest}, -1))]"
+        is_whole = f"list_count(numbers) = {len(by_label)}"
+        highest = f"CASE WHEN {is_whole} OR {highest} > 1 - list_sum(numbers) THEN {highest} END"
+    return let(use.replace("{highest}", highest), numbers=f"[{', '.join(map(_number, by_label.values()))}]")
+
+
+def _likeliest(by_label: ClassColumns) -> str:
+    """The first class with the highest probability, as `argmax` picks it."""
+    return f"{_texts(list(by_label))}[{_of_highest(by_label, 'list_position(numbers, coalesce({highest}, -1))')}]"
 
 
 def _store(classifier: _Classifier, by_label: ClassColumns) -> None:
@@ -248,8 +256,9 @@ def _store(classifier: _Classifier, by_label: ClassColumns) -> None:
         if "score" in classifier.roles:
             return
         classifier.roles["output"] = SourceColumn("", _likeliest(every))
+        classifier.extras.setdefault("confidence", SourceColumn("", f"({_of_highest(every, '{highest}')}::VARCHAR)"))
     places = {label_key(label): place for place, label in enumerate(every, 1)}
-    outputs = [label for label in classifier.outputs or every if label_key(label) in places]
+    outputs = [label for label in classifier.outputs if label_key(label) in places]
     if outputs and "confidence" not in classifier.extras:
         place = f"list_position({_texts(outputs)}, trim({classifier.roles['output'].sql}))"
         place = f"{[places[label_key(label)] for label in outputs]}[{place}]"
