@@ -227,3 +227,8 @@ def test_bad_requests_write_nothing(ws):
         with pytest.raises(TriageError, match=message):
             ws.export(to, **options)
     assert set(Path().iterdir()) == before
+
+
+def test_a_further_score_is_one_column(ws, table):
+    ws.import_(table("r.csv", "id,run,score,exact_match", [["q", "a", 1, 1], ["q", "b", 1, 0]]))
+    assert [name for name in ws.sql("FROM results").columns if "exact_match" in name] == ["exact_match"]

@@ -144,7 +144,8 @@ def _details(snapshot: Snapshot) -> list[str]:
         for name in names
         if name.startswith(DETAIL)
     )
-    return list(dict.fromkeys([*columns, *sorted(snapshot.corpus.per_result)]))
+    former_fields = snapshot.corpus.per_result.intersection(snapshot.cases.fields)
+    return list(dict.fromkeys([*columns, *sorted(former_fields)]))
 
 
 def _named(snapshot: Snapshot, rows: Array) -> Query:

@@ -73,7 +73,7 @@ def _check_sealed(intake: Intake) -> None:
     sealed = intake.before.boundary.sealed[shared.rows]
     if (opened := intake.before.marked(intake.with_sealed_text)[shared.rows] & ~sealed).any():
         raise TriageError(
-            f"The file gives {_named_cases(intake, opened)} the input of a sealed case, which anyone could then read. "
+            f"The file gives {_named_cases(intake, opened)} the input of a sealed case, which anyone can read there. "
             f"{hints.MATCH_BY_CONTENT_OR_OMIT}"
         )
     if intake.staged.results and not request.update and (other := shared.never_seen_input & sealed).any():
