@@ -2,6 +2,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+from msgspec.structs import astuple
 from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
@@ -10,7 +11,7 @@ from statsmodels.stats.power import TTestPower
 from tests.analysis.reference import awkward_sample, sample_of, t_test
 from triage.analysis.comparison import compare_pair, detectable_gap, outcomes
 from triage.analysis.pairs import pair_gaps
-from triage.analysis.ranking import holm, standings
+from triage.analysis.ranking import holm, rank_ranges, standings
 from triage.analysis.sample import Sample
 
 NAN = np.nan
@@ -111,6 +112,19 @@ def test_ranks_are_ranges_and_a_run_without_scores_gets_none():
     assert standings(sample_of(*runs, lower_is_better=True)).ranks == [(3, 3), (1, 2), (1, 2), None]
     assert standings(sample_of(*runs), np.array([False, True, True, True])).ranks == [None, (1, 2), (1, 2), None]
     assert standings(Sample(np.empty((0, 3)), np.ones(3))).ranks == []
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_leaving_runs_unranked_changes_no_estimate_or_gap(seed):
+    random = np.random.default_rng(seed)
+    scores = (random.random((5, 400)) < random.uniform(0.3, 0.8, (5, 1))).astype(float)
+    scores[random.random(scores.shape) < random.uniform(0, 0.7, (5, 1))] = np.nan
+    sample, ranked = Sample(scores, random.choice([0, 1, 3.0], 400), np.arange(400) // 3), random.random(5) < seed / 6
+    some, every = standings(sample, ranked), standings(sample)
+    assert some.ranks == rank_ranges(every.gaps, ranked, lower_is_better=False)
+    assert np.array_equal(some.gaps.p, every.gaps.p, equal_nan=True)
+    for ours, theirs in zip(some.estimates, every.estimates, strict=True):
+        assert astuple(ours) == pytest.approx(astuple(theirs))
 
 
 @pytest.mark.parametrize("cases", [3, 6, 7, 12, 40, 300])

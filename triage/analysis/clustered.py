@@ -32,6 +32,11 @@ class Moments(NamedTuple):
             return cls(*np.empty((len(cls._fields), 0)))
         return cls(*(np.concatenate(column, axis=None) for column in zip(*parts, strict=True)))
 
+    @classmethod
+    def of_nothing(cls, count: int) -> "Moments":
+        """Estimates from no cases."""
+        return cls(*np.full((len(cls._fields), count), np.nan))._replace(cases=np.zeros(count), groups=np.zeros(count))
+
     def at(self, first: Ints, second: Ints) -> "Moments":
         return Moments(*(column[first, second] for column in self))
 
@@ -90,6 +95,8 @@ class Bins:
     def sum(self, matrix: NDArray[Any]) -> Floats:
         if self.codes is None:
             return matrix
+        if self.count == 1 and matrix.dtype == bool:  # many times quicker than a sum
+            return np.array([np.count_nonzero(row) for row in matrix], float)[:, None]
         if self.count == 1:
             return np.asarray(matrix.sum(axis=1, keepdims=True), dtype=float)
         if self._starts is not None:

@@ -90,17 +90,24 @@ class Sample:
     @lazy
     def means(self) -> Floats:
         """Each run's weighted mean, whatever the statistic; NaN where it has no score."""
-        sums = np.zeros((2, self.runs))
+        sums = np.zeros(self.runs)
         for some in blocks(len(self.weights), self.runs):
-            scores, weights = self.scores[:, some], self.weights[some]
-            sums += zeroed(scores) @ weights, self.scored[:, some] @ weights
-        return ratio(sums[0], sums[1])
+            sums += zeroed(self.scores[:, some]) @ self.weights[some]
+        return ratio(sums, self.scored_weights)
+
+    @lazy
+    def scored_weights(self) -> Floats:
+        """For each run, the weight of the cases that it has scored."""
+        totals = np.zeros(self.runs)
+        for some in blocks(len(self.weights), self.runs):
+            totals += self.scored[:, some] @ self.weights[some]
+        return totals
 
     @lazy
     def heaviest_shares(self) -> Floats:
         """For each run, the most that one group can be of the weight that it has scored."""
         by_group = self.weights if self.groups is None else np.bincount(self.groups, self.weights)
-        return ratio(by_group.max(initial=0), np.array([self.weights @ scored for scored in self.scored]))
+        return ratio(by_group.max(initial=0), self.scored_weights)
 
     @property
     def is_rate(self) -> bool:
@@ -147,7 +154,10 @@ def ratio(numerator: NDArray[Any] | float, denominator: NDArray[Any] | float, ot
 
 def zeroed(values: Floats) -> Floats:
     """With 0 for NaN. Where those are scattered, `np.where` takes several times as long."""
-    return np.asarray(np.fmax(values, 0) + np.fmin(values, 0)) if np.isnan(values).any() else values
+    if (present := values == values).all():
+        return values
+    bits = np.asarray(values, float).view(np.int64)  # as integers, even NaN times 0 is 0
+    return np.asarray(bits * present).view(float)
 
 
 def known(value: float | np.floating[Any]) -> float | None:
