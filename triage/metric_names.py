@@ -53,6 +53,9 @@ _NEUTRAL = set(
     judge grader human llm model ai gpt claude auto expert user rubric eval evaluation test val dev task answer
     response output result metric value main primary my out of""".split()  # noqa: SIM905
 )
+_RIGHT_ANSWER = set(
+    "accuracy acc correct correctness right match em pass passed resolved solved reward".split()  # noqa: SIM905
+)
 _NEGATIONS = {"no", "non", "not", "without", "free"}
 
 
@@ -81,6 +84,12 @@ def convention(name: str) -> Convention | None:
     if found.kind == "score" and _NEGATIONS.intersection(others):
         return Convention("score", "higher" if found.better == "lower" else "lower")
     return found
+
+
+def means_right_answer(name: str) -> bool:
+    """Whether a pass under this name is a right answer, as under `passed` or `score` and not under `valid_json`."""
+    words, found = name_words(name), convention(name)
+    return not _RIGHT_ANSWER.isdisjoint(words) or set(words) <= _NEUTRAL or bool(found and found.vague)
 
 
 def conventional_metric(name: str, header: str = "", kind: Literal["score", "measure"] | None = None) -> Metric:

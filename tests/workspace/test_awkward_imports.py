@@ -112,7 +112,9 @@ def test_a_pass_rate_of_another_name_counts_as_the_main_metric(ws, table):
     assert board(ws) == {"a": (1, 2), "b": (2, 2), "c": (2, 2), "d": (1, 2)}
 
 
-@pytest.mark.parametrize(("metric", "value"), [("f1", 0.5), ("toxicity", 1), ("safe", 1), ("passed", 1)])
+@pytest.mark.parametrize(
+    ("metric", "value"), [("f1", 0.5), ("toxicity", 1), ("safe", 1), ("valid_json", 1), ("passed", 1)]
+)
 def test_another_kind_of_score_is_said_to_be_unranked(ws, table, metric, value):
     ws.import_(table("a.csv", "id,accuracy,passed", [["q1", 1, 0], ["q2", 0, 0]]), mapping={"score": "accuracy"})
     report = ws.import_(table("b.csv", f"id,{metric}", [["q1", value], ["q2", 0]]))

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from triage.errors import TriageError
+from triage.metric_names import means_right_answer
 from triage.model import Metric
 from triage.revisions.corpus import judges_conduct
 from triage.revisions.snapshot import Snapshot
@@ -247,7 +248,7 @@ def stands_for_main(snapshot: Snapshot, results: Path, metrics: Sequence[Metric]
     own = metrics[0]
     if {own.kind, main.kind} != {"score"} or own.lower_is_better != main.lower_is_better:
         return False
-    if judges_conduct(own.name) or judges_conduct(main.name):
+    if any(judges_conduct(name) or not means_right_answer(name) for name in (own.name, main.name)):
         return False
     scores = corpus.results.scores
     if own.name in corpus.metrics and (np.abs(scores(own.name) - scores(main.name)) > 0).any():
