@@ -101,3 +101,10 @@ def test_objects_with_the_expected_keys_are_answers(tmp_path, name):
     wanted, given = ([json.dumps({"name": "Ada", "age": age}) for age in ages] for ages in ([1, 2], [1, 3]))
     ws = imported(tmp_path, {"text": ["one", "two"], "expected_json": wanted, name: given})
     assert (figure(ws), figure(ws, "set_f1")) == (0.5, 0.75)
+
+
+def test_a_new_combination_of_labels_is_no_new_class(tmp_path):
+    labels = [("art", "tax"), ("art",)] * 10
+    ws = imported(tmp_path, {"id": range(20), "y_true": labels, "y_pred": [("art", "tax")] * 20})
+    ws.correct("1", "['tax', 'art']", "checked")
+    assert figure(ws) == 11 / 20

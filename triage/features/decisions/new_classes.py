@@ -51,7 +51,7 @@ def _closed_set(snapshot: Snapshot) -> list[str]:
     labels: list[str] = list(references.labels)
     cases = np.bincount(references.codes[references.codes >= 0])
     are_repeated = cases.sum() >= _CASES_PER_CLASS * len(labels) and (cases == 1).sum() <= _MOST_UNIQUE * cases.sum()
-    are_names = all(len(label) <= _LONGEST_CLASS and not label.startswith(("[", "{")) for label in labels)
+    are_names = all(len(label) <= _LONGEST_CLASS and not label.startswith(("[", "{", "('")) for label in labels)
     if len(labels) < 2 or not are_repeated or not are_names or _name_choices(snapshot, labels):
         return []
     if content.shape_of("reference")[1] and not _outputs_keep_to(snapshot, labels):

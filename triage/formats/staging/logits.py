@@ -53,7 +53,8 @@ def _candidates(layout: Layout, spoken_for: set[str]) -> Iterator[tuple[list[Sou
     """Lists of fractions, numbered columns of them, and lone ones; each with the SQL for a list of its numbers."""
     output = layout.roles.get("output")
     free = [column for name, column in layout.extras.items() if column.sample and name not in spoken_for]
-    for column in [output, *free] if output and output.sample and "score" not in layout.roles else free:
+    is_open = output and output.sample and output.name not in spoken_for and "score" not in layout.roles
+    for column in [output, *free] if output and is_open else free:
         if all(map(_FRACTIONS.match, column.sample)):
             yield [column], f"try_cast({list_items(column)} AS DOUBLE[])"
     families: dict[str, list[SourceColumn]] = defaultdict(list)
@@ -88,11 +89,11 @@ def _classes_in(layout: Layout, reference: SourceColumn, columns: list[SourceCol
     named, wanted = np.array(keys)[np.array(places) - 1], np.array([label_key(label) for label in labels])
     hits = np.mean(named == wanted)
     if output:
-        return size * bool(hits >= AGREEMENT and len(set(named)) > 1)
+        return len(keys) if hits >= AGREEMENT and len(set(named)) > 1 else 0
     is_list = "[" in columns[0].sample[0]
     if is_list and len(classes) == size and "score" not in layout.roles:
-        return int(size)
+        return len(keys)
     if len(columns) == 1 and not is_list and keys[1] not in POSITIVE:
         return 0
     chance = np.mean(named[:, None] == wanted)
-    return size * bool(hits > chance + _TELLING * np.sqrt(chance * (1 - chance) / len(named)))
+    return len(keys) if hits > chance + _TELLING * np.sqrt(chance * (1 - chance) / len(named)) else 0
