@@ -12,7 +12,7 @@ from triage.store.database import Array
 
 MANY_CASES = 20_000  # beyond this, all the inputs are read only if a topic stands out in a sample
 SAMPLED = 3_000  # failures, and as many others
-SAMPLE_ODDS, SAMPLE_P = 2.0, 0.001  # far milder than the test that a pattern must pass
+SAMPLE_ODDS, SAMPLE_P = 2.0, 0.0002  # milder than the test that a pattern must pass
 
 
 def failing_topics(run: RunFailures, among: Array) -> list[tuple[str, Candidate]]:
