@@ -55,7 +55,9 @@ def set_metric(
         _refuse_statistic(before, name)
         name = before.corpus.metric(name).name
         if main and name not in before.corpus.metrics:
-            raise TriageError(f"No import has {name}, so it cannot be the main metric. {hints.add_default_lens(name)}")
+            raise TriageError(
+                f"{name} is not a column of any import, so it cannot be the main metric. {hints.add_default_lens(name)}"
+            )
         event = events.MetricChanged(name, direction, ends, pass_mark, main, tuple(cleared))
         after = repo.preview(event, archived=True)
         _refuse_misfits(after, event)

@@ -43,7 +43,6 @@ OTHER_SCORER = "To score them another way, use --scorer."
 CHECK_COLUMNS_OR_SCORER = "Check which columns are the output and the reference, or name another scorer with --scorer."
 DIRECTION_SAYS = "Say which with --direction higher or --direction lower."
 FIX_RANGE = "Give the right --range, or name a number that stands for no score with --unscored."
-GRADE_HERE = "New outputs wait for your grades, in the queue ungraded."
 GRADE_OR_MAP = (
     "These outputs have no scores and no references, so they wait for your grades, in the queue ungraded "
     "(`triage open`). If a column does hold either, name it with --map score=COLUMN or --map reference=COLUMN."

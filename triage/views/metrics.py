@@ -18,8 +18,8 @@ def command_to_set(metric: str, option: str) -> str:
 
 def no_direction(metric: str) -> str:
     return (
-        f"Nothing says whether a higher or a lower {metric} is better, so nothing leads or fails. "
-        f"Settle it with {command_to_set(metric, '--direction higher')}, or lower."
+        f"Nothing says whether a higher or a lower {metric} is better, so no run can lead and no case can fail. "
+        f"Say which with {command_to_set(metric, '--direction higher')}, or lower."
     )
 
 

@@ -136,7 +136,11 @@ def _ask_about_keys(table: Table, free: dict[str, SourceColumn]) -> None:
             Choice(f"the {level} keys name the runs", ("--map", f"run={run}"), ("--map", f"case_id={case}"))
             for level, run, case in (("outer", OUTER, INNER), ("inner", INNER, OUTER))
         ]
-        raise ReadingInDoubtError(table.name, "Either level of its keys could be the runs, or the cases.", choices)
+        raise ReadingInDoubtError(
+            table.name,
+            "It is nested two levels deep, and either the outer or the inner keys could name the runs.",
+            choices,
+        )
 
 
 def _take_index(layout: Layout, free: dict[str, SourceColumn]) -> None:

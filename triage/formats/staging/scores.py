@@ -27,7 +27,7 @@ def settle_main_score(
     if not metrics or (metrics[0].kind != "score" and any(_has_outputs(extra) for extra in extras.by_name.values())):
         if answers.unscored or answers.scale or (answers.are_about_score and not answers.scorer):
             raise TriageError(
-                "These files have no column of scores to apply that to. Name one with --map score=COLUMN."
+                "These files have no column of scores for that option to apply to. Name one with --map score=COLUMN."
             )
         return
     extra = extras.by_name[metrics[0].name]

@@ -62,7 +62,7 @@ def _measure(chance: Callable[[Array, Array, int], Array], results: CaseScores, 
     k, most = int(target.number), most_attempts(results.snapshot.corpus.results)
     if k > most:
         raise UnusableLensError(
-            f"That takes {k} attempts at a case, and the runs have {count(most, 'attempt')} at most."
+            f"This metric needs {k} attempts at each case, and the runs have {count(most, 'attempt')} at most."
         )
     results.require_known_pass_mark()
     attempts, passes, with_error = _passes(results)
