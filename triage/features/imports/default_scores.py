@@ -196,15 +196,21 @@ def _add_scores(database: Database, staged: "Staged", cases: str, scorer: Scorer
     scorable = _SCORABLE if "error" in columns else "output IS NOT NULL"
     joined = f"{parquet(staged.results)} results JOIN {cases} USING (row)"
     names = [ident(METRIC + metric.name) for metric in metrics]
+    sqls, kept = sql_for(database, scorers, joined), "results.*"
+    if scorer.parsed:
+        given, wanted = scorer.parsed
+        sqls = [sql.replace(given, "parsed_output").replace(wanted, "parsed_reference") for sql in sqls]
+        kept = "results.* EXCLUDE (parsed_output)"
+        joined = f"""(SELECT *, {given} AS parsed_output FROM {parquet(staged.results)}) results
+            JOIN (SELECT *, {wanted} AS parsed_reference FROM {cases}) USING (row)"""
     scores = {
-        name: f"CASE WHEN {scorable} THEN {sql} END::DOUBLE AS {name}"
-        for name, sql in zip(names, sql_for(database, scorers, joined), strict=True)
+        name: f"CASE WHEN {scorable} THEN {sql} END::DOUBLE AS {name}" for name, sql in zip(names, sqls, strict=True)
     }
     derived = ""
     if scorer.is_full_marks and len(scorers) > 1:
         del scores[names[0]]
         derived = f", floor({names[1]}) AS {names[0]}"
-    query = f"""SELECT *{derived} FROM (SELECT results.*, {", ".join(scores.values())} FROM {joined})
+    query = f"""SELECT *{derived} FROM (SELECT {kept}, {", ".join(scores.values())} FROM {joined})
                 ORDER BY row, run{", repeat" if "repeat" in columns else ""}"""
     with database.cursor() as cursor, running(cursor, scorers):
         write_parquet(cursor, query, target, 4 * staged.results.stat().st_size / max(staged.result_count, 1))

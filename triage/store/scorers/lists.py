@@ -70,8 +70,8 @@ def _unique(items: str) -> str:
     return f"list_filter({items}, lambda item, place: list_position({items}, item) = place)"
 
 
-def _on_plain_lists(use: str, spelled: str = "{}") -> str:
-    """`use`, in which `ranked` is the output's items and `relevant` the reference's. NULL unless both are plain.
+def _plain_lists(spelled: str = "{}") -> tuple[str, str]:
+    """The items of the output, and the distinct ones of the reference. NULL for a list that is not plain.
 
     Nearly all lists are of words or whole numbers with nothing to clean, and are read several times as fast.
     """
@@ -82,10 +82,17 @@ def _on_plain_lists(use: str, spelled: str = "{}") -> str:
 
     is_one_list = "len(reference) = 1 AND prefix(reference[1], '[')"
     wanted = let(items("listed"), listed=f"if({is_one_list}, reference[1], to_json(reference)::VARCHAR)")
+    return items("output"), let(_unique("listed"), listed=wanted)
+
+
+_PLAIN_IDS, _PLAIN_LABELS = _plain_lists(), _plain_lists("lower({})")
+
+
+def _on_plain_lists(use: str, lists: tuple[str, str] = _PLAIN_IDS) -> str:
+    """`use`, in which `ranked` is the output's items and `relevant` the reference's. NULL unless both are plain."""
+    ranked, relevant = lists
     return let(
-        f"CASE WHEN ranked IS NOT NULL AND relevant IS NOT NULL THEN {use} END",
-        ranked=items("output"),
-        relevant=let(_unique("listed"), listed=wanted),
+        f"CASE WHEN ranked IS NOT NULL AND relevant IS NOT NULL THEN {use} END", ranked=ranked, relevant=relevant
     )
 
 
@@ -148,7 +155,7 @@ def _f1(given: str, wanted: str) -> str:
 def _plain_f1() -> str:
     may_be_flags = f"len(ranked) > 1 AND list_contains({_FLAGS}, ranked[1]) AND list_contains({_FLAGS}, ranked[2])"
     f1 = let(_f1("given", "relevant"), given=_unique("ranked"))
-    return _on_plain_lists(f"CASE WHEN NOT ({may_be_flags}) THEN {f1} END", "lower({})")
+    return _on_plain_lists(f"CASE WHEN NOT ({may_be_flags}) THEN {f1} END", _PLAIN_LABELS)
 
 
 def _set_scorers(name: str, summary: str, sides: str, quick: str = "NULL") -> tuple[Scorer, Scorer]:
@@ -163,6 +170,7 @@ def _set_scorers(name: str, summary: str, sides: str, quick: str = "NULL") -> tu
         EXACT_MATCH,
         companions=(f"{name}_f1",),
         is_full_marks=True,
+        parsed=None if quick == "NULL" else _PLAIN_LABELS,
         sides=sides,
         pieces=differences,
         joins_references=True,
@@ -232,7 +240,7 @@ def _recall(depth: int) -> Scorer:
     found = f"list_count({_places(depth)}) / nullif(len(list_filter(gains, lambda gain: gain > 0)), 0)"
     summary = f"the share of the relevant items that are among the first {depth}"
     scorer = _ranking_scorer(f"recall@{depth}", summary, lambda _: _ranking(found), "ndcg")
-    return replace(scorer, setting="", with_setting=None, companions=())
+    return replace(scorer, setting="", with_setting=None, companions=(), parsed=None)
 
 
 def _hits(ranked: list[str], relevant: list[str]) -> list[Piece]:
@@ -248,6 +256,7 @@ def _ranking_scorer(name: str, summary: str, sql: Callable[[int | None], str], c
         sql(None),
         Metric(name, low=0.0, high=1.0, pass_mark=1.0),
         companions=(companion,),
+        parsed=_PLAIN_IDS,
         setting="DEPTH",
         with_setting=lambda setting: sql(_depth(setting)),
         sides=_ranking("[ranked, list_filter(relevant, lambda item, nth: gains[nth] > 0)]"),

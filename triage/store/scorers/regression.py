@@ -9,6 +9,8 @@ from triage.store.scorers.scorer import Scorer
 from triage.store.scorers.single_answers import number_answer
 from triage.store.scorers.sql import let
 
+_PLAIN = "TRY_CAST(output AS DOUBLE)", "TRY_CAST(reference[1] AS DOUBLE)"
+
 
 def _numbers(text: str) -> str:
     """One number, or one for each target where the text is a list."""
@@ -32,7 +34,7 @@ def _error(size: str) -> str:
     complete = "len(given) = len(wanted) AND list_count(given) = len(given) AND list_count(wanted) = len(wanted)"
     mean = let(f"CASE WHEN {complete} THEN list_avg({errors}) END", wanted=_numbers("accepted"))
     nearest = let(f"list_min(list_transform(reference, lambda accepted: {mean}))", given=_numbers("output"))
-    plain = of("TRY_CAST(output AS DOUBLE)", "TRY_CAST(reference[1] AS DOUBLE)")
+    plain = of(*_PLAIN)
     error = f"coalesce(CASE WHEN len(reference) = 1 THEN {plain} END, {nearest})"
     return let("CASE WHEN isfinite(error_size) THEN error_size END", error_size=error)
 
@@ -52,6 +54,7 @@ def _scorer(name: str, summary: str, size: str, *companions: str) -> Scorer:
         Metric(name, lower_is_better=True, low=0.0, pass_mark=0.0),
         number_answer,
         companions=companions,
+        parsed=_PLAIN,
         sides=f"[{_numbers('output')}, {_numbers('reference[1]')}]::VARCHAR[][]",
         pieces=_signed_error,
     )
@@ -63,6 +66,7 @@ def _for_decimal_commas(scorer: Scorer) -> Scorer:
         name=f"{scorer.name}:comma",
         summary=f"as {scorer.name}, for numbers with a decimal comma",
         sql=_with_decimal_commas(scorer.sql),
+        parsed=None,
         companions=tuple(f"{name}:comma" for name in scorer.companions),
         sides=_with_decimal_commas(scorer.sides),
     )

@@ -27,6 +27,8 @@ class Scorer(Struct, frozen=True):
     on_bare: str = ""  # a short `sql` for results that meet `matching.IS_BARE`, where the whole is slow to plan
     companions: tuple[str, ...] = ()  # scorers whose metrics are stored beside its own
     is_full_marks: bool = False  # it passes where its companion gives 1, so an import works out only that
+    # The parts of `sql` that read only the output, and only the reference. An import works out each once.
+    parsed: tuple[str, str] | None = None
     setting: str = ""  # what may follow a colon in its name
     with_setting: Callable[[str], str] | None = None  # gives `sql`
     # For the case view: SQL for two lists, the output's and the reference's, and how to lay them side by side.
