@@ -36,15 +36,39 @@ def contents(folder, database, files):
     return table.size, rows, database.records(f"FROM {table.sql} ORDER BY row")
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_one_import_at_a_time_gives_the_same_cases_as_all_at_once(tmp_path, seed):
+@pytest.mark.parametrize("seed", range(8))
+def test_one_import_at_a_time_gives_the_same_cases_as_all_at_once(tmp_path, monkeypatch, seed):
     rng, folder, database, files = random.Random(seed), Folder(tmp_path / "old"), Database(tmp_path / "spill"), []
     for number in range(7):
-        files.append(random_file(folder, rng, only_known=number < seed))
+        files.append(random_file(folder, rng, only_known=number < seed % 4 or rng.random() < seed / 10))
         if number > 3 and rng.random() < 0.3:
             files.append(rng.choice(files))
         copy = shutil.copytree(folder.data, tmp_path / f"copy{number}" / "data").parent
-        assert contents(folder, database, files) == contents(Folder(copy), database, files)
+        grown = contents(folder, database, files)
+        assert grown == contents(Folder(copy), database, files)
+        with monkeypatch.context() as patch:
+            patch.setattr(CaseTable, "_adds_to", lambda *_: True)  # so that every file is merged
+            Folder(copy).clear_cache()
+            assert grown == contents(Folder(copy), database, files)
+
+
+def test_a_new_run_after_an_update_merges_no_cases_and_can_widen_the_range(tmp_path):
+    def table(name, *lines):
+        (path := tmp_path / f"{name}.csv").write_text("\n".join(lines))
+        return path
+
+    def run(name, *rows):
+        Workspace(path).import_(table(name, "case_id,run,score", *(f"{case},{name},{score}" for case, score in rows)))
+        return Workspace(path).rank().rate, len(list(path.glob("cache/cases-*")))
+
+    path = tmp_path / ".triage"
+    run("first", ("a", 1), ("b", 0))
+    Workspace(path).import_(cases=table("cases", "case_id,input", "a,one", "b,two"), update=True, yes=True)
+    _, merged = run("second", ("b", 1), ("a", 0))
+    assert run("third", ("a", 1)) == (True, merged)
+    assert Workspace(path).metrics()[0].high == 1
+    assert run("fourth", ("b", 1.25)) == (False, merged)
+    assert Workspace(path).metrics()[0].high is None
 
 
 def test_corrections_give_the_same_scores_from_the_cache(tmp_path, monkeypatch):

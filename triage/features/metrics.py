@@ -13,9 +13,9 @@ from triage.log.settings import disputed_settings
 from triage.records.decisions import Receipt
 from triage.records.metrics import MetricDefinition
 from triage.repository import Repository
-from triage.revisions.definitions import span
 from triage.revisions.snapshot import Snapshot
 from triage.scoring.statistics import of_values, parse_target
+from triage.store.results import span
 from triage.views import hints, receipt_text
 
 

@@ -43,7 +43,7 @@ def act_table(cases: CaseTable, acts: Sequence[Act], start: int = 0) -> ActTable
         records, views = _table(cases, acts[: acts.stored], 0, [])
         return [records, np.array([" ".join(view) for view in views], bytes)]
 
-    stored, views = cases.folder.cached_arrays("acts", (cases.files, acts.name), make)
+    stored, views = cases.folder.cached_arrays("acts", (cases.needed, acts.name), make)
     later = _table(cases, acts[acts.stored :], acts.stored, [tuple(view.decode().split()) for view in views])
     return ActTable(joined(stored[start:], later.records), later.views)
 

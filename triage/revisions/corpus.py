@@ -202,7 +202,7 @@ class Corpus:
             codes = (np.cumsum(firsts == rows, dtype=np.int32) - 1)[firsts]
             return [merged(codes, *cases.kin()) if "parents" in cases.columns else codes]
 
-        return self.results.folder.cached_arrays("groups", cases.files, find)[0]
+        return self.results.folder.cached_arrays("groups", cases.needed, find)[0]
 
     @remembered(1)
     def by_group(self, links: tuple[tuple[str, str], ...]) -> tuple[Array, Array]:

@@ -10,9 +10,8 @@ from triage.answers import Answers
 from triage.log.state import Setting
 from triage.memo import remembered
 from triage.model import Metric
-from triage.store.database import Array
 from triage.store.engine import ident
-from triage.store.results import ResultTable
+from triage.store.results import ResultTable, span
 from triage.store.schema import METRIC
 
 if TYPE_CHECKING:
@@ -65,17 +64,6 @@ def is_format_one(snapshot: "Snapshot", name: str) -> bool:
     return came_then and corpus.metric(name).high is None
 
 
-def span(scores: Array) -> tuple[float, float]:
-    """The lowest and highest of some scores; NaN where there are none."""
-    low, high = (float(end.reduce(scores, axis=None, initial=np.nan)) for end in (np.fmin, np.fmax))
-    return low, high
-
-
-@remembered(32)
-def imported_span(results: ResultTable, name: str) -> tuple[float, float]:
-    return span(results.scores(name))
-
-
 @remembered(32)
 def has_whole_numbers(results: ResultTable, name: str) -> bool:
     """Whether every attempt's score is a whole number, which the means of repeats need not be."""
@@ -87,7 +75,7 @@ def has_whole_numbers(results: ResultTable, name: str) -> bool:
 def _is_exceeded(snapshot: "Snapshot", metric: Metric) -> bool:
     if metric.low is None:
         return False
-    lowest, highest = imported_span(snapshot.corpus.results, metric.name)
+    lowest, highest = snapshot.corpus.results.span(metric.name)
     return lowest < metric.low or (metric.high is not None and highest > metric.high)
 
 
@@ -95,7 +83,7 @@ def _usual_range(snapshot: "Snapshot", metric: Metric) -> tuple[float, float] | 
     if metric.kind != "score" or Setting("range", metric.name) in snapshot.state.definitions:
         return None
     results, is_rescored = snapshot.corpus.results, any(snapshot.named_scorers(metric.name))
-    low, high = span(snapshot.scores(metric.name)) if is_rescored else imported_span(results, metric.name)
+    low, high = span(snapshot.scores(metric.name)) if is_rescored else results.span(metric.name)
     if not (low < SHARE[0] or high > SHARE[1]):
         return SHARE
     could_be_rating = not (metric.lower_is_better or metric.direction_unknown or is_format_one(snapshot, metric.name))

@@ -5,12 +5,13 @@ import numpy as np
 from triage.analysis.sample import ROUNDING, Scale
 from triage.memo import lazy
 from triage.model import Lens, Metric
-from triage.revisions.definitions import SHARE, has_whole_numbers, is_format_one, is_guessed_rating, span
+from triage.revisions.definitions import SHARE, has_whole_numbers, is_format_one, is_guessed_rating
 from triage.revisions.holdout_scores import holdout_scores
 from triage.revisions.snapshot import Snapshot
 from triage.scoring.classes import Classes
 from triage.scoring.lens_rules import ANY, UnusableLensError, parse_cost
 from triage.store.database import Array
+from triage.store.results import span
 from triage.views.metrics import guessed_rating, no_direction, no_pass_mark
 
 

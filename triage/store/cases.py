@@ -70,35 +70,44 @@ class CaseTable:
         self._known: dict[str, int] = {}
         one_version_each = self._count(folder.checked(files[0].name)) == files[0].cases
         self.single = one_version_each and len(self._columns) == 1
-        self._as_first = self.single or (one_version_each and self._first_has_all())
+        # The files that the table is made of. Those after them add no case and no value, as when each brings a run.
+        self.needed: tuple[CaseFile, ...] = self.files[: 1 if self.single else self._count_needed()]
+        self._as_first = one_version_each and len(self.needed) == 1
         self.size = files[0].cases if self._as_first else self._count(self._path)
 
-    def _first_has_all(self) -> bool:
-        """Whether later imports add no case and no value, as when each brings a new run. Then nothing needs merging."""
-        first, *later = self._columns
-        if any(file.update for file in self.files) or len(self.columns) > len(self._columns[first]):
-            return False
+    def _count_needed(self) -> int:
+        last_update = max((place for place, file in enumerate(self.files) if file.update), default=0)
+        if last_update == len(self.files) - 1:
+            return len(self.files)
 
-        def check() -> list[Array]:
-            unchecked = later
-            if earlier := self._before_last_import("covered"):
-                if not (covered := read_arrays(earlier))[0][0]:
-                    return covered
-                unchecked = later[-1:]
-            names = {name for file in unchecked for name in self._columns[file]} - {"row"}
-            lacks = {name: f"first.{ident(name)} IS NULL" for name in names}
-            lacks |= {"reference": "coalesce(first.reference, []) = []"} if "reference" in names else {}
-            adds = " OR ".join(f"({test} AND later.{ident(name)} IS NOT NULL)" for name, test in lacks.items())
-            return self.database.arrays(
-                f"""SELECT NOT EXISTS (FROM {self.files_sql(unchecked)} later
-                    LEFT JOIN {self.file_sql(first)} first ON first.case_id = later.case_id WHERE {adds})"""
-            )
+        def count() -> list[Array]:
+            known = self._needed_among(self.files[:-1])
+            earlier = CaseTable(self.database, self.folder, self.files[: known or last_update + 1])
+            later = self.files[-1:] if known else self.files[last_update + 1 :]
+            unseen = [name for name in dict.fromkeys(file.name for file in later) if not earlier.has_file(name)]
+            return [np.array(len(self.files if self._adds_to(earlier, unseen) else earlier.needed))]
 
-        return bool(self.folder.cached_arrays("covered", self.files, check)[0][0])
+        return int(self.folder.cached_arrays("needed", self.files, count)[0])
 
-    def _before_last_import(self, kind: str) -> Path | None:
-        """A cache file as it was one import ago, so that one more import costs in proportion to its own size."""
-        return self.folder.if_cached(kind, self.files[:-1])
+    def _needed_among(self, files: tuple[CaseFile, ...]) -> int:
+        """How many of some earlier files were needed, or 0 if the cache does not say."""
+        cached = self.folder.if_cached("needed", files)
+        return int(read_arrays(cached)[0]) if cached else 0
+
+    def _adds_to(self, earlier: "CaseTable", files: list[str]) -> bool:
+        """Whether some files have a column, a case or a value that a table lacks."""
+        if not files or len(self.columns) > len(earlier.columns):
+            return bool(files)
+        names = {name for file in files for name in self._columns[file]} - {"row"}
+        lacks = {name: f"earlier.{ident(name)} IS NULL" for name in names}
+        lacks |= {"reference": "coalesce(earlier.reference, []) = []"} if "reference" in names else {}
+        adds = " OR ".join(f"({test} AND later.{ident(name)} IS NOT NULL)" for name, test in lacks.items())
+        query = f"""SELECT 1 FROM {self.files_sql(files)} later
+                    LEFT JOIN {earlier.sql} earlier ON earlier.case_id = later.case_id WHERE {adds} LIMIT 1"""
+        return bool(self.database.rows(query))
+
+    def has_file(self, name: str) -> bool:
+        return name in self._columns
 
     def is_file(self, name: str) -> bool:
         """Whether an import's cases file is this very table."""
@@ -111,7 +120,7 @@ class CaseTable:
     def _path(self) -> Path:
         if self._as_first:
             return self.folder.checked(self.files[0].name)
-        return self.folder.cached("cases", self.files, self._merge)
+        return self.folder.cached("cases", self.needed, self._merge)
 
     @property
     def sql(self) -> str:
@@ -128,7 +137,7 @@ class CaseTable:
             with self.database.cursor() as cursor:
                 write_parquet(cursor, f"SELECT DISTINCT unnest(reference) AS answer FROM {self.sql}", path)
 
-        return parquet(self.folder.cached("answers", self.files, write))
+        return parquet(self.folder.cached("answers", self.needed, write))
 
     def file_sql(self, name: str) -> str:
         return padded(self.folder.checked(name), self._columns[name], CASE_COLUMNS)
@@ -142,7 +151,9 @@ class CaseTable:
         return self._columns[name]
 
     def _merge(self, target: Path) -> None:
-        earlier = None if self.files[-1].update else self._before_last_import("cases")
+        before = self.needed[:-1]
+        before = before[: self._needed_among(before)] or before
+        earlier = None if self.needed[-1].update else self.folder.if_cached("cases", before)
         query = self._with_last_file(earlier) if earlier else self._all_files_merged()
         size = max(self.folder.checked(file.name).stat().st_size / max(file.cases, 1) for file in self.files)
         with self.database.cursor() as cursor:
@@ -150,7 +161,7 @@ class CaseTable:
 
     def _with_last_file(self, earlier: Path) -> str:
         """A file that is no update only fills gaps and adds cases, so the earlier ones need not be read again."""
-        last = self.file_sql(self.files[-1].name)
+        last = self.file_sql(self.needed[-1].name)
         versions = f"""SELECT *, row::BIGINT AS arrival, arrival AS priority FROM {parquet(earlier)} UNION ALL BY NAME
             SELECT *, (1::BIGINT << 32) + row AS arrival, arrival AS priority FROM {last}"""
         return self._one_version_each(versions, {name: f"any_value({ident(FIRST + name)})" for name in BOUND})
@@ -161,7 +172,7 @@ class CaseTable:
             f"SELECT *, ({place}::BIGINT << 32) + row AS arrival, "
             f"CASE WHEN {file.update} AND row < {file.cases} THEN -{place} ELSE {place} END::BIGINT * {1 << 32} + row"
             f" AS priority FROM {self.file_sql(file.name)}"
-            for place, file in enumerate(self.files, 1)
+            for place, file in enumerate(self.needed, 1)
             if file.update or file not in self.files[: place - 1]
         )
         firsts = {name: f"NULL::{CASE_COLUMNS[name]}" for name in BOUND}
@@ -192,7 +203,7 @@ class CaseTable:
 
         def match() -> list[Array]:
             # A later file moves no case to another row.
-            earlier = self._before_last_import("rows")
+            earlier = self.folder.if_cached("rows", self.files[:-1])
             mapping, starts = read_arrays(earlier) if earlier else (np.empty(0, np.int32), np.zeros(1, int))
             if unmatched := names[len(starts) - 1 :]:
                 files, source_rows, rows = self.database.arrays(
@@ -313,7 +324,7 @@ class CaseTable:
         """For each case, the first one with the same input and choices."""
         if "input" not in self.columns:
             return np.arange(self.size, dtype=np.int32)
-        return self.folder.cached_arrays("twins", self.files, lambda: [self._find_twins()])[0]
+        return self.folder.cached_arrays("twins", self.needed, lambda: [self._find_twins()])[0]
 
     def _find_twins(self) -> Array:
         """A quick hash rules out most cases, and the slow one that can be trusted reads only the rest."""

@@ -10,7 +10,7 @@ from triage.memo import lazy, remembered
 from triage.store.cases import CaseTable, padded, padding
 from triage.store.database import Array
 from triage.store.engine import ident, once, parquets
-from triage.store.folder import Folder
+from triage.store.folder import Folder, read_arrays
 from triage.store.schema import METRIC, RESULT_COLUMNS
 
 SHORT_OUTPUT = 40  # bytes
@@ -139,6 +139,21 @@ class ResultTable:
         column = METRIC + metric
         return self._matrix(column, ident(column), "avg({})", "'NaN'::DOUBLE", np.float64("nan"))
 
+    @remembered(32)
+    def span(self, metric: str) -> tuple[float, float]:
+        """The `span` of `scores`. A new run's file widens the last one, so that its import reads no other run."""
+
+        def find() -> list[Array]:
+            earlier = self.folder.if_cached("span", (self.files[:-1], metric))
+            if not (self.files and earlier) or self.having("repeat") or self._overlapping or -1 in self.files[-1].runs:
+                return [np.array(span(self.scores(metric)))]
+            score = ident(METRIC + metric) if METRIC + metric in self.columns[-1] else "NULL::DOUBLE"
+            query = f"SELECT coalesce({score}, 'NaN') FROM {self.file_sql(len(self.files) - 1)}"
+            return [np.array(span(np.append(read_arrays(earlier)[0], self.database.arrays(query)[0])))]
+
+        low, high = self.folder.cached_arrays("span", (self.files, metric), find)[0].tolist()
+        return low, high
+
     def attempts(self, metric: str) -> tuple[Array, Array, Array]:
         """For every attempt: its position in a flattened matrix, its score (or NaN), and whether it has an error."""
         score = ident(METRIC + metric) if self.having(METRIC + metric) else "NULL::DOUBLE"
@@ -223,6 +238,12 @@ class ResultTable:
             self.source[np.ix_(self.run_index_of[file_runs], rows)] > self.part_of[file_runs, None]
         )
         return {"file_run": file_runs[file_run], "row": rows[row]}
+
+
+def span(scores: Array) -> tuple[float, float]:
+    """The lowest and highest of some scores; NaN where there are none."""
+    low, high = (float(end.reduce(scores, axis=None, initial=np.nan)) for end in (np.fmin, np.fmax))
+    return low, high
 
 
 def answer_code(expression: str) -> str:
