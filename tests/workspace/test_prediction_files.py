@@ -61,6 +61,11 @@ def suffixed(columns, suffix):
         ({"passed": BITS, "predicted": GUESSES["oak"]}, [0], {"models": ACCURACY["oak"]}),
         ({"sex": np.arange(SIZE) % 2, "churned": BITS, **suffixed(GUESSES, "_pred")}, [], ACCURACY),
         ({"sold_for": PRICES, ".pred": ESTIMATES["oak"]}, [0], {"models": MAE["oak"]}),
+        ({"status": WORDS[BITS], "predicted": WORDS[GUESSES["oak"]]}, [0], {"models": ACCURACY["oak"]}),
+        ({"severity": WORDS[BITS], "predicted": WORDS[GUESSES["oak"]]}, [], {"models": ACCURACY["oak"]}),
+        ({"label": BITS, "toxicity": CHANCES["oak"]}, [1], {"models": ACCURACY["oak"]}),
+        ({"target": PRICES, "oak": ESTIMATES["oak"]}, [1], {"models": MAE["oak"]}),
+        ({"gpt4": BITS, "claude": 1, "n_correct": BITS + 1}, [], {"gpt4": BITS.mean(), "claude": 1}),
         ({"grade": PRICES, "predicted_grade": ESTIMATES["oak"]}, [], {"models": MAE["oak"]}),
         (
             {"Observed": PRICES, "Predicted": ESTIMATES["oak"], "Error": PRICES - ESTIMATES["oak"]},
@@ -160,6 +165,13 @@ def test_a_graded_score_of_an_unknown_name_needs_a_direction(ws, tmp_path):
         ws.import_(saved(tmp_path, "long", columns), mapping={"score": "drift"})
     ws.import_(saved(tmp_path, "long", columns), mapping={"score": "fine"})
     assert [run.run for run in ws.rank().runs] == ["oak", "elm"]
+
+
+@pytest.mark.parametrize("runs", [GUESSES, CHANCES])
+def test_predictions_of_the_references_in_a_table_of_cases(ws, tmp_path, runs):
+    cases = saved(tmp_path, "truth", {"id": range(SIZE), "label": BITS})
+    answer(ws, saved(tmp_path, "models", {"id": range(SIZE), **runs}), choices=[1], cases=cases)
+    assert figures(ws) == ACCURACY
 
 
 def test_two_columns_for_each_label(ws, tmp_path):

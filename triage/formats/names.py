@@ -47,16 +47,16 @@ _WORDS = {
     # It describes a case, so is neither a run nor a score.
     "trait": "difficulty level year weight risk priority severity index idx id number fold version is has",
     # It sums up the runs of a wide table.
-    "summary": "mean avg average total sum best winner correct passed scores? accuracy",
+    "summary": "any both mean avg average total sum best winner correct passed scores? accuracy",
     # These two name a run, so no true value. What people save of an estimator is mostly its predictions.
-    "model": r"model system run ^[a-d]$ v\d+ \d+b baseline base ours old new before after candidate (fine)?tuned"
-    " ensemble (chat)?gpt o[134] claude opus sonnet haiku gemini gemma llama mi[sx]tral qwen deepseek phi grok"
-    " whisper wav2vec",
+    "model": r"model system run ^[a-d]$ v\d+ \d+b baseline base ours previous old new before after candidate"
+    " (fine)?tuned ensemble (chat)?gpt o[134] claude opus sonnet haiku gemini gemma llama mi[sx]tral qwen"
+    " deepseek phi grok whisper wav2vec",
     "estimator": "(ro|de|distil)?berta? resnet vit cnn lstm mlp nn knn svm svc nb bayes lr logreg logistic linear ridge"
     " lasso rf (random)?forest (decision)?tree xgb(oost)? lgbm? lightgbm catboost gbm",
     # `judge_score` and `human_score` are two scores of one run, and `raw_output` is no run called raw.
     "no run": "judge human llm model raw final parsed extracted total overall mean avg is max min num n gold true"
-    " expected reference target clean normalized",
+    " expected reference target clean normalized any both",
     # An id that is no case's: that of one call to a model, or of a class.
     "other id": "request response completion generation prediction pred output result trace span call session job"
     " batch log run label class target answer",

@@ -298,7 +298,7 @@ def _read_as_numbers(extra: Extra, mapped_as: str | None, decimal: str | None, n
         extra.numbers[table.stored, column.sql] = numbers
     if required or any(numbers.filled for numbers in extra.numbers.values()):
         low, high = extra.span()
-        if low < 0 and not required and extra.name in names.ROLES["error"]:  # a residual, which is best at 0
+        if low < 0 and not required and "error" in extra.name.split("_"):  # a residual, which is best at 0
             guess = Metric(extra.name, "measure", direction_unknown=True)
         extra.metric = extra.metric or _within_range(guess, low, high)
     if required:

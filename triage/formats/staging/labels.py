@@ -1,6 +1,7 @@
 """What the outputs show about the other columns of a classifier's table."""
 
 import re
+from collections.abc import Collection
 
 from triage.errors import Choice, ReadingInDoubtError
 from triage.formats import names
@@ -8,10 +9,11 @@ from triage.formats.staging.columns import SourceColumn, share_values
 from triage.formats.staging.layout import Layout
 from triage.formats.staging.mapping import ColumnMapping
 from triage.formats.staging.numbers import looks_numeric
-from triage.formats.staging.probability_columns import has_fractions
+from triage.formats.staging.probability_columns import has_fractions, is_binary
 from triage.formats.staging.rows import Rows
 from triage.formats.staging.sql import first_row
-from triage.formats.staging.truth import STRONG, TELLING_ROWS, as_scores, link, mapped, sampled
+from triage.formats.staging.truth import STRONG, TELLING_ROWS, as_scores, link, mapped, sampled, scores_or
+from triage.formats.staging.verdicts import says_pass_or_fail
 from triage.store.engine import stripped
 
 _TELLING_ROWS = 10
@@ -24,15 +26,19 @@ def find_reference(rows: Rows, mapping: ColumnMapping, notes: list[str]) -> None
     """Where no column is named as the reference, take the one that pairs with the outputs by name or by values."""
     tables = [layout for layout in rows.layouts if not layout.is_log]
     outputs = [roles["output"] for layout in tables for _, roles, _ in layout.parts() if "output" in roles]
+    if not outputs and tables and tables[0].is_cases and not mapping.keys() & {"score", "metric"}:
+        for layout in tables[1:] if "reference" in tables[0].roles else ():
+            _ask_if_cases_are_predicted(layout, tables[0])
     if not outputs or rows.roles(["reference"]):
         return
     spoken_for = {name for wanted in mapping.values() for name in wanted}
     free = [(name, column) for layout in tables for name, column in layout.extras.items() if name not in spoken_for]
     given = SourceColumn("", "", tuple(value for output in outputs for value in output.sample))
     named = {name for name, _ in free if names.is_reference_beside(name, outputs[0].name)}
-    found = named or {name for name, column in free if _may_be_labels(name) and share_values(column, given)}
-    if not named and "score" not in mapping:
-        found = _followed(rows.of_results[-1], found, spoken_for)
+    alike = {name: one for name, one in free if not names.may_be_output(name) and share_values(one, given)}
+    found = named or {name for name, column in alike.items() if _may_be_labels(column)}
+    if not named and "score" not in mapping and len(rows.of_results[-1].table) >= TELLING_ROWS:
+        found = _followed(rows.of_results[-1], found, alike.keys(), spoken_for)
     if not found:
         _take_what_was_said(tables, outputs[0], notes)
     if len(found) != 1 or _differs_between_runs(rows, name := min(found)):
@@ -44,23 +50,41 @@ def find_reference(rows: Rows, mapping: ColumnMapping, notes: list[str]) -> None
         notes.append(f"Took {name} for the reference, as it has the outputs' values. If not, use --map field={name}.")
 
 
-def _followed(layout: Layout, alike: set[str], spoken_for: set[str]) -> set[str]:
-    """Of the columns `alike` in values to numeric outputs, the one that they follow. Asks if that is unclear."""
+def _ask_if_cases_are_predicted(layout: Layout, cases: Layout) -> None:
+    """Ask about a wide table's scores that follow the references in the table of cases."""
+    scores = [own.roles["score"] for own in layout.runs.values() if "score" in own.roles][:_MOST_COLUMNS]
+    if not scores or any(names.is_score(one.header) and not has_fractions(one) for one in scores):
+        return
+    if not looks_numeric(reference := cases.roles["reference"]):
+        return
+    wanted = f"SELECT trim({cases.roles['case_id'].sql}) AS known, {reference.sql} AS truth FROM {cases.table.stored}"
+    join = f"JOIN ({wanted}) ON known = trim({layout.roles['case_id'].sql})"
+    *given, truth = sampled(layout.table, [*scores, SourceColumn("", "truth")], join).values()
+    if any(link(values, truth) > STRONG for values in given):
+        raise scores_or(
+            layout.table, scores, "probability" if is_binary(reference) and has_fractions(scores[0]) else "output"
+        )
+
+
+def _followed(layout: Layout, likely: set[str], alike: Collection[str], spoken_for: set[str]) -> set[str]:
+    """Check the `likely` references, among the columns `alike` in values to the outputs. Asks if that is unclear."""
     outputs = [roles["output"] for _, roles, _ in layout.parts() if "output" in roles]
     score = layout.roles.get("score")
-    free = [one for name, one in layout.extras.items() if name not in spoken_for and one.sample and looks_numeric(one)]
-    columns = [score] if score else [one for one in free if not names.may_be_output(one.name)][:_MOST_COLUMNS]
-    if not (columns and outputs and all(map(looks_numeric, outputs))) or len(layout.table) < TELLING_ROWS:
-        return alike
-    values = sampled(layout.table, columns + outputs)
-    links = {one: max(link(values[output], values[one]) for output in outputs) for one in columns}
-    followed = [one for one in sorted(columns, key=lambda one: -links[one]) if links[one] > (STRONG if score else 0)]
-    if len(followed) == 1 and followed[0].name in alike:
-        return {followed[0].name}
-    if not (truths := followed[:5] or [one for one in columns if one.name in alike][:5]):
-        return alike
-    choices = [Choice(f"{one.name} is the truth", mapped("reference", [one])) for one in truths]
-    choices += [as_scores([one]) for one in truths if one is score or names.is_score(one.header)]
+    free = [one for name, one in layout.extras.items() if name not in spoken_for and not names.may_be_output(name)]
+    if not outputs or not all(map(looks_numeric, outputs)):
+        is_clear = len(likely) == 1 or any("score" in roles for _, roles, _ in layout.parts())
+        truths = [] if is_clear else [one for one in free if one.name in alike and not says_pass_or_fail(one)]
+    else:
+        columns = [score] if score else [one for one in free if one.sample and looks_numeric(one)][:_MOST_COLUMNS]
+        values, least = sampled(layout.table, columns + outputs), STRONG if score else 0
+        truths = [one for one in columns if any(link(values[output], values[one]) > least for output in outputs)]
+        if len(truths) == 1 and truths[0].name in likely:
+            return {truths[0].name}
+        truths = truths or [one for one in columns if one.name in likely]
+    if not truths:
+        return likely
+    choices = [Choice(f"{one.name} is the truth", mapped("reference", [one])) for one in truths[:7]]
+    choices += [as_scores([one]) for one in truths[:7] if one is score or names.is_score(one.header)]
     choices += [] if score else [Choice("the file has no true values", mapped("field", truths))]
     question = f"No name says what {outputs[0].name} predicts."
     raise ReadingInDoubtError(layout.table.name, question, choices)
@@ -80,9 +104,11 @@ def _take_what_was_said(tables: list[Layout], output: SourceColumn, notes: list[
                 notes.append(note)
 
 
-def _may_be_labels(name: str) -> bool:
-    is_other = any(names.has(kind, name) for kind in ("outcome", "verdict", "trait", "model", "estimator"))
-    return not (is_other or names.may_be_output(name) or names.is_measure(name))
+def _may_be_labels(column: SourceColumn) -> bool:
+    name = column.name
+    is_bookkeeping = names.has("trait", name) and looks_numeric(column) and not name.startswith(("is_", "has_"))
+    is_result = names.has("outcome", name) or names.has("verdict", name) or names.is_measure(name)
+    return not (is_bookkeeping or is_result or names.is_model(name))
 
 
 def _differs_between_runs(rows: Rows, name: str) -> bool:

@@ -53,13 +53,6 @@ def ask_if_predictions(table: Table, reference: SourceColumn, scores: list[Sourc
         raise scores_or(table, list(filter(_is_quantity, scores)), "output")
 
 
-def ask_unless_estimators(table: Table, reference: SourceColumn, columns: list[SourceColumn]) -> None:
-    """Columns of 0 and 1 beside such a reference may be scores, unless they are named for estimators and follow it."""
-    values = sampled(table, [reference, *columns[:_MOST_COLUMNS]])
-    if not any(names.has("estimator", one.name) and link(values[one], values[reference]) > STRONG for one in values):
-        raise scores_or(table, columns, "output")
-
-
 def ask_for_truth(table: Table, columns: list[SourceColumn], guesses: list[SourceColumn], has_input: bool) -> None:
     """Ask where one of some numeric `columns` may be the truth, which those among `guesses` predict."""
     stems = Counter(_stem(one) for one in guesses)  # `prompt_a` and `prompt_b` are two of a kind
@@ -97,13 +90,18 @@ def _stem(column: SourceColumn) -> str:
     return re.sub(r"^[^_\d]*$|[_\d].*", "", column.name)
 
 
-def sampled(table: Table, columns: list[SourceColumn]) -> dict[SourceColumn, Values]:
+def sampled(table: Table, columns: list[SourceColumn], join: str = "") -> dict[SourceColumn, Values]:
     """Columns' numbers on rows from all through a table, which may be sorted. NaN for any other cell."""
     columns = list(dict.fromkeys(columns))
-    cells = ", ".join(f"left({column.sql}, 40)" for column in columns)
-    query = f"SELECT {cells} FROM {table.stored} WHERE hash(rowid) % {len(table) // _SAMPLED_ROWS + 1} = 0"
-    found = zip(*table.connection.execute(query).fetchall(), strict=True)
-    return {column: np.array([_number(cell or "") for cell in own]) for column, own in zip(columns, found, strict=True)}
+    rows = f"(FROM {table.stored} WHERE hash(rowid) % {len(table) // _SAMPLED_ROWS + 1} = 0) own {join}"
+    found = table.connection.execute(f"SELECT {', '.join(f'left({one.sql}, 40)' for one in columns)} FROM {rows}")
+    values = np.array([[_number(cell or "") for cell in row] for row in found.fetchall()]).reshape(-1, len(columns))
+    return dict(zip(columns, values.T, strict=True))
+
+
+def follows(table: Table, column: SourceColumn, truth: SourceColumn) -> bool:
+    values = sampled(table, [column, truth])
+    return link(values[column], values[truth]) > STRONG
 
 
 def link(given: Values, wanted: Values) -> float:

@@ -8,7 +8,7 @@ from triage.formats.readers.table import Table
 from triage.formats.staging.columns import SourceColumn, share_values
 from triage.formats.staging.numbers import MISSING, WORDS, looks_like_share, looks_numeric
 from triage.formats.staging.probability_columns import has_fractions, has_margins, has_two_classes
-from triage.formats.staging.truth import scores_or
+from triage.formats.staging.truth import follows, predictions_of, scores_or
 from triage.metric_names import convention
 
 # Not `yes` or `true`, which may describe the case, nor `ok` or `success`, which may only say that the call returned.
@@ -110,9 +110,11 @@ def _unnamed_score(
     if not found:
         return None
     column = found[0]
-    if not has_answers and reference and (column in verdicts or not convention(column.header)):
-        if share_values(column, reference):
+    if not has_answers and reference:
+        is_unknown = column in verdicts or not convention(column.header)
+        if is_unknown and (share_values(column, reference) or predictions_of(reference, [column])):
             raise scores_or(table, [column], "output")
-        if _may_be_probability(column, reference):
+        # A detector's `toxicity` follows the label, as a score of the answer would not.
+        if _may_be_probability(column, reference) and (is_unknown or follows(table, column, reference)):
             raise scores_or(table, [column], "probability")
     return column

@@ -15,13 +15,7 @@ from triage.formats.staging.probability_columns import (
     names_probability,
     take_probabilities,
 )
-from triage.formats.staging.truth import (
-    ask_for_truth,
-    ask_if_predictions,
-    ask_unless_estimators,
-    mapped,
-    predictions_of,
-)
+from triage.formats.staging.truth import ask_for_truth, ask_if_predictions, follows, mapped, predictions_of, scores_or
 from triage.metric_names import convention, conventional_metric, name_words
 from triage.text import listed
 
@@ -255,7 +249,8 @@ def _bare(table: Table, reference: SourceColumn | None, free: dict[str, SourceCo
     columns = [column for column in columns if column.within in ("", *_HOLDS_RUNS)]
     numeric = [column for column in columns if looks_numeric(column)]
     if any(names.is_score(c.header) and not _could_be_run(c.header) and looks_numeric(c) for c in free.values()):
-        numeric = []  # beside `f1`, they are one run's further metrics
+        # Beside `f1`, they are one run's further metrics, unless they are named for models.
+        numeric = [column for column in numeric if names.is_model(column.name)]
     scores = [column for column in numeric if looks_like_share(column)] or numeric
     if scores and len(scores) < len(numeric):
         # Larger numbers beside shares describe the cases, unless all are ratings and one run got only 0 and 1.
@@ -269,7 +264,9 @@ def _bare(table: Table, reference: SourceColumn | None, free: dict[str, SourceCo
         for column in columns
         if column is not reference and 10 * sum(value in answers for value in column.sample) > len(column.sample)
     ]
-    if reference and len(outputs) > 1 and all(map(looks_like_share, (reference, *outputs))):
-        ask_unless_estimators(table, reference, outputs)
+    are_bits = len(outputs) > 1 and reference and all(map(looks_like_share, (reference, *outputs)))
+    estimators = [column for column in outputs if names.has("estimator", column.name)]
+    if reference and are_bits and not any(follows(table, column, reference) for column in estimators):
+        raise scores_or(table, outputs, "output")
     role, found = ("output", outputs) if len(outputs) > 1 else ("score", scores)
     return {column.header: RunColumns({role: column}) for column in found} if len(found) > 1 else {}
