@@ -11,7 +11,7 @@ from triage.formats import names
 from triage.formats.staging.columns import SAMPLE_ROWS, SourceColumn
 from triage.formats.staging.layout import Layout
 from triage.formats.staging.mapping import ColumnMapping
-from triage.formats.staging.probabilities import AGREEMENT, distinct_labels, in_class_order, list_items
+from triage.formats.staging.probabilities import AGREEMENT, as_number, distinct_labels, in_class_order, list_items
 from triage.formats.staging.probability_columns import POSITIVE, has_margins, label_key
 from triage.formats.staging.sql import first_row
 from triage.text import listed
@@ -62,7 +62,7 @@ def _candidates(layout: Layout, spoken_for: set[str]) -> Iterator[tuple[list[Sou
         families[column.name.rstrip("0123456789")].append(column)
     for stem, columns in families.items():
         are_numbered = [column.name for column in columns] == [f"{stem}{place}" for place in range(len(columns))]
-        numbers = ", ".join(f"try_cast({column.sql} AS DOUBLE)" for column in columns)
+        numbers = ", ".join(map(as_number, columns))
         if len(columns) > 1 and are_numbered:
             yield columns, f"[{numbers}]"
         elif len(columns) == 1 and (output or not layout.has_results) and has_margins(columns[0]):

@@ -112,7 +112,7 @@ def _as_probability(table: Table, column: SourceColumn, notes: list[str]) -> Sou
     """A column of logits or percentages, put on the scale from 0 to 1. Their order stays."""
     if looks_like_share(column):
         return column
-    number = _number(column)
+    number = as_number(column)
     low, high = first_row(table.connection, f"SELECT min({number}), max({number}) FROM {table.stored}")
     if low is None or (low >= 0 and high <= 1):
         return column
@@ -165,7 +165,7 @@ def _positive_class(classifier: _Classifier, column: SourceColumn, classes: dict
         ]
         raise ReadingInDoubtError(classifier.table.name, f"Which class is {column.name} the probability of?", choices)
     table = classifier.table
-    (lowest,) = first_row(table.connection, f"SELECT min({_number(column)}) FROM {table.stored}")
+    (lowest,) = first_row(table.connection, f"SELECT min({as_number(column)}) FROM {table.stored}")
     never_low = (lowest or 0) >= 0.5
     if len(classifier.outputs) > 1:
         higher = None if never_low else _class_of_higher(classifier, column)
@@ -180,7 +180,7 @@ def _class_of_higher(classifier: _Classifier, column: SourceColumn) -> str | Non
     """Of two outputs, the one that goes with the higher values; "" if there is one output, and None if neither does."""
     table, output = classifier.table, stripped(classifier.roles["output"].sql)
     found = table.connection.execute(
-        f"""SELECT {output} AS label, quantile_disc({_number(column)}, [{1 - AGREEMENT}, 0.5, {AGREEMENT}]) AS span
+        f"""SELECT {output} AS label, quantile_disc({as_number(column)}, [{1 - AGREEMENT}, 0.5, {AGREEMENT}]) AS span
         FROM {table.stored} WHERE label IS NOT NULL GROUP BY label HAVING span IS NOT NULL ORDER BY span[2]"""
     ).fetchall()
     if len(found) != 2:
@@ -220,7 +220,7 @@ def _opened(table: Table, column: SourceColumn) -> ClassColumns:
     return {key: SourceColumn("", name) for key, name in zip(cells, added, strict=True)}
 
 
-def _number(column: SourceColumn) -> str:
+def as_number(column: SourceColumn) -> str:
     return f"try_cast(replace({column.sql}, ',', '.') AS DOUBLE)"
 
 
@@ -237,7 +237,7 @@ def _of_highest(by_label: ClassColumns, use: str) -> str:
     if all(column.header and not column.within for column in by_label.values()):  # an object may list the top few
         is_whole = f"list_count(numbers) = {len(by_label)}"
         highest = f"CASE WHEN {is_whole} OR {highest} > 1 - list_sum(numbers) THEN {highest} END"
-    return let(use.replace("{highest}", highest), numbers=f"[{', '.join(map(_number, by_label.values()))}]")
+    return let(use.replace("{highest}", highest), numbers=f"[{', '.join(map(as_number, by_label.values()))}]")
 
 
 def _likeliest(by_label: ClassColumns) -> str:
@@ -250,7 +250,7 @@ def _store(classifier: _Classifier, by_label: ClassColumns) -> None:
     every = by_label
     if len(by_label) == 1:
         (column,) = by_label.values()
-        rest = SourceColumn("", f"round(1 - {_number(column)}, 15)::VARCHAR")
+        rest = SourceColumn("", f"round(1 - {as_number(column)}, 15)::VARCHAR")
         every = {label: rest for label in _classes(classifier).values() if label not in by_label} | by_label
     if "output" not in classifier.roles:
         if "score" in classifier.roles:
@@ -262,5 +262,5 @@ def _store(classifier: _Classifier, by_label: ClassColumns) -> None:
     if outputs and "confidence" not in classifier.extras:
         place = f"list_position({_texts(outputs)}, trim({classifier.roles['output'].sql}))"
         place = f"{[places[label_key(label)] for label in outputs]}[{place}]"
-        confidence = f"[{', '.join(map(_number, every.values()))}][{place}]::VARCHAR"
+        confidence = f"[{', '.join(map(as_number, every.values()))}][{place}]::VARCHAR"
         classifier.extras["confidence"] = SourceColumn("", f"({confidence})")

@@ -59,13 +59,12 @@ def _passes_behind(results: CaseScores, means: Array, attempts: Array, binary: A
 
 
 def _measure(chance: Callable[[Array, Array, int], Array], results: CaseScores, target: Target) -> Measured:
-    k, most = int(target.number), most_attempts(results.snapshot.corpus.results)
-    if k > most:
+    k, (attempts, passes, with_error) = int(target.number), _passes(results)
+    if k > attempts.max(initial=0) and k > (most := most_attempts(results.snapshot.corpus.results)):
         raise UnusableLensError(
             f"This metric needs {k} attempts at each case, and the runs have {count(most, 'attempt')} at most."
         )
     results.require_known_pass_mark()
-    attempts, passes, with_error = _passes(results)
 
     def refill(run: int, rows: Array, planned: Array, high: bool, errors_too: bool) -> Array:
         made, passed = attempts[run, rows], passes[run, rows] - errors_too * with_error[run, rows]
