@@ -28,6 +28,10 @@ def _in_our_terms() -> Iterator[None]:
         raise MemoryError from None
     except duckdb.IOException as error:
         raise OSError(str(error).partition("\n")[0]) from None
+    except duckdb.Error as error:
+        if "bytes outside file" in str(error):  # a redaction emptied the file in mid-read
+            raise OSError(str(error).partition("\n")[0]) from None
+        raise
     except RuntimeError as error:
         if is_ctrl_c(error):
             raise KeyboardInterrupt from None

@@ -74,7 +74,7 @@ class IssuesPage(Page):
                     *paragraph(" · ".join(filter(None, facts)), width, QUIET, "  "),
                 ]
 
-            opens = (lambda: self.review(view_of_cases(issue.cases))) if issue.cases else None
+            opens = self.opener(view_of_cases(issue.cases)) if issue.cases else None
             if issue.sides:
                 return ListItem([line], lambda: self.push(DisputePage(issue)), issue, opened)
             return ListItem([line], opens, issue, opened)
