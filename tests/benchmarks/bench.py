@@ -87,9 +87,6 @@ class Bench:
         if not original.exists():
             draft = self.empty("importing") / ".triage"
             self.import_(source, draft)
-            for later in sorted(source.glob("later*")):
-                process(TRIAGE, "import", later, "-y", "-w", draft, **self.isolated)
-            if (source / "history.csv").exists():
-                process(*module("history", source / "history.csv", draft), **self.isolated)
+            process(*module("history", source, draft), **self.isolated)
             draft.rename(original)
         return shutil.copytree(original, self.empty("copy") / ".triage")

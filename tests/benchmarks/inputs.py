@@ -110,12 +110,19 @@ def decided(size, folder):
     write(evaluation(size, folder), query, folder / "history.csv")
 
 
-def harness_style(size, folder):
+def graded(size, folder):
+    """One grade on each case of the second half."""
+    query = f"""select case_id, 'grade' as action, 'run' || i % 5 as run, if(i % 3 = 0, 'fail', 'pass') as value
+                from cases where i >= {size // 2}"""
+    write(evaluation(size, folder), query, folder / "history.csv")
+
+
+def harness_style(size, folder, runs=100):
     """A file for each run, which repeats the cases that the run has. Each is to be imported on its own."""
-    db = evaluation(size, folder, runs=100)
+    db = evaluation(size, folder, runs=runs)
     db.execute(f"create table seen as from '{folder}/results.csv' join '{folder}/cases.csv' using (case_id)")
     (folder / "results.csv").unlink()
-    for run in range(100):
+    for run in range(runs):
         query = f"from seen where run = 'run{run}' and hash(case_id, run) % 100 > 0 order by case_id"
         write(db, query, folder / f"{'later' if run else 'results'}{run}.csv")
 
@@ -183,13 +190,16 @@ MAKERS = {
     **{kind: partial(answers, kind) for kind in ANSWERS},
     "texts": texts,
     "many-runs": partial(evaluation, runs=200),
+    "even": partial(evaluation, runs=10),
     "uneven": partial(evaluation, runs=10, uneven=True),
     "long-outputs": partial(evaluation, runs=3, output="essay(i * 1000 + r) || ' Answer: ' || output"),
     "many-values": lambda size, folder: evaluation(size, folder, customers=size // 4),
     "huge-group": partial(evaluation, group="if(i % 2 = 0, 0, i)"),
     "long-log": decided,
+    "long-graded": graded,
     "many-conflicts": partial(evaluation, runs=10, quirks=0.2),
     "many-imports": harness_style,
+    "nightly": partial(harness_style, runs=300),
 }
 
 if __name__ == "__main__":

@@ -2,78 +2,27 @@
 
 import json
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from math import isclose
 
+from tests.benchmarks import age
 from tests.benchmarks.bench import HERE, TRIAGE, module
+from tests.benchmarks.lines import Line, rank, same, same_board
 from tests.benchmarks.measure import (
     FailedError,
-    Measure,
     answering,
     first_screen,
     print_heading,
     print_row,
     process,
     self_timed,
-    shown,
     side_by_side,
 )
 
 FEW_CASES = 1000
 VISIBLE_LAG = 0.1
 OF_PROBABILITIES = "roc_auc", "average_precision", "recall@p90", "log_loss", "brier"
-
-
-@dataclass(frozen=True)
-class Line:
-    work: str
-    beside: str
-    ours: Measure
-    theirs: Measure
-    checked: str
-    faster: float = 0  # the targets
-    within: float = 0
-    memory: float = 0
-    lag: float = 0
-    step: str = ""
-
-    def cells(self):
-        ours, theirs = self.ours.seconds[self.step], self.theirs.seconds[self.step]
-        memory, time = self.ours.megabytes / self.theirs.megabytes, f"{ours / theirs:.2f}x the time"
-        aims = [
-            (self.faster, f"{theirs / ours:.1f}x", f"{self.faster:g}x", theirs >= self.faster * ours),
-            (self.within, time, f"within {self.within:g}x", ours <= self.within * theirs),
-            (self.memory, f"{memory:.2f} of the memory", f"{self.memory:g} of the memory", memory <= self.memory),
-            (self.lag, time, f"under {self.lag * 1000:.0f} ms", ours <= self.lag),
-        ]
-        aims = [aim for aim in aims if aim[0]] or [(0, time, "none", True)]
-        _, ratios, targets, met = zip(*aims, strict=True)
-        figures = shown(self.ours, self.step), shown(self.theirs, self.step), ", ".join(ratios), ", ".join(targets)
-        return self.work, self.beside, *figures, "yes" if all(met) else "**no**", self.checked
-
-
-def same(what, agree):
-    if not agree:
-        raise FailedError(f"the two sides differ in their {what}")
-    return f"same {what}"
-
-
-def same_board(ours, theirs, intervals=True):
-    """Intervals may differ by a twentieth of their width, since the small-sample corrections are not the same."""
-
-    def agree(run, other):
-        slack = (run["high"] - run["low"]) / 20
-        ends = not intervals or all(isclose(run[end], other[end], abs_tol=slack) for end in ("low", "high"))
-        return ends and isclose(run["score"], other["score"], abs_tol=1e-9) and run["rank"] == other["rank"]
-
-    runs = {run["run"]: run for run in ours["runs"]}
-    agreed = runs.keys() == theirs.keys() and all(agree(run, theirs[name]) for name, run in runs.items())
-    return same("scores, intervals and ranks" if intervals else "scores and ranks", agreed)
-
-
-def rank(bench, workspace):
-    return answering(TRIAGE, "rank", "--json", "-w", workspace, **bench.isolated)
 
 
 def import_and_rank(bench, source):
@@ -229,6 +178,11 @@ ROWS = {
     "transcripts": (partial(metrics, "jiwer", ["wer", "cer", "corpus_wer"]), "transcripts", 100_000),
     "rankings": (partial(metrics, "pytrec_eval", ["ndcg", "mrr"]), "rankings", 100_000),
     "attempts": (partial(metrics, "pandas, SciPy", ["pass@3"]), "attempts", 100_000),
+    "old-decisions": (partial(age.long_log, "decisions"), "long-log", 200_000),
+    "old-grades": (partial(age.long_log, "grades"), "long-graded", 200_000),
+    "coverage": (age.coverage, "uneven", 1_000_000),
+    "nightly": (age.many_imports, "nightly", 3000),
+    "one-more-run": (age.one_more_run, "even", 1_000_000),
     "launch": (launch, None, 0),
     "keys": (keys, "two-tables", 1_000_000),
     "help": (help_, None, 0),
