@@ -50,7 +50,7 @@ async def test_from_a_preference_to_a_weighted_lens_without_any_field(using, ws,
         await user.press("enter", "risky", "enter", "enter")
         assert "More like risky" in user.words
         await user.press("enter", "escape")
-        assert "weigh tag=risky" in user.words
+        assert "count cases with tag=risky" in user.words
         await user.press("enter", "enter")
     assert ws.lens().weights[0].startswith("tag=risky") and ws.rank().runs[0].run == "birch"
 
