@@ -35,7 +35,8 @@ def _joins(points: Dense) -> Ints:
         paid.append(costs[kept])
         sums[kept] += sums[gone]
         sizes[kept] += sizes[gone]
-        sums, sizes, members = (np.delete(one, gone, axis=0) for one in (sums, sizes, members))
+        left = np.delete(places, gone)
+        sums, sizes, members = sums[left], sizes[left], members[left]
     return np.hstack(joins)[:, np.argsort(np.concatenate(paid), kind="stable")]
 
 
