@@ -51,7 +51,7 @@ def long_log(kind, bench, source, size):
         return first_screen(TRIAGE, "open", "-w", workspace, showing=[r"\d +\d+\.\d+ to +\d", "quit"], **bench.isolated)
 
     def failures(workspace):
-        words = "cases", "--queue", "failures", "--run", "run1", "--json", "-w", workspace
+        words = "cases", "--queue", "failures", "--run", "run1", "--limit", "500", "--json", "-w", workspace
         return [case["case_id"] for case in answering(TRIAGE, *words, **bench.isolated).answer["cases"]]
 
     works = {
