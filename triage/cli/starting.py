@@ -54,7 +54,7 @@ class Importing:
     scale: Annotated[list[str] | None, _meaning("Multiply a run's scores, to match the others.", "RUN=FACTOR")] = None
     rank_by: Annotated[str | None, _meaning("Make a statistic, such as pass@5, the default lens.", "NAME")] = None
     by_content: Annotated[bool, Option("--by-content", help="Match cases by their input, not their id.")] = False
-    scorer: Annotated[str, Option(help="How to score outputs that come without scores.")] = ""
+    scorer: Annotated[str, Option(help="How to score the outputs, in place of any scores that they have.")] = ""
     replace: Annotated[bool, Option("--replace", help="Overwrite results that the run already has.")] = False
     update: Annotated[bool, Option("--update", help="Take changed cases from these files.")] = False
     reason: Reason = ""
