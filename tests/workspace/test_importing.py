@@ -36,7 +36,7 @@ def test_a_replaced_score_does_not_show_through_an_unscored_result(ws):
         (lambda: results({"birch": "AC"}), {}, "--run.*--replace"),
         (lambda: jsonl([{"id": "q1", "run": "c", "input": "SECRET", "score": 1}]), {}, "q1.*--by-content.*--update"),
         (lambda: jsonl([{"id": "q1", "run": "c", "score": score} for score in (0, 1)]), {}, "q1"),
-        (lambda: results({"cedar": "ABCD"}), {"scorer": "exact"}, "scorer set"),
+        (lambda: jsonl([{"id": "q1", "run": "c", "score": 1}]), {"scorer": "exact"}, "scorer set"),
         (lambda: jsonl([{"id": "q1", "run": "c", "output": "A"}]), {"scorer": "exakt"}, "exact"),
         (lambda: jsonl([{"id": "q9", "run": "c", "output": "A"}]), {"scorer": "exact"}, "no reference"),
     ],
