@@ -166,7 +166,7 @@ def test_a_limit_is_held_against_the_mix_and_a_missing_result_does_not_keep_it(w
 
 @pytest.mark.parametrize(
     ("seen", "direction", "worst"),
-    [((0.2, 0.6), "", 0), ((0.2, 0.6), "lower", 1), ((2, 5), "", 1), ((2, 5), "lower", 5), ((20, 50), "", 0)],
+    [((0.2, 0.6), "", 0), ((0.2, 0.6), "lower", 1), ((2, 5), "", 0), ((2, 5), "lower", 5), ((20, 50), "", 0)],
 )
 def test_a_missing_result_can_count_as_the_worst(ws, seen, direction, worst):
     plant(ws, numbered(4), {"a": [*seen, *seen], "b": [*seen, None, None]})

@@ -59,6 +59,8 @@ def suffixed(columns, suffix):
         ({"is_fraud": BITS, "oak": GUESSES["oak"], "elm": BITS}, [0], {"oak": ACCURACY["oak"], "elm": 1}),
         ({"is_fraud": BITS, "score": CHANCES["oak"]}, [0], {"models": ACCURACY["oak"]}),
         ({"passed": BITS, "predicted": GUESSES["oak"]}, [0], {"models": ACCURACY["oak"]}),
+        ({"correct": BITS, "predicted": GUESSES["oak"]}, [], {"models": BITS.mean()}),
+        ({"passed": BITS, "output": GUESSES["oak"]}, [], {"models": BITS.mean()}),
         ({"sex": np.arange(SIZE) % 2, "churned": BITS, **suffixed(GUESSES, "_pred")}, [], ACCURACY),
         ({"sold_for": PRICES, ".pred": ESTIMATES["oak"]}, [0], {"models": MAE["oak"]}),
         ({"status": WORDS[BITS], "predicted": WORDS[GUESSES["oak"]]}, [0], {"models": ACCURACY["oak"]}),

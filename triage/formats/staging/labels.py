@@ -71,8 +71,11 @@ def _followed(layout: Layout, likely: set[str], alike: Collection[str], spoken_f
     outputs = [roles["output"] for _, roles, _ in layout.parts() if "output" in roles]
     score = layout.roles.get("score")
     free = [one for name, one in layout.extras.items() if name not in spoken_for and not names.may_be_output(name)]
+    is_scored = any("score" in roles for _, roles, _ in layout.parts())
+    if is_scored and not (score and outputs and _may_be_predicted(score, outputs[0])):
+        return likely
     if not outputs or not all(map(looks_numeric, outputs)):
-        is_clear = len(likely) == 1 or any("score" in roles for _, roles, _ in layout.parts())
+        is_clear = len(likely) == 1 or is_scored
         truths = [] if is_clear else [one for one in free if one.name in alike and not says_pass_or_fail(one)]
     else:
         columns = [score] if score else [one for one in free if one.sample and looks_numeric(one)][:_MOST_COLUMNS]
@@ -88,6 +91,12 @@ def _followed(layout: Layout, likely: set[str], alike: Collection[str], spoken_f
     choices += [] if score else [Choice("the file has no true values", mapped("field", truths))]
     question = f"No name says what {outputs[0].name} predicts."
     raise ReadingInDoubtError(layout.table.name, question, choices)
+
+
+def _may_be_predicted(score: SourceColumn, output: SourceColumn) -> bool:
+    """False for most scores of 0 and 1, which follow the outputs wherever one answer is usually the right one."""
+    is_event = score.name in ("pass", "passed", "success", "resolved")
+    return not is_binary(score) or (is_event and names.has("predicted", output.name))
 
 
 def _take_what_was_said(tables: list[Layout], output: SourceColumn, notes: list[str]) -> None:
