@@ -120,3 +120,11 @@ def test_what_counts_as_a_quotation(typed, quotes):
     ]
     assert bool(quoting([typed], content)) == quotes
     assert (typed in quoting([typed, "padding " * 50], content)) == quotes
+
+
+def test_a_query_planned_before_a_redaction_fails_instead_of_finding_nothing(ws):
+    query = f"SELECT count(*) FROM {ws._repo.snapshot().corpus.results.sql}"
+    assert ws._repo.database.rows(query)[0][0] > 0
+    Workspace(ws.path).redact(case(0), "asked", yes=True)
+    with pytest.raises(OSError, match="parquet"):
+        ws._repo.database.rows(query)

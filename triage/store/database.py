@@ -16,6 +16,7 @@ from triage.store.engine import Connection, columns_of, connect, parquet
 Array = NDArray[Any]
 Arrays = Mapping[str, Mapping[str, Array]]  # tables by name, each its columns by name
 NO_TABLES: Arrays = {}
+_EMPTIED = ("bytes outside file", "too small to be a Parquet file")  # by a redaction, during a read or before it
 
 
 @contextmanager
@@ -29,7 +30,7 @@ def _in_our_terms() -> Iterator[None]:
     except duckdb.IOException as error:
         raise OSError(str(error).partition("\n")[0]) from None
     except duckdb.Error as error:
-        if "bytes outside file" in str(error):  # a redaction emptied the file in mid-read
+        if any(sign in str(error) for sign in _EMPTIED):
             raise OSError(str(error).partition("\n")[0]) from None
         raise
     except RuntimeError as error:

@@ -24,8 +24,6 @@ GIT_FILES = {
     ".gitattributes": "* -text\n*.parquet binary\ndecisions.jsonl merge=union\n",
     ".gitignore": "/cache/\n/lock\n/torn-lines.txt\n/fixtures.jsonl\n",
 }
-# Parquet with no rows. It is spelt out so that every clone writes the same bytes, whatever its DuckDB.
-EMPTY_TABLE = bytes.fromhex("504152311502192c4806736368656d61150200150225021803726f77001600190c001e00000050415231")
 KEPT_OF_A_KIND = 6  # cache files
 IN_USE_SECONDS = 60  # after its path was handed out, in this process or another
 
@@ -199,9 +197,10 @@ class Folder:
             self._lent.pop(name, None)
 
     def remove_data_except(self, names: Iterable[str], replaced: Iterable[str]) -> None:
-        """Remove the other data files. One that a redaction has `replaced` leaves an empty table behind.
+        """Remove the other data files. One that a redaction has `replaced` leaves an empty file behind.
 
-        Git would take its copy for a rename, and two clones' copies for a conflict.
+        Git would take its copy for a rename, and two clones' copies for a conflict. It is no table, so that a query
+        that was planned before the redaction fails instead of finding no rows.
         """
         emptied = set(map(self.location, replaced))
         for path in set(self.data.glob("*.parquet")).difference(map(self.location, names)):
@@ -209,12 +208,12 @@ class Folder:
                 path.unlink()
             elif self.has_data(path.stem):
                 with replacing(path, self.cache) as draft:
-                    draft.write_bytes(EMPTY_TABLE)
+                    draft.write_bytes(b"")
 
     def has_data(self, name: str) -> bool:
         """Whether a data file is there, and has not been emptied."""
         path = self.location(name)
-        return path.exists() and (path.stat().st_size != len(EMPTY_TABLE) or path.read_bytes() != EMPTY_TABLE)
+        return path.exists() and path.stat().st_size > 0
 
     def location(self, name: str) -> Path:
         return self.data / f"{name}.parquet"
