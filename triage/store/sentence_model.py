@@ -26,7 +26,7 @@ class SentenceModel:
             import onnxruntime
             import tokenizers
         except ImportError:
-            raise TriageError("A sentence model needs the extra: pip install 'eval-triage[embeddings]'") from None
+            raise TriageError("A sentence model needs an extra: pip install '.[embeddings]' in the checkout") from None
         tokenizer, weights = _file(name, [TOKENIZER]), _file(name, WEIGHTS)
         self.digest = hashlib.sha256((sha256_of(tokenizer) + sha256_of(weights)).encode()).hexdigest()
         self._truncation = tokenizers.Truncation(MOST_TOKENS)

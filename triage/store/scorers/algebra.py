@@ -14,7 +14,7 @@ from triage.store.scorers.scorer import Scorer, call
 from triage.store.scorers.single_answers import AUTO, number_answer, text_answer
 from triage.store.scorers.sql import let
 
-HOW_TO_INSTALL = "pip install 'eval-triage[math]'"
+HOW_TO_INSTALL = "pip install '.[math]' in the checkout"
 
 
 def is_installed() -> bool:
