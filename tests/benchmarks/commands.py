@@ -15,14 +15,18 @@ COMMANDS = [
     "rank",
     "rank --where topic=t1",
     "rank --metric macro_f1",
+    "rank --metric recall:A",
     "conflicts",
+    "conflicts --noise",
     "compare run1 run2",
     "compare",
     "runs pin run1",
     "cases --queue newly-failing",
     "runs unpin",
     "slices run2",
+    "slices --grid",
     "patterns --run run2",
+    "patterns --run run2 --against run1",
     "tags rule blank output_is=blank",
     "tags remove-rule blank",
     "confusion run2",
@@ -31,6 +35,7 @@ COMMANDS = [
     "cases --where abc",
     "embed words",
     "cases --like c0000002",
+    "cases --like c0000002 --unlike c0000003 --outputs --run run1",
     "cases --sort customer --save mine",
     "views",
     "views remove mine",
@@ -42,6 +47,7 @@ COMMANDS = [
     "export --format inspect --to dataset.jsonl",
     *(f"{verdict} c0000002 -r why" for verdict in ("issue", "confirm", "defer", "note", "quarantine", "restore")),
     "correct c0000002 --to A -r why",
+    "export --own-columns --to corrected.csv",
     "grade c0000002 --run run1 --as fail",
     "grade",
     "audit start --run run1 --run run2",
@@ -66,6 +72,7 @@ COMMANDS = [
     "diff original",
     "report --to report.html",
     "check --baseline run1 --candidate run2 --allow-partial",
+    "check --baseline run1 --candidate run2 --allow-partial --audited",
     "lens add careful --weight topic=t0:10 -r why",
     "lens edit careful --weight topic=t0:500 -r why",
     "lens",
@@ -102,12 +109,30 @@ COMMANDS = [
     "redact c0000005 -r why --yes",
     "verify",
 ]
+# These need what only one shape has, and come first there.
+OWN_COMMANDS = {
+    "long-transcripts": [
+        "show c0000000 --whole",
+        "cases --where transcript~Error",
+        "note c0000000 --run run1 --step 900 -r why",
+    ],
+    "class-probabilities": [
+        "rank --metric roc_auc",
+        "rank --metric brier",
+        "lens add wary --threshold A:0.15 -r why",
+        "rank --lens wary",
+    ],
+}
+
+
+def shape_of(source):
+    return source.name.rpartition("-")[0]
 
 
 def run_each(bench, source, limit):
     """Each as a whole process."""
     options, printed = bench.isolated | {"cwd": bench.workspace(source).parent, "limit": limit}, None
-    for command in COMMANDS:
+    for command in [*OWN_COMMANDS.get(shape_of(source), []), *COMMANDS]:
         words = [word.format(source=source, printed=printed) for word in shlex.split(command)]
         # `check` exits with 1 to say that the candidate is worse.
         done = process(TRIAGE, *words, codes=(0, 1) if words[0] == "check" else (0,), **options)

@@ -23,7 +23,7 @@ def vocabulary():
     return words, list(accumulate(1 / place for place in range(1, len(words) + 1)))
 
 
-def simulate(cases, runs, group="i // 4", customers=40, quirks=0):
+def simulate(cases, runs, group="i // 4", customers=40, quirks=0, seed=0):
     """The views `cases` and `answers`. Runs come in close pairs, and the last one is weak on the first topic.
 
     `quirks` is how far each run's pass rate varies with the topic, and with the language.
@@ -32,7 +32,7 @@ def simulate(cases, runs, group="i // 4", customers=40, quirks=0):
     paragraphs = ", ".join(f"getvariable('paragraphs')[1 + draw(n * 20 + {k}, 8) % 2000]" for k in range(20))
     db.execute(f"""
         set enable_progress_bar = false;
-        create macro draw(n, salt) as (hash(hash(n::bigint) // 2 + salt) % 1000000)::int;
+        create macro draw(n, salt) as (hash(hash(n::bigint) // 2 + salt + {seed} * 100) % 1000000)::int;
         create macro word(n) as lower(to_base(1679616 + (hash(n) % 58000000)::bigint, 36));
         create macro prose(n, length) as
             array_to_string(list_transform(range(length), lambda k: word(draw(n * 4096 + k, 9) % 20000)), ' ');
@@ -77,13 +77,13 @@ def partitioned(size, folder):
     rows.write_parquet(str(folder / "results"), partition_by=["run"])
 
 
-def evaluation(size, folder, runs=5, output="output", uneven=False, **shape):
-    """Cases with text and fields, their results, and the files that some commands read."""
-    db = simulate(size, runs, **shape)
+def evaluation(size, folder, runs=5, answer="output, score", uneven=False, **shape):
+    """Cases with text and fields, their results, and the files that some commands read. Each size has its own seed."""
+    db = simulate(size, runs, seed=size, **shape)
     columns = "reference, topic, language, customer, risk"
     cases = f"select case_id, \"group\", prose(i, 20) || '?' as input, {columns} from cases"
     write(db, cases, folder / "cases.csv")
-    results = f"select case_id, run, {output} as output, score from answers"
+    results = f"select case_id, run, {answer} from answers"
     if uneven:
         for run in range(runs):
             covered = f"r = {run} and draw(i * 1000 + r, 7) % 100 < {min(100, 28 + 12 * run)}"
@@ -92,7 +92,7 @@ def evaluation(size, folder, runs=5, output="output", uneven=False, **shape):
         write(db, f"{results} order by r, i", folder / "results.csv")
     new = f"select 'n' || i as case_id, prose(i + {size}, 20) as input, {columns} from cases where i < {size // 50}"
     write(db, new, folder / "new_cases.csv")
-    rerun = f"select case_id, 'rerun' as run, {output} as output, score from answers where r = 0 order by i"
+    rerun = f"select case_id, 'rerun' as run, {answer} from answers where r = 0 order by i"
     write(db, rerun, folder / "rerun.csv")
     write(db, "select case_id, 'quarantine' as action from cases where i % 100 = 99", folder / "decisions.csv")
     graded = "select case_id, run, score as grade from answers where r in (1, 2) and i % 1000 = 7"
@@ -182,6 +182,25 @@ def answers(kind, size, folder):
     write(simulate(size, 10), rows, folder / "results.csv")
 
 
+# Runs make the same calls on a case until near the end, where a tool fails for those that fail. The first case is long.
+TRANSCRIPT = """output, score, to_json(
+    [json_object('role', 'user', 'content', prose(i, 20))]
+    || flatten([[
+        json_object('role', 'assistant', 'tool_calls', [json_object('id', 'call' || k, 'type', 'function', 'function',
+            json_object('name', 'tool' || draw(i * 1000 + k, 12) % 12,
+                'arguments', json_object('query', word(i + k * if(k < 25, 1, 1 + r)))::varchar))]),
+        json_object('role', 'tool', 'tool_call_id', 'call' || k, 'content',
+            if(k = 28 and score = 0, 'Error: ', '') || getvariable('paragraphs')[1 + draw(i * 1000 + k, 8) % 2000])
+    ] for k in range(if(i = 0, 1000, 30 + i % 20))])
+    || [json_object('role', 'assistant', 'content', output)]
+) as messages"""
+PROBABILITIES = "output, score, " + ", ".join(
+    f"if(output = '{name}', 0.4 + draw(i * 1000 + r, 13) / 2e6, 0.2 - draw(i * 1000 + r, 13) / 6e6) as prob_{name}"
+    for name in "ABCD"
+)
+ERRORS = """if(draw(i * 1000 + r, 14) % 100 = 0, 'Timed out', null) as error,
+    if(error is null, output, null) as output, if(error is null, score, null) as score"""
+
 MAKERS = {
     "two-tables": two_tables,
     "partitioned": partitioned,
@@ -192,7 +211,10 @@ MAKERS = {
     "many-runs": partial(evaluation, runs=200),
     "even": partial(evaluation, runs=10),
     "uneven": partial(evaluation, runs=10, uneven=True),
-    "long-outputs": partial(evaluation, runs=3, output="essay(i * 1000 + r) || ' Answer: ' || output"),
+    "long-outputs": partial(evaluation, runs=3, answer="essay(i * 1000 + r) || ' Answer: ' || output as output, score"),
+    "long-transcripts": partial(evaluation, runs=3, answer=TRANSCRIPT),
+    "class-probabilities": partial(evaluation, answer=PROBABILITIES),
+    "some-errors": partial(evaluation, runs=10, answer=ERRORS),
     "many-values": lambda size, folder: evaluation(size, folder, customers=size // 4),
     "huge-group": partial(evaluation, group="if(i % 2 = 0, 0, i)"),
     "long-log": decided,

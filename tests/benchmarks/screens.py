@@ -151,10 +151,10 @@ async def decide(app):
     return seconds, rankings
 
 
-async def main(task, path):
+async def main(task, path, *arguments):
     app = Watched(path)
     async with app.run_test(size=(COLUMNS, LINES)):
-        seconds, answer = await {"keys": keys, "decide": decide, "tour": tour}[task](app)
+        seconds, answer = await {"keys": keys, "decide": decide, "tour": tour}[task](app, *arguments)
         print(json.dumps({"seconds": seconds, "answer": answer}), flush=True)
         os._exit(0)  # neither background work nor quitting is part of the measure
 

@@ -8,11 +8,19 @@ STEPS = {
     "Rankings: compare two runs": "c enter enter",
     "Rankings: back": "escape",
     "Rankings: slices": "s",
+    "Slices: the grid": "tab",
+    "Slices: next run": "l",
+    "Patterns: open": "escape f",
+    "Patterns: since another run": "b enter",
+    "Since: open": "escape S",
+    "Since: the run before": "h",
     "Rankings: confusion": "escape C",
+    "Confusion: next table": "tab",
     "Rankings: runs": "escape R",
     "Rankings: filter": "escape / 'topic=t1' enter",
     "Rankings: another metric": "escape m 'macro_f1' enter",
-    "Rankings: lens editor": "escape n 'careful' enter",
+    "Rankings: set a pass mark": "escape : 'direction' enter enter enter '0.6' enter",
+    "Rankings: lens editor": "n 'careful' enter",
     "Rankings: help": "escape ?",
     "Review: open": "escape 2",
     "Review: confirm a suspect": "m",
@@ -30,13 +38,25 @@ STEPS = {
     "Review: redo": "U",
     "Review: tag": "t 'odd' enter",
     "Review: issue": "i enter",
-    "Review: mark the group": "M",
+    "Review: pass an answer": "+",
+    "Review: fail an answer": "-",
+    "Review: note why": "n 'why' enter",
+    "More like this: open": "~",
+    "More like this: tag a screenful": "enter 'alike' enter",
+    "Review: mark the group": "escape M",
     "Review: jump": "escape # 'c0000050' enter",
     "Review: sort": "s 'customer' enter",
     "Review: search": "F 'abc' enter",
     "Tags": "T",
+    "Notes": "escape N",
     "Rankings: after decisions": "escape 1",
-    "Rankings: prefer": "p 'run1' enter 'run2' enter 'why' enter",
+    "Write back": "W enter",
+    "Audit: start": "A enter",
+    "Audit: first output": "enter",
+    "Audit: grade": "+",
+    "Rankings: during an audit": "1 escape",
+    "Audit: open": "A",
+    "Rankings: prefer": "escape p 'run1' enter 'run2' enter 'why' enter",
     "Issues: open": "3",
     "Issues: accept": "a enter",
     "Issues: decided": "H",
@@ -49,21 +69,48 @@ STEPS = {
     "History: verify": "v",
     "Holdout: open": "4",
 }
+# These need what only one shape has. They come first there, and end on the rankings.
+OWN_STEPS = {
+    "long-transcripts": {
+        "Review: a long transcript": "o 'all' enter",
+        "Transcript: open": "enter",
+        "Transcript: next step": "j",
+        "Transcript: unfold": "enter",
+        "Transcript: last": "G",
+        "Transcript: find": "/ 'tool7' enter",
+        "Transcript: note a step": "n 'why' enter",
+        "Transcript: next run": "l",
+        "Transcript: side by side": "c",
+        "Transcript: next difference": "d",
+        "Transcript: leave": "escape escape 1",
+    },
+    "class-probabilities": {
+        "Trade-off: open": "t",
+        "Trade-off: raise the threshold": "l",
+        "Trade-off: by cost": "m",
+        "Trade-off: another class": "c 'B' enter",
+        "Trade-off: leave": "escape",
+    },
+}
+# These show their page at once, and fill it in the background.
+FILLED_LATER = ["Rankings: slices", "Patterns: open", "Patterns: since another run", "Since: open"]
 
 
 def keys_in(step):
     return [key for word in step.split() for key in (word.strip("'") if word.startswith("'") else [word])]
 
 
-async def tour(app):
-    """Work in the background ends before the next step, and is not timed, apart from the first search."""
+async def tour(app, shape):
+    """Work in the background ends before the next step, and is timed only where a page waits to be filled."""
     seconds = {"Rankings: first screen": await app.first_screen()}
     await app.settled()
     seconds["Rankings: conflicts"] = now() - app.launched
-    for name, step in STEPS.items():
+    for name, step in (OWN_STEPS.get(shape, {}) | STEPS).items():
         start = now()
         await app.typed(keys_in(step))
         await app.drawn()
         seconds[name] = now() - start
         await app.settled()
+        if name in FILLED_LATER:
+            seconds[f"{name}, until filled"] = now() - start
     return seconds, None

@@ -10,6 +10,9 @@ MOST_GROWTH = 12
 INSTANT = 0.1  # seconds, below which growth is not judged
 # Each shape's cases at full size.
 SHAPES = {
+    "long-transcripts": (3_000, "3 runs with transcripts of 30 to 50 tool calls and 65 kB, and one of 1,000 calls"),
+    "class-probabilities": (200_000, "5 runs with the probabilities of four classes"),
+    "some-errors": (200_000, "10 runs in which 1% of the results are errors"),
     "many-runs": (10_000, "200 runs"),
     "uneven": (1_000_000, "ten files of one run each, covering 28% to 100%"),
     "long-outputs": (10_000, "3 runs with outputs of 20 kB"),
@@ -34,7 +37,9 @@ def in_one_process(bench, source, limit, command):
 
 
 def by_screen(bench, source, limit):
-    return in_one_process(bench, source, limit, lambda workspace: module("screens", "tour", workspace))
+    return in_one_process(
+        bench, source, limit, lambda workspace: module("screens", "tour", workspace, commands.shape_of(source))
+    )
 
 
 def by_call(bench, source, limit):
