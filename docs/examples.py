@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from triage.cli import app
 
 PROGRAM = get_command(app)
-WIDTH = 116
+TERMINAL = textwrap.TextWrapper(116, subsequent_indent="  ", break_on_hyphens=False)
 BLOCK = re.compile(r"(?<=```console\n).*?(?=```)", re.S)
 VARYING = re.compile(r"\b[0-9a-f]{8}(?:[0-9a-f]{24})?\b|\d{4}-\d\d-\d\d \d\d:\d\d")  # ids and times
 
@@ -31,7 +31,7 @@ def printed_by(command: str) -> list[str]:
     if code and not (code == 1 and command.startswith("triage check")):
         raise RuntimeError(f"{command} exited {code}:\n{text}")
     lines = text.splitlines()[: int(head) if head else None]
-    return [part for line in lines for part in textwrap.wrap(line, WIDTH, subsequent_indent="  ") or [""]]
+    return [part for line in lines for part in TERMINAL.wrap(line) or [""]]
 
 
 def rerun(block: re.Match[str]) -> str:

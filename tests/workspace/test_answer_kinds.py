@@ -279,3 +279,9 @@ def test_the_top_few_classes_are_a_ranking_with_hits_marked(ws, saved, cli):
     assert "missing fox" in shown(cli, "2")
     ws.correct("2", "owl", "checked")
     assert figure(ws, "mrr") == (1 / 2 + 1 + 1 / 3) / 3
+
+
+def test_the_interval_of_r2_stays_below_one(ws, table):
+    ws.import_(table("fit.csv", "id,y_true,y_pred", [[1, 1.5, 1.7], [2, 2.5, 2.1], [3, 4.0, 4.4]]))
+    (run,) = ws.rank(metric="r2").runs
+    assert run.low < run.score < run.high < 1

@@ -1,11 +1,14 @@
 """R², the share of the references' variance that predictions explain."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from triage.analysis.clustered import Moments
 from triage.analysis.formula import Cells, Draws, Estimator, Formula, Resampling
+from triage.analysis.root_mean import on_log_scale
 from triage.analysis.sample import Floats, Ints, ratio, zeroed
 
 
@@ -17,6 +20,11 @@ class ExplainedVariance(Formula):
 
     def estimator(self, run: int, scores: Floats) -> Estimator:
         return _Estimator(zeroed(1 - scores), zeroed(self.truth))
+
+    def intervals(self, moments: Moments, draws: Sequence[Floats]) -> tuple[Floats, Floats]:
+        """From that of the share which is not explained, so that it never passes 1."""
+        least, most = on_log_scale(1 - moments.mean, moments)
+        return 1 - most, 1 - least
 
     def take(self, cases: Ints | slice, cells: Cells) -> Self:
         return replace(self, truth=self.truth[cases])

@@ -10,6 +10,13 @@ from triage.analysis.formula import Draws, Estimator, Formula, Resampling
 from triage.analysis.sample import Floats, ratio, zeroed
 
 
+def on_log_scale(errors: Floats, moments: Moments) -> tuple[Floats, Floats]:
+    """An interval that is even on a log scale: squares are skewed, so the truth lies further above than below."""
+    margin = np.where(moments.variance > 0, moments.critical * np.sqrt(moments.variance), np.nan)
+    factor = np.exp(ratio(margin, errors))
+    return errors / factor, errors * factor
+
+
 @dataclass(frozen=True)
 class RootMean(Formula):
     """The sample's scores are the squares."""
@@ -18,10 +25,7 @@ class RootMean(Formula):
         return _RootEstimator(zeroed(scores))
 
     def intervals(self, moments: Moments, draws: Sequence[Floats]) -> tuple[Floats, Floats]:
-        """Even on a log scale: squares are skewed, so the truth lies further above than below."""
-        margin = np.where(moments.variance > 0, moments.critical * np.sqrt(moments.variance), np.nan)
-        factor = np.exp(ratio(margin, moments.mean))
-        return moments.mean / factor, moments.mean * factor
+        return on_log_scale(moments.mean, moments)
 
     def in_units(self, scores: Floats) -> Floats:
         return np.asarray(np.sqrt(np.maximum(scores, 0)))

@@ -113,8 +113,7 @@ def scores_joined(runs: str, replaces: bool) -> str:
 
 def how_scored(scorer: str, metrics: list[str]) -> str:
     return (
-        f"There is no score column, so outputs were scored against references with the {scorer} scorer, "
-        f"as {listed(metrics)}. {hints.OTHER_SCORER}"
+        f"Outputs were scored against references with the {scorer} scorer, as {listed(metrics)}. {hints.OTHER_SCORER}"
     )
 
 
