@@ -214,7 +214,10 @@ def _text(content: object) -> str:
 
 
 def _first(holder: Mapping[str, Any], *keys: str) -> Any:
-    return next((value for key in keys if (value := holder.get(key)) is not None), None)
+    for key in keys:
+        if (value := holder.get(key)) is not None:
+            return value
+    return None
 
 
 def _parsed(text: str) -> Any:

@@ -189,8 +189,8 @@ TRANSCRIPT = """output, score, to_json(
         json_object('role', 'assistant', 'tool_calls', [json_object('id', 'call' || k, 'type', 'function', 'function',
             json_object('name', 'tool' || draw(i * 1000 + k, 12) % 12,
                 'arguments', json_object('query', word(i + k * if(k < 25, 1, 1 + r)))::varchar))]),
-        json_object('role', 'tool', 'tool_call_id', 'call' || k, 'content',
-            if(k = 28 and score = 0, 'Error: ', '') || getvariable('paragraphs')[1 + draw(i * 1000 + k, 8) % 2000])
+        json_object('role', 'tool', 'tool_call_id', 'call' || k, 'content', if(k = 28 and score = 0,
+            'Error: no record ' || i, getvariable('paragraphs')[1 + draw(i * 1000 + k, 8) % 2000]))
     ] for k in range(if(i = 0, 1000, 30 + i % 20))])
     || [json_object('role', 'assistant', 'content', output)]
 ) as messages"""
