@@ -5,7 +5,8 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from triage.store.scorers import running, scorer_named
+from triage.store.scorers import BUILT_IN, running, scorer_named
+from triage.store.scorers.single_answers import IS_BARE
 
 CITIES = ["Lyon", "Paris", "Nice", "Metz"]
 
@@ -167,3 +168,14 @@ def test_the_math_extra_judges_the_rest():
     right, wrong = [r"\boxed{1+x^2}", "The answer is $(x+1)^2-2x$."], ["x^2", "1", ""]
     assert scores("math", ["x^2+1"], right + wrong) == verdicts(right, wrong)
     assert scores("math", ["3"], [r"\log_2 8", r"\log_2 3"]) == verdicts([r"\log_2 8"], [r"\log_2 3"])
+
+
+@pytest.mark.parametrize("name", [name for name, scorer in BUILT_IN.items() if scorer.needs])
+def test_a_scorer_judges_by_no_reference_that_it_is_ruled_out_for(name):
+    references = [*RIGHT_LETTERS, *WRONG_LETTERS, "b and c", "Twelve.", "π", r"\pi", "٤", "½", "1.0", " 1", "x\nA: b"]
+    scorer = BUILT_IN[name]
+    query = f"""SELECT coalesce({IS_BARE} OR {scorer.needs}, false), {scorer.sql} IS NOT NULL
+        FROM (SELECT 'It is 1.' AS output, [unnest(?)] AS reference), (SELECT unnest([?, NULL]) AS choices)"""
+    with duckdb.connect() as connection:
+        outcomes = set(connection.execute(query, [references, CITIES]).fetchall())
+    assert outcomes - {(True, False)} == {(True, True), (False, False)}

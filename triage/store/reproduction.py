@@ -1,6 +1,7 @@
 """Which built-in scorers give a run's imported scores, and whether that could be chance."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import compress
 from pathlib import Path
 
 import msgspec
@@ -15,6 +16,7 @@ from triage.store.results import SHORT_OUTPUT, ResultTable
 from triage.store.schema import METRIC
 from triage.store.scorers import ACCURACY, BUILT_IN, Scorer, running, sql_for
 from triage.store.scorers.letters import BARE_LETTERS
+from triage.store.scorers.single_answers import IS_BARE
 
 FIRST_LOOK = 300  # cases that rule most scorers out before the rest are read
 # Different results that a scorer must reproduce, in all and on either side, before it is taken to have made the scores.
@@ -89,36 +91,62 @@ def _could_make(scorer: Scorer, metric: str) -> bool:
 
 
 def _reproducing(results: ResultTable, provenance: Provenance, metric: str, scorers: list[Scorer]) -> dict[int, Fit]:
+    """Most scorers are slow to plan and to run, so each step leaves fewer of them to a dearer one."""
     link = results.link(np.ones(results.cases.size, bool))
     first = {name: column[link["source_row"] < FIRST_LOOK] for name, column in link.items()}
-    found = _trial(results, provenance, metric, scorers, first)
-    if len(found) == np.isin(results.part_of, results.having(METRIC + metric)).sum():
-        scorers = [scorer for scorer in scorers if any(scorer.name in fit.scorers for fit in found.values())]
-    if scorers and len(first["source_row"]) < len(link["source_row"]):
-        return _trial(results, provenance, metric, scorers, link)
+    is_whole = len(first["source_row"]) == len(link["source_row"])
+    file_runs = np.isin(results.part_of, results.having(METRIC + metric)).sum()
+    judged = _judged(results, provenance, metric)
+
+    def trial(rows: dict[str, Array], tests: Iterable[str]) -> dict[int, Fit]:
+        return _trial(results, judged, rows, scorers, tests)
+
+    def left(found: dict[int, Fit]) -> list[Scorer]:
+        if not is_whole and len(found) < file_runs:
+            return scorers
+        return [scorer for scorer in scorers if any(scorer.name in fit.scorers for fit in found.values())]
+
+    probe = f"SELECT bool_and(coalesce({IS_BARE}, false)) FROM ({judged} AND output IS NOT NULL)"
+    if all(scorer.on_bare for scorer in scorers) and results.database.rows(probe, tables={"link": first})[0][0]:
+        found = trial(first, (_gives_the_score(scorer.on_bare) for scorer in scorers))
+    else:
+        if any(scorer.needs for scorer in scorers):
+            scorers = left(trial(first, (f"is_bare OR {scorer.needs or 'true'}" for scorer in scorers)))
+        found = trial(first, (_gives_the_score(scorer.sql) for scorer in scorers)) if scorers else {}
+    if (scorers := left(found)) and not is_whole:
+        sqls = sql_for(results.database, scorers, f"({judged} AND output IS NOT NULL)", {"link": link})
+        found = trial(link, map(_gives_the_score, sqls))
     return found
 
 
-def _trial(
-    results: ResultTable, provenance: Provenance, metric: str, scorers: list[Scorer], link: dict[str, Array]
-) -> dict[int, Fit]:
-    tables, score = {"link": link}, ident(METRIC + metric)
-    judged = f"""SELECT file_run, output, reference, score, CASE WHEN NOT {BARE_LETTERS} THEN choices END AS choices
+def _gives_the_score(sql: str) -> str:
+    return f"abs({sql} - score) < 1e-9"
+
+
+def _judged(results: ResultTable, provenance: Provenance, metric: str) -> str:
+    """A query for the results that have a score and a reference. It ends in a WHERE."""
+    score = ident(METRIC + metric)
+    return f"""SELECT file_run, output, reference, score, CASE WHEN NOT {BARE_LETTERS} THEN choices END AS choices
         FROM (SELECT file_run, output, reference_then AS reference, choices_then AS choices, {score} AS score
               FROM {results.sql} JOIN {provenance.sql} USING (origin, source_row) WHERE error IS NULL)
         WHERE score IS NOT NULL AND reference IS NOT NULL"""
-    checks = ", ".join(
-        f"bool_and(coalesce(abs({sql} - score) < 1e-9, false))"
-        for sql in sql_for(results.database, scorers, f"({judged} AND output IS NOT NULL)", tables)
-    )
+
+
+def _trial(
+    results: ResultTable, judged: str, link: dict[str, Array], scorers: list[Scorer], tests: Iterable[str]
+) -> dict[int, Fit]:
+    """For each `file_run`, the scorers whose test holds for all its results."""
+    checks = ", ".join(f"bool_and(coalesce({test}, false))" for test in tests)
     # Short outputs repeat, so each is tried once. Long ones stream past, and are never all in memory.
     query = f"""SELECT file_run, count_if(score = 0), count_if(score <> 0), {checks} FROM (
-            SELECT DISTINCT * FROM ({judged} AND strlen(output) <= {SHORT_OUTPUT})
-            UNION ALL {judged} AND strlen(output) > {SHORT_OUTPUT}
+            SELECT *, {IS_BARE} AS is_bare FROM (
+                SELECT DISTINCT * FROM ({judged} AND strlen(output) <= {SHORT_OUTPUT})
+                UNION ALL {judged} AND strlen(output) > {SHORT_OUTPUT}
+            )
         ) GROUP BY file_run"""
-    with results.database.cursor(tables) as cursor, running(cursor, scorers):
+    with results.database.cursor({"link": link}) as cursor, running(cursor, scorers):
         rows = cursor.execute(query).fetchall()
     return {
-        file_run: Fit(tuple(scorer.name for scorer, ok in zip(scorers, passed, strict=True) if ok), zeros, others)
+        file_run: Fit(tuple(scorer.name for scorer in compress(scorers, passed)), zeros, others)
         for file_run, zeros, others, *passed in rows
     }

@@ -12,6 +12,8 @@ from triage.store.scorers.sql import last_match, let, replaced
 PROSE = 4_000  # bytes from which a text's spacing is left as it is
 END = 600  # characters at each end of a long text in which to look for an answer
 CUT = "\n⋯\n"  # stands for the middle of such a text
+# A text that does not match is its own `final_answer`.
+MAY_BE_WRAPPED = r"[^\w ,.'?!-]|.{100}"
 
 _REASONING = "think|thinking|thought|reasoning|reflection|scratchpad|analysis|seed:think"
 _OPENING = rf"(?:<(?:{_REASONING})>|\[THINK\]|<\|begin_of_thought\|>|<\|channel\|>analysis)"

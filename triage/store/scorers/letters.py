@@ -2,7 +2,13 @@
 
 from triage.store.engine import literal
 from triage.store.references import as_index
-from triage.store.scorers.final_answer import LOOSE_STATEMENT, final_answer, normalised, without_commands
+from triage.store.scorers.final_answer import (
+    LOOSE_STATEMENT,
+    MAY_BE_WRAPPED,
+    final_answer,
+    normalised,
+    without_commands,
+)
 from triage.store.scorers.sql import last_match, let, replaced
 
 _OPEN = r"""[\s*_$`"'(\[\\]*"""
@@ -52,6 +58,11 @@ def are_letters(text: str) -> str:
     """Whether a reference is nothing but letters of choices. `AC` is a word unless the case has choices."""
     is_run = f"regexp_full_match({text}, {literal(_RUN)})"
     return f"(regexp_matches({text}, {literal(_ALONE)}) AND (choices IS NOT NULL OR NOT {is_run}))"
+
+
+def may_be_letters(text: str) -> str:
+    """A short test that holds for every reference whose `final_answer` is letters, and for few plain ones."""
+    return f"regexp_matches({text}, {literal(f'{MAY_BE_WRAPPED}|{_ALONE}')})"
 
 
 def _offered(capital: str) -> str:

@@ -1,7 +1,7 @@
 """SQL that reads the number in an answer as a value: thousands, fractions, percentages, roots and powers."""
 
 from triage.store.engine import literal
-from triage.store.scorers.final_answer import STATEMENT, final_answer, without_commands
+from triage.store.scorers.final_answer import MAY_BE_WRAPPED, STATEMENT, final_answer, without_commands
 from triage.store.scorers.sql import last_match, let, replaced
 
 _SPELLED = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
@@ -107,6 +107,12 @@ def is_numeral(maths: str) -> str:
     """Whether a text is one number and nothing else."""
     alone = rf"\s*(?:[a-z] ?= ?)?\+?{_VALUE}\.?\s*"
     return f"regexp_full_match({maths}, {literal(alone)})"
+
+
+def may_hold_a_number(text: str) -> str:
+    """A short test that holds for every text with a `numeral` in its `final_answer`, and for few plain ones."""
+    pattern = "|".join([MAY_BE_WRAPPED, "[0-9]", *_SPELLED])
+    return f"regexp_matches({text}, {literal(pattern)}, 'i')"
 
 
 def _digits(decimal: str) -> str:

@@ -24,7 +24,8 @@ class Scorer(Struct, frozen=True):
     metric: Metric = ACCURACY
     answer: Callable[[str], str] = normalised  # SQL for what it takes the answer in a text to be
     function: Function | None = None  # which `sql` calls as `function_name(name)`
-    on_bare: str = ""  # a short `sql` for results that meet `matching.IS_BARE`, where the whole is slow to plan
+    on_bare: str = ""  # a short `sql` for results that meet `IS_BARE`, where the whole is slow to plan
+    needs: str = ""  # short SQL that holds wherever `sql` gives a score to a result that is not bare
     companions: tuple[str, ...] = ()  # scorers whose metrics are stored beside its own
     is_full_marks: bool = False  # it passes where its companion gives 1, so an import works out only that
     # The parts of `sql` that read only the output, and only the reference. An import works out each once.

@@ -67,9 +67,13 @@ def _bare(letters: str = "NULL", numbers: str = "NULL", words: str = "NULL") -> 
     return " ".join(f"WHEN {kind} THEN ({test})::DOUBLE" for kind, test in tests.items())
 
 
-def _scorer(name: str, version: int, summary: str, test: str, bare: str, answer: Callable[[str], str]) -> Scorer:
+def _scorer(
+    name: str, version: int, summary: str, test: str, bare: str, answer: Callable[[str], str], needs: str = ""
+) -> Scorer:
+    """`needs` is a short test that holds for every accepted answer that `test` can judge by."""
     sql = f"CASE {bare} ELSE {_searched(test)} END"
-    return Scorer(name, version, summary, sql, answer=answer, on_bare=f"CASE {bare} END")
+    needs = needs and f"list_bool_or(list_transform(reference, lambda accepted: {needs}))"
+    return Scorer(name, version, summary, sql, answer=answer, on_bare=f"CASE {bare} END", needs=needs)
 
 
 def _same_text() -> str:
@@ -219,7 +223,8 @@ def _index_scorer(name: str, base: int) -> Scorer:
         return f"coalesce(chr({65 - base} + {as_index(text)}), {_letter_answer(text)})"
 
     summary = f"as choice, for references that count the choices from {base}"
-    return _scorer(name, 2, summary, _by_index(base), _bare(numbers=_IS_SAME_TEXT), answer)
+    is_index = f"{as_index('accepted')} IS NOT NULL"
+    return _scorer(name, 2, summary, _by_index(base), _bare(numbers=_IS_SAME_TEXT), answer, is_index)
 
 
 _ALL_BARE = _bare(_IS_SAME_TEXT, _IS_SAME_TEXT, _IS_SAME_WORD)
@@ -246,9 +251,16 @@ _CHOICE = _scorer(
         WHEN {letters.are_letters("wanted")} THEN {_same_letters()} END""",
     _bare(letters=_IS_SAME_TEXT),
     _letter_answer,
+    f"choices IS NOT NULL OR {letters.may_be_letters('accepted')}",
 )
 _NUMBER = _scorer(
-    "number", 2, "its number has the reference's value", _same_number(), _bare(numbers=_IS_SAME_TEXT), number_answer
+    "number",
+    2,
+    "its number has the reference's value",
+    _same_number(),
+    _bare(numbers=_IS_SAME_TEXT),
+    number_answer,
+    numerals.may_hold_a_number("accepted"),
 )
 AUTO = _scorer(
     "auto",
