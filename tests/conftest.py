@@ -19,6 +19,7 @@ from triage import Workspace
 from triage.cli import app, tune_process
 from triage.demo import build_demo
 from triage.store.engine import connect
+from triage.store.folder import Folder
 
 PROGRAM = get_command(app)  # building it costs more than most commands do
 
@@ -44,6 +45,33 @@ def shared_database(request, database, monkeypatch):
     """Workspaces keep nothing in DuckDB between queries, so they can share one and save its start."""
     if not request.node.get_closest_marker("own_database"):
         monkeypatch.setattr("triage.store.database.connect", lambda spill: database.cursor())
+
+
+@pytest.fixture(scope="session")
+def cache_files():
+    return {}
+
+
+@pytest.fixture
+def shared_cache(cache_files, monkeypatch):
+    """A cache file is worked out once for all tests with the same data, though a copied workspace trusts none.
+
+    Not for a test of the cache, or one that changes how a cached value is worked out.
+    """
+    cache_anew = Folder.cache_anew
+
+    def from_any_workspace(folder, kind, key, write):
+        def write_once(path):
+            if (name := (kind, repr(key))) in cache_files:
+                path.write_bytes(cache_files[name])
+            else:
+                write(path)
+                cache_files[name] = path.read_bytes()
+
+        is_keyed_by_content = kind not in ("log", "state")
+        return cache_anew(folder, kind, key, write_once if is_keyed_by_content else write)
+
+    monkeypatch.setattr(Folder, "cache_anew", from_any_workspace)
 
 
 @pytest.fixture(autouse=True)

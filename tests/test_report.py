@@ -10,6 +10,8 @@ from tests.workspace.planted import failing, numbered, plant
 from triage.model import Decision, Lens
 from triage.views.report import as_html, as_markdown
 
+pytestmark = pytest.mark.usefixtures("shared_cache")
+
 HOSTILE = '<script>x</script> | **b** [a](//x) `c` "&amp;'
 CASES = numbered(100, suite=lambda n: "regression" if n < 40 else "fresh", topic=lambda n: "xy"[n < 20])
 

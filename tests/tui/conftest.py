@@ -58,7 +58,7 @@ class User:
 
 
 @pytest.fixture
-def using(monkeypatch):
+def using(monkeypatch, shared_cache):
     # On a busy machine any work could come to be announced, and then Escape would cancel it.
     monkeypatch.setattr("triage.tui.app.PATIENCE_SECONDS", 600)
 

@@ -14,6 +14,8 @@ from triage.errors import TriageError
 from triage.views.audit_text import caveats, state_of_order
 from triage.views.grading import repeat_of
 
+pytestmark = pytest.mark.usefixtures("shared_cache")
+
 RIGHT = {"terse": 0.8, "wordy": 0.4, "later": 0.6}
 
 

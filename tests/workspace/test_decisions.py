@@ -5,6 +5,8 @@ from triage import Workspace
 from triage.errors import TriageError
 from triage.model import Decision
 
+pytestmark = pytest.mark.usefixtures("shared_cache")
+
 IMPORTED = {"atlas": (3, 4), "birch": (1, 4)}
 
 

@@ -9,6 +9,8 @@ from triage import Workspace
 from triage.errors import TriageError
 from triage.model import Decision, Lens
 
+pytestmark = pytest.mark.usefixtures("shared_cache")
+
 CASES = [
     {"case_id": "1.10", "input": 'a "b",\tc\r\nd\u2028é', "reference": "yes", "risk": "high", "group": "g"},
     {"case_id": "01", "input": "pick", "choices": ["x|y", "it's", ""], "reference": "A", "risk": "007", "group": "g"},

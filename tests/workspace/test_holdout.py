@@ -5,6 +5,8 @@ import pytest
 from triage.errors import TriageError
 from triage.model import Decision, Lens
 
+pytestmark = pytest.mark.usefixtures("shared_cache")
+
 GROUPS = range(20)  # of two cases each; the first ten are held out
 
 

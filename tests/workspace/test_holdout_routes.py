@@ -13,6 +13,8 @@ from triage import Workspace
 from triage.errors import TriageError
 from triage.model import Decision, Lens, View
 
+pytestmark = pytest.mark.usefixtures("shared_cache")
+
 CLASSES = ["cat", "dog", "fox"]
 CASES = range(30)
 HELD = range(0, 30, 2)

@@ -9,6 +9,8 @@ from tests.workspace.planted import classifiers, column, failing, mean, numbered
 from triage.errors import TriageError
 from triage.model import Lens, View
 
+pytestmark = pytest.mark.usefixtures("shared_cache")
+
 CASES, RUNS = classifiers()
 TRUTH = column(CASES, "reference")
 

@@ -5,6 +5,8 @@ import pytest
 
 from triage.errors import TriageError
 
+pytestmark = pytest.mark.usefixtures("shared_cache")
+
 HEADER = "case_id,input,group,parents,risk"
 
 

@@ -5,6 +5,8 @@ import pytest
 from tests.workspace.lifecycle import jsonl
 from triage import TriageError, View, Workspace
 
+pytestmark = pytest.mark.usefixtures("shared_cache")
+
 MARKER = "kumquat"
 IDS = [f"q{number}" for number in range(120)]
 

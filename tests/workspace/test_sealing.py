@@ -16,6 +16,8 @@ from triage.model import Decision, Lens, View
 from triage.records.lenses import Proposal
 from triage.records.review import ReviewPlace
 
+pytestmark = pytest.mark.usefixtures("shared_cache")
+
 MARKER = "kumquat7731"
 NEARLY = MARKER[:-1]  # close enough to draw a suggestion, and may be echoed
 PARTS = ("input", "choice", "reference", "parent", "topic", "suite", "output", "error", "explanation", "repeat")

@@ -11,6 +11,8 @@ from triage.log import events
 from triage.log.state import State
 from triage.model import Action, Decision, Lens, View
 
+pytestmark = pytest.mark.usefixtures("shared_cache")
+
 IDS = [f"q{number}" for number in range(20)]
 
 

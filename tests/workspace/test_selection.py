@@ -4,6 +4,8 @@ import pytest
 
 from triage import TriageError, View
 
+pytestmark = pytest.mark.usefixtures("shared_cache")
+
 IDS = [f"q{n}" for n in range(20)]
 OLD_FAILS, NEW_FAILS = set(IDS[:4]), set(IDS[2:10])
 

@@ -1,25 +1,52 @@
 import re
+import shutil
 from pathlib import Path
 
 import duckdb
 import pytest
 
+from triage import Workspace
 from triage.errors import TriageError
 from triage.model import Decision
+from triage.store.engine import ident
+
+pytestmark = pytest.mark.usefixtures("shared_cache")
 
 DOC = (Path(__file__).parents[2] / "docs/sql.md").read_text(encoding="utf-8")
 
 
-@pytest.fixture
-def ws(ws, table):
-    rows = [("a", "atlas", 1, "x", 1), ("a", "atlas", 2, "y", 0), ("b", "atlas", 1, "y", 0), ("c", "atlas", 1, "x", 1)]
-    cases = table("cases.csv", "case_id,input,reference", [(name, f"{name}?", "x") for name in "abc"])
-    ws.import_(table("results.csv", "case_id,run,repeat,output,score", rows), cases=cases)
+@pytest.fixture(scope="module")
+def unchanged(tmp_path_factory):
+    """One workspace for the tests that only read."""
+    folder = tmp_path_factory.mktemp("sql")
+    (folder / "cases.csv").write_text("case_id,input,reference\na,a?,x\nb,b?,x\nc,c?,x\n")
+    (folder / "results.csv").write_text(
+        "case_id,run,repeat,output,score\na,atlas,1,x,1\na,atlas,2,y,0\nb,atlas,1,y,0\nc,atlas,1,x,1\n"
+    )
+    ws = Workspace(folder / ".triage", author="ada")
+    ws.import_(folder / "results.csv", cases=folder / "cases.csv")
     ws.correct("b", "y", "a slip")
     ws.release("why")
     ws.undo()
     ws.quarantine("c", "unclear")
     return ws
+
+
+@pytest.fixture
+def ws(unchanged, tmp_path):
+    return Workspace(shutil.copytree(unchanged.path, tmp_path / ".triage"))
+
+
+@pytest.fixture(scope="module")
+def plain(unchanged):
+    """An ordinary database with whole copies of two views."""
+    with duckdb.connect() as plain:
+        for view in ("cases", "results"):
+            shape = unchanged.sql(f"SELECT column_name, column_type FROM (DESCRIBE {view})").rows
+            plain.execute(f"CREATE TABLE {view} ({', '.join(f'{ident(name)} {kind}' for name, kind in shape)})")
+            rows = unchanged.sql(f"FROM {view}").rows
+            plain.executemany(f"INSERT INTO {view} VALUES ({', '.join('?' * len(shape))})", rows)
+        yield plain
 
 
 def test_the_views_have_the_documented_columns(ws):
@@ -84,16 +111,9 @@ def test_fields_keep_apart_from_the_views_own_columns(ws):
         "WITH both_ AS MATERIALIZED (FROM cases) SELECT x.input, y.reference FROM both_ x, both_ y",
     ],
 )
-def test_a_query_answers_as_it_would_on_whole_tables(ws, query):
-    with duckdb.connect() as plain:
-        for view in ("cases", "results"):
-            shape = ws.sql(f"SELECT column_name, column_type FROM (DESCRIBE {view})").rows
-            plain.execute(
-                f"CREATE TABLE {view} ({', '.join(f'{name!r} {kind}' for name, kind in shape)})".replace("'", '"')
-            )
-            plain.executemany(f"INSERT INTO {view} VALUES ({', '.join('?' * len(shape))})", ws.sql(f"FROM {view}").rows)
-        expected = plain.execute(query).fetchall()
-    assert expected and sorted(ws.sql(query).rows, key=repr) == sorted(expected, key=repr)
+def test_a_query_answers_as_it_would_on_whole_tables(unchanged, plain, query):
+    expected = plain.execute(query).fetchall()
+    assert expected and sorted(unchanged.sql(query).rows, key=repr) == sorted(expected, key=repr)
 
 
 def test_it_is_read_only(ws):
