@@ -100,3 +100,16 @@ def test_suspects_on_mmlu_beat_cleanlabs_31(mmlu, real_data, cli):
         faulty = {row["case_id"] for row in csv.DictReader(file)}
     listed = json.loads(cli("cases", "--queue", "suspects", "--limit", "50", "--json").stdout)["cases"]
     assert sum(case["case_id"] in faulty for case in listed) >= 36
+
+
+def test_a_suggested_letter_is_spelled_as_the_references_are(ws, table):
+    rows = [[n, run, "ab"[n % 2], "ab"[(n + (n == 3)) % 2]] for n in range(40) for run in "xyz"]
+    ws.import_(table("letters.csv", "id,model,label,pred", rows))
+    assert [(case.case_id, case.suggestion) for case in ws.cases("suspects")] == [("3", "a")]
+
+
+def test_a_failure_that_a_rule_covers_is_not_untagged(ws, table, cli):
+    ws.import_(table("v1.csv", "id,output,score", [[1, "", 0], [2, "wrong", 0], [3, "right", 1]]))
+    cli("tags", "rule", "silent", "output_is=blank")
+    assert ws.tags().untagged == {"v1": 1}
+    assert [case.case_id for case in ws.cases("untagged")] == ["2"]

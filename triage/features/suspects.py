@@ -141,4 +141,10 @@ def answers_in(snapshot: Snapshot, outputs: list[str]) -> list[str]:
         given = "(SELECT unnest(?::VARCHAR[]) AS output)"
         query = f"SELECT {written} FROM (SELECT output, {reader('output')} AS answer FROM {given})"
         outputs = [answer for (answer,) in snapshot.cases.database.rows(query, [outputs])]
-    return [output.strip() if len(output) <= LONGEST_ANSWER else "" for output in outputs]
+    answers = [output.strip() if len(output) <= LONGEST_ANSWER else "" for output in outputs]
+    if letters := {answer for answer in answers if len(answer) == 1}:
+        # A scorer reads every letter as a capital, which would be a new class among references such as `a` and `b`.
+        known = set(snapshot.content.column("reference").labels)
+        small = {letter: letter.lower() for letter in letters if letter not in known and letter.lower() in known}
+        answers = [small.get(answer, answer) for answer in answers]
+    return answers

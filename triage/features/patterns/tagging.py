@@ -19,6 +19,7 @@ from triage.records.scores import scope_of
 from triage.repository import Repository
 from triage.revisions.filters import Selector
 from triage.scoring.evaluation import Evaluation, evaluate
+from triage.store.database import Array
 from triage.views import pattern_names, receipt_text
 
 
@@ -54,6 +55,16 @@ def count_rules(evaluation: Evaluation, state: State) -> list[TagRule]:
             further = run.matching(rule.where) & run.failed & ~tagged.get(rule.tag, np.False_)
             rule.failures[run.run] = len(run.cases_among(further))
     return rules
+
+
+def covered_by_rules(evaluation: Evaluation, state: State) -> Array:
+    """Runs by cases: where a rule takes in a failure."""
+    covered = np.zeros(evaluation.failed.shape, bool)
+    for run_index in evaluation.order if state.tag_rules and not evaluation.measurement.direction_unknown else ():
+        run = RunFailures(evaluation, run_index)
+        for _, where in state.tag_rules:
+            covered[run_index, run.cases_among(run.matching(where) & run.failed)] = True
+    return covered
 
 
 def remove_tag_rules(repo: Repository, tag: str) -> Receipt:

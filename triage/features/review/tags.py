@@ -6,10 +6,11 @@ from typing import Unpack
 import numpy as np
 
 from triage.errors import TriageError, UnknownNameError
-from triage.features.patterns.tagging import count_rules
+from triage.features.patterns.tagging import count_rules, covered_by_rules
 from triage.features.receipts import record_with_receipt
 from triage.features.review.queue_contents import QueueContents, QueueRequest
 from triage.log import events
+from triage.log.state import State
 from triage.records.decisions import Receipt
 from triage.records.review import TagRow, Tags
 from triage.records.scores import Scope, fields_of
@@ -52,13 +53,14 @@ def tag_table(repo: Repository, **scope: Unpack[Scope]) -> Tags:
         tags=rows,
         rules=count_rules(evaluation, repo.state()),
         failures=failures,
-        untagged=by_run(_untagged_failures(evaluation, results).sum(axis=1)),
+        untagged=by_run(_untagged_failures(evaluation, repo.state(), results).sum(axis=1)),
     )
 
 
-def _untagged_failures(evaluation: Evaluation, tagged: dict[str, tuple[Array, Array]]) -> Array:
-    """Runs by cases."""
+def _untagged_failures(evaluation: Evaluation, state: State, tagged: dict[str, tuple[Array, Array]]) -> Array:
+    """Runs by cases: the failures that neither a tag nor a rule accounts for."""
     untagged: Array = evaluation.failed & evaluation.snapshot.content.readable(evaluation.weights > 0)
+    untagged &= ~covered_by_rules(evaluation, state)
     for cells, _ in tagged.values():
         untagged.reshape(-1)[cells] = False
     return untagged
@@ -67,7 +69,8 @@ def _untagged_failures(evaluation: Evaluation, tagged: dict[str, tuple[Array, Ar
 def untagged(request: QueueRequest) -> QueueContents:
     """The queue of failures that are still to be grouped."""
     evaluation, runs = request.evaluation, np.array(request.run_indexes, int)
-    left = _untagged_failures(evaluation, tagged_results(evaluation.snapshot, request.state.tags))[runs]
+    tagged = tagged_results(evaluation.snapshot, request.state.tags)
+    left = _untagged_failures(evaluation, request.state, tagged)[runs]
     return QueueContents(
         np.flatnonzero(left.any(axis=0)),
         lambda row: queue_text.untagged(request.names(runs[left[:, row]])),
