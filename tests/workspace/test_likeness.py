@@ -1,8 +1,10 @@
 import random
+from collections import Counter
 
 import pytest
 
 from triage import View
+from triage.analysis.words import FORM_SIZES, forms
 from triage.errors import TriageError
 
 SUBJECTS = {
@@ -51,6 +53,22 @@ def test_words_with_a_root_in_common_are_alike(ws, table):
     texts = ["electrocardiogram", "lighthouse", "pedalling", "myocardial", "greenhouse", "backpedal"]
     ws.import_(table("results.csv", "case_id,input,score", [[text, text, 1] for text in texts]))
     assert [ws.queue(View(like=(text,))).ids()[0] for text in texts[:3]] == texts[3:]
+
+
+def test_texts_of_one_form_are_alike_with_no_word_in_common(ws, table):
+    texts = ["12 + 7 = 19", "Ada Byron, Leeds", "go(up)", "30 + 4 = 34", "Tim Cole, York", "f(x)"]
+    ws.import_(table("results.csv", "case_id,input,score", [[n, text, 1] for n, text in enumerate(texts)]))
+    assert [ws.queue(View(like=(str(n),))).ids()[0] for n in range(3)] == ["3", "4", "5"]
+
+
+def test_forms_are_the_stretches_of_each_text_alone():
+    def stretches(form):
+        return Counter(form[n : n + size] for size in FORM_SIZES for n in range(len(form) - size + 1))
+
+    owners, hashes = forms(["Add 12.5%", "", "Été 3.14%", "é", "退款 7"])
+    for place, form in enumerate(["^Aa 0.0%$", "", "^Aa 0.0%$", "^a$", "^a 0$"]):
+        assert sorted(Counter(hashes[owners == place]).values()) == sorted(stretches(form).values())
+    assert sorted(hashes[owners == 0]) == sorted(hashes[owners == 2])
 
 
 def test_a_label_is_filled_in_and_the_rest_is_estimated(subjects):

@@ -1,6 +1,6 @@
 """Texts as vectors: their words weighed by TF-IDF, and a dense vector for what each is about."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from triage.analysis.sample import Ints
-from triage.analysis.words import STEM, mixed, pieces, split_words
+from triage.analysis.words import STEM, Hashes, forms, mixed, pieces, split_words
 
 Dense = NDArray[np.float32]
 Sparse = Any  # scipy.sparse.csr_array
@@ -17,6 +17,7 @@ Sparse = Any  # scipy.sparse.csr_array
 BITS = 21  # of a word's hash that pick its column
 BATCH = 5_000  # texts that are cut into words at once
 RARITY = 1.5  # the power of IDF: short texts share so few rare words that common ones would drown them
+FORM_SHARE = 0.13  # of the likeness of two texts' words that their form has
 DIMENSIONS = 64
 FITTED = 8_000  # texts that the dimensions are found from
 LATENT_SHARE, MODEL_SHARE = 0.2, 0.5  # of likeness that meanings have: little, where they come from the same words
@@ -56,10 +57,20 @@ def word_counts(texts: Sequence[str], with_wording: bool = False, with_pieces: b
     owners = np.concatenate([words.owners, words.owners[is_long], words.owners[pairs], words.owners[marked]])
     if with_pieces:
         owners, hashes = map(np.concatenate, zip((owners, hashes), pieces(words), strict=True))
+    return _counted(owners, hashes, len(texts))
+
+
+def with_forms(words: Sparse, batches: Iterable[Sequence[str]]) -> Sparse:
+    """Adds the form of the same texts: sums, lists, code and prose each look alike, whatever their words."""
+    shapes = tf_idf([_counted(*forms(texts), len(texts)) for texts in batches])
+    return scipy.sparse.hstack([words * (1 - FORM_SHARE) ** 0.5, shapes * FORM_SHARE**0.5], format="csr")
+
+
+def _counted(owners: Ints, hashes: Hashes, text_count: int) -> Sparse:
     cells, counts = np.unique(owners << BITS | (hashes >> np.uint64(64 - BITS)).astype(np.int64), return_counts=True)
-    starts = np.searchsorted(cells, np.arange(len(texts) + 1) << BITS).astype(np.int32)
+    starts = np.searchsorted(cells, np.arange(text_count + 1) << BITS).astype(np.int32)
     columns = (cells & (1 << BITS) - 1).astype(np.int32)
-    return scipy.sparse.csr_array((counts.astype(np.float32), columns, starts), shape=(len(texts), 1 << BITS))
+    return scipy.sparse.csr_array((counts.astype(np.float32), columns, starts), shape=(text_count, 1 << BITS))
 
 
 def tf_idf(counts: Sequence[Sparse]) -> Sparse:

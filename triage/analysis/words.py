@@ -13,6 +13,7 @@ from triage.analysis.sample import Ints, Mask
 Hashes = NDArray[np.uint64]
 
 STEM = 5  # characters that the forms of one word are taken to share
+FORM_SIZES = (2, 4, 6)  # of the stretches of a text's form that are compared
 # English words that say nothing of a subject. In other languages their frequency alone counts against them.
 FILLERS = frozenset(
     """a about after all also am an and any are as at be because been being both but by can could did do does each for
@@ -88,6 +89,24 @@ def pieces(words: Words) -> tuple[Ints, Hashes]:
     return words.owners[long].repeat(counts), mixed(fours, fours)
 
 
+def forms(texts: Sequence[str]) -> tuple[Ints, Hashes]:
+    """Short stretches of each text's form ("Add 12.5%" has "Aa 0.0%"): the text that each is in, and its hash."""
+    framed = [f"\2{text}\3" if text.strip() else "" for text in texts]
+    points = np.frombuffer("".join(framed).encode("utf-32-le", "surrogatepass"), np.uint32)
+    signs = _signs().take(points, mode="clip")
+    kept = np.flatnonzero(np.diff(signs, prepend=0))
+    owners = np.arange(len(texts)).repeat(list(map(len, framed)))[kept]
+    stretches = signs = signs[kept].astype(np.uint64)
+    found_in, hashes = [], []
+    for size in range(2, max(FORM_SIZES) + 1):
+        stretches = mixed(stretches[:-1], signs[size - 1 :])
+        if size in FORM_SIZES:
+            in_one_text = np.flatnonzero(owners[: len(stretches)] == owners[size - 1 :])
+            found_in.append(owners[in_one_text])
+            hashes.append(stretches[in_one_text])
+    return np.concatenate(found_in), np.concatenate(hashes)
+
+
 def mixed(first: Hashes, second: Hashes) -> Hashes:
     """One hash of two, in which their order counts."""
     value = first * np.uint64(0x9E3779B97F4A7C15)
@@ -103,3 +122,10 @@ def _kinds() -> NDArray[np.uint8]:
     for start, stop in _UNSPACED_BLOCKS:
         kinds[start:stop] *= _UNSPACED
     return kinds
+
+
+@cache
+def _signs() -> NDArray[np.uint16]:
+    """For each character of the basic plane, what stands for it in a text's form."""
+    signs = {"Lu": ord("A"), "Nd": ord("0")} | dict.fromkeys(("Ll", "Lo", "Lm", "Mn", "Mc"), ord("a"))
+    return np.array([signs.get(unicodedata.category(chr(point)), point) for point in range(0x10000)], np.uint16)

@@ -9,6 +9,7 @@ from msgspec.structs import astuple
 from triage.analysis.topics import Topics, find_topics
 from triage.analysis.vectors import (
     BATCH,
+    LATENT_SHARE,
     MODEL_SHARE,
     Vectors,
     latent_axes,
@@ -17,6 +18,7 @@ from triage.analysis.vectors import (
     tf_idf,
     unit,
     weighed,
+    with_forms,
     word_counts,
 )
 from triage.files import stamp_of
@@ -101,11 +103,12 @@ class CaseTexts:
     def vectors(self) -> Vectors:
         batches = self.batches()
         first = next(batches, [])
-        with_pieces = sum(map(len, first)) * len(self.rows) <= FEW_CHARACTERS * len(first)
-        words = tf_idf([word_counts(texts, True, with_pieces) for texts in chain([first], batches)])
-        if self._from_model:
-            return Vectors(words, self._from_model[1], MODEL_SHARE)
-        return Vectors(words, latent_meanings(words))
+        are_few = sum(map(len, first)) * len(self.rows) <= FEW_CHARACTERS * len(first)
+        words = tf_idf([word_counts(texts, True, with_pieces=are_few) for texts in chain([first], batches)])
+        meanings, share = (
+            (self._from_model[1], MODEL_SHARE) if self._from_model else (latent_meanings(words), LATENT_SHARE)
+        )
+        return Vectors(with_forms(words, self.batches()) if are_few else words, meanings, share)
 
     @lazy
     def _fitted(self) -> list[Array]:
