@@ -93,6 +93,27 @@ def test_a_tag_says_about_how_many_more_are_alike_only_if_their_words_can_tell(p
     assert 'your tag "chart" (9 read, about ' in cli("patterns", "--run", "new").stdout
 
 
+@pytest.mark.parametrize("tagged", [range(40, 60), range(41, 70), range(40, 70), range(45, 80)])
+def test_a_tag_stands_for_a_pattern_only_if_it_is_no_smaller(planted, tagged):
+    planted.decide([Decision("tag", f"q{n}", "empty", run="new") for n in tagged])
+    rows = {one.name: one for one in planted.patterns("new").patterns}
+    assert rows['your tag "empty"'].failures == len(tagged)
+    if len(tagged) < 30:
+        assert rows["output is blank"].failures == 30
+    else:
+        assert "output is blank" not in rows and rows['your tag "empty"'].merged == ["output is blank"]
+
+
+def test_five_identical_outputs_among_fifty_are_a_pattern_beside_other_failures(ws, table):
+    rng = random.Random(0)
+    outputs = ['Your "refund", of\n{amount}.'] * 5 + [prose(rng) for _ in range(9)] * 5
+    rows = [[n, output, int(n >= 12)] for n, output in enumerate(outputs)]
+    ws.import_(table("results.csv", "case_id,output,score", rows))
+    (found,) = ws.patterns().patterns
+    assert (found.name, found.failures) == ('output is "Your "refund", of {amount}."', 5)
+    assert {int(case.case_id) for case in ws.cases(where=found.where)} == set(range(5))
+
+
 def test_a_phrase_is_found_in_the_middle_of_long_outputs(ws, table):
     rng = random.Random(0)
     outputs = [f"{prose(rng, 250)} {'lost my way. ' * (n < 100)}{prose(rng, 250 + n % 50)}" for n in range(800)]

@@ -110,8 +110,9 @@ def _tests_that_count(least_ps: Sequence[float]) -> int:
 
 
 def choose_patterns(candidates: Sequence[Candidate], failed: Mask, among: Mask, groups: Ints | None) -> list[Chosen]:
-    """Most important first. Tags and plain faults take their failures first, and the search explains what is left.
+    """Most important first. Plain faults take their failures first, and the search explains what is left.
 
+    What a person has named takes no failures from those, but stands for any that is mostly the same and no larger.
     Each family of the search has an equal share of the error rate, which Bonferroni's rule divides among all it tried.
     """
     everything = left = _Outputs(failed, among, groups)
@@ -130,8 +131,6 @@ def choose_patterns(candidates: Sequence[Candidate], failed: Mask, among: Mask, 
     def holds(place: int, outputs: _Outputs) -> bool:
         candidate = candidates[place]
         table = outputs.table(candidate.members)
-        if candidate.source == "given":
-            return bool(table[0])
         if candidate.source == "fault":
             always = table[0] >= max(FEWEST_FAILURES, NEARLY_ALL * (table[0] + table[1]))
             if always and (candidate.is_fatal or not outputs.passes):
@@ -145,18 +144,31 @@ def choose_patterns(candidates: Sequence[Candidate], failed: Mask, among: Mask, 
         discount = (VAGUE if candidate.is_vague else 1) * (1 - candidate.expected)
         return float(importance(*left.table(candidate.members))) * discount
 
-    for source in ("given", "fault", "search"):
+    for source in ("fault", "search"):
         waiting = [place for place, one in enumerate(candidates) if one.source == source and holds(place, everything)]
         room = len(chosen) + MOST_PATTERNS
         while waiting and len(chosen) < room:
             waiting.remove(best := max(waiting, key=merit))
             failures = candidates[best].members & everything.failing
-            new = int(np.count_nonzero(failures & left.failing))
-            if source != "given" and new < NEW_SHARE * np.count_nonzero(failures):
+            if np.count_nonzero(failures & left.failing) < NEW_SHARE * np.count_nonzero(failures):
                 closest = max(chosen, key=lambda place: np.count_nonzero(failures & candidates[place].members))
                 chosen[closest].merged.append(best)
             elif source != "search" or holds(best, left):
                 chosen[best] = Chosen(best, p_of(best, everything) if source == "search" else None, [])
-                worth[best] = new if source == "given" else merit(best)
+                worth[best] = merit(best)
                 left = _Outputs(failed, left.among & ~candidates[best].members, groups)
+
+    found = {place: candidates[place].members & everything.failing for place in chosen}
+    given = {place: one.members & everything.failing for place, one in enumerate(candidates) if one.source == "given"}
+    for place, failures in given.items():
+        if failures.any():
+            same = [other for other in found if other in chosen and _stands_for(failures, found[other])]
+            chosen[place] = Chosen(place, None, [one for other in same for one in (other, *chosen.pop(other).merged)])
+            worth[place] = int(np.count_nonzero(failures))
     return [chosen[place] for place in sorted(chosen, key=lambda place: -worth[place])[:MOST_PATTERNS]]
+
+
+def _stands_for(named: Mask, found: Mask) -> bool:
+    """Whether some failures that a person has named are most of a pattern's, and no fewer."""
+    size = np.count_nonzero(found)
+    return bool(np.count_nonzero(named) >= size and np.count_nonzero(found & ~named) < NEW_SHARE * size)

@@ -89,6 +89,11 @@ class OutputTraits:
     def lengths(self) -> Array:
         return self._read("coalesce(length(output)::DOUBLE, 'NaN')")[0]
 
+    @lazy
+    def hashes(self) -> Array:
+        """A number for each output, which is the same where the text is."""
+        return self._read("hash(output)")[0]
+
     @remembered(8)
     def shapes(self, names: tuple[str, ...] = tuple(SHAPES)) -> dict[str, Array]:
         """The outputs' shapes. An attempt that ended in an error has none."""

@@ -35,6 +35,11 @@ def phrase(source: str, text: str) -> str:
     return f'{source} says "{text}"'
 
 
+def same_output(text: str) -> str:
+    one_line = " ".join(text.split())
+    return f'output is "{one_line}"'
+
+
 def topic(name: str) -> str:
     return f"inputs about {name.replace('+', ', ')}"
 

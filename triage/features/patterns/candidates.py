@@ -21,7 +21,7 @@ from triage.revisions.corpus import BLANKED
 from triage.revisions.facets import is_categorical
 from triage.revisions.output_traits import KIND, text_columns, trait_columns
 from triage.store.database import Array
-from triage.store.output_shapes import MASK, SHAPES, raised_in
+from triage.store.output_shapes import LONGEST_MESSAGE, MASK, SHAPES, raised_in
 from triage.views import pattern_names
 
 FAULTS = ("blank", "refusal", "repeating")
@@ -159,6 +159,23 @@ def _tools(question: FailureQuestion) -> Iterator[Lead]:
             yield Lead(name, "tool", f"tool{sign}{quoted(tool)}", Candidate(marked, "search", "tool"))
 
 
+def _same_outputs(question: FailureQuestion) -> Iterator[Lead]:
+    """Short outputs that recur word for word. They are far fewer than phrases, so fewer failures can show one."""
+    traits = question.run.traits
+    places = np.flatnonzero(question.among & (traits.lengths > 0) & (traits.lengths <= LONGEST_MESSAGE))
+    if not len(places) or _are_classes(question):
+        return
+    _, firsts, kinds = np.unique(traits.hashes[places], return_index=True, return_inverse=True)
+    tried = np.count_nonzero(np.bincount(kinds) >= FEWEST_FAILURES)
+    failures = np.bincount(kinds, question.failed[places])
+    worst = np.argsort(-failures, kind="stable")[:MOST_VALUES]
+    examples = np.sort(places[firsts[worst[failures[worst] >= FEWEST_FAILURES]]])
+    for place, output in zip(examples, traits.texts("output", examples), strict=True):
+        members = traits.hashes == traits.hashes[place]
+        candidate = Candidate(members, "search", "same output", tried / len(examples), is_vague=True)
+        yield Lead(pattern_names.same_output(output), "phrase", equality("output", output), candidate)
+
+
 def _phrases(question: FailureQuestion) -> Iterator[Lead]:
     if not _are_classes(question):
         yield from _phrases_in(question, "output")
@@ -247,6 +264,7 @@ SOURCES: tuple[Callable[[FailureQuestion], Iterator[Lead]], ...] = (
     _tools,
     _reasons,
     _confusions,
+    _same_outputs,
     _phrases,
     _lengths,
     _topics,
