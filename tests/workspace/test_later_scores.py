@@ -94,3 +94,19 @@ def test_outputs_and_their_scores_join_in_one_import(ws):
     assert ws.rank(metric="latency_ms").runs[0].score == 11.5
     with pytest.raises(TriageError, match="twice"):
         ws.import_(outputs("v2", judge_score=1), judged("other.jsonl", "v2", "101"))
+
+
+@pytest.mark.parametrize("with_rerun", [False, True])
+def test_scores_that_come_in_a_folder_with_other_outputs_join_their_own(ws, with_rerun):
+    def said(path, run, word):
+        write(f"runs/{path}.jsonl", [{"id": f"q{n}", "run": run, "output": f"{word} {n}"} for n in range(2)])
+
+    Path("runs").mkdir()
+    said("a", "v0", "old")
+    said("b", "v1", "say")
+    ws.import_("runs")
+    judged("runs/c.jsonl", "v1", "10")
+    said("d", "v0" if with_rerun else "v2", "new")
+    ws.import_("runs")
+    found = {one.run[:3]: (one.output, one.score) for one in ws.show("q0").results}
+    assert found == {"v0": ("old 0", None), "v1": ("say 0", 1), "v0@" if with_rerun else "v2": ("new 0", None)}

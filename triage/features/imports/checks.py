@@ -92,19 +92,24 @@ def check_results(intake: Intake, runs: tuple[RunName, ...]) -> bool:
     keys = [run.key for run in runs]
     if not (taken := case_updates.taken_results(intake.before, intake.staged, intake.overlap, keys)):
         return False
-    names = listed([f"{name} ({count(number, 'case')})" for name, number in taken.items()], 3)
     joined = with_known_outputs(intake.before, intake.staged, intake.overlap, keys, intake.scratch / "joined.parquet")
-    replaces = not joined or joined.overwrites
-    if replaces and not intake.request.replace:
-        if joined:  # in a folder too, where other results would become a new run
-            raise ScoresExistError(f"There are scores already for {names}.", hints.REPLACE_SCORES)
-        raise ResultsExistError(f"There are results already for {names}. {hints.RENAME_OR_REPLACE_RUN}", taken)
-    if joined:
-        intake.staged = joined.staged
-        intake.notes.append(import_text.scores_joined(names, replaces))
-    else:
-        intake.notes.append(import_text.results_replaced(names))
-    return replaces
+    scored = [run for run in taken if joined and run in joined.runs]
+
+    def named(runs: list[str]) -> str:
+        return listed([f"{run} ({count(taken[run], 'case')})" for run in runs], 3)
+
+    if again := [run for run in taken if run not in scored]:
+        if not intake.request.replace:
+            message = f"There are results already for {named(again)}. {hints.RENAME_OR_REPLACE_RUN}"
+            raise ResultsExistError(message, again)
+        intake.notes.append(import_text.results_replaced(named(again)))
+    if not joined:
+        return True
+    if joined.overwrites and not intake.request.replace:  # in a folder too, where other results would become a new run
+        raise ScoresExistError(f"There are scores already for {named(scored)}.", hints.REPLACE_SCORES)
+    intake.staged = joined.staged
+    intake.notes.append(import_text.scores_joined(named(scored), joined.overwrites))
+    return joined.overwrites or bool(again)
 
 
 def _named_cases(intake: Intake, marked: Array) -> str:

@@ -11,7 +11,7 @@ from triage.errors import TriageError
 from triage.features.imports.case_updates import Overlap
 from triage.formats.staged import Staged
 from triage.revisions.snapshot import Snapshot
-from triage.store.database import Array
+from triage.store.database import Array, Database
 from triage.store.engine import Connection, ident, parquet, write_parquet
 from triage.store.results import ResultTable
 from triage.store.schema import DETAIL, METRIC
@@ -24,6 +24,7 @@ _JUDGES_ERROR = DETAIL + "scoring_error"
 @dataclasses.dataclass(frozen=True)
 class Joined:
     staged: Staged
+    runs: list[str]  # those that came without text
     overwrites: bool  # whether any of the outputs had a score
 
 
@@ -38,8 +39,9 @@ def with_known_outputs(
     if not staged.results or not any(metric.kind == "score" for metric in staged.metrics):
         return None
     given, incoming = database.columns(staged.results), parquet(staged.results)
-    if not any(map(results.having, _TEXTS)) or any(name in given for name in _TEXTS):
+    if not any(map(results.having, _TEXTS)) or not (bare := _runs_without_text(database, staged.results, staged.runs)):
         return None
+    keys = [key if run in bare else "" for run, key in zip(staged.runs, keys, strict=True)]
     with database.cursor(_tables(before, shared, keys)) as cursor:
         filled = _hold_known(cursor, results, incoming)
         if not any(name in filled for name in _TEXTS):
@@ -59,7 +61,18 @@ def with_known_outputs(
     ((total,),) = database.rows(f"SELECT count(*) FROM {parquet(target)}")
     measures = [one for one in before.corpus.metrics.values() if METRIC + one.name in set(kept).difference(given)]
     metrics = [*staged.metrics, *measures]
-    return Joined(dataclasses.replace(staged, results=target, metrics=metrics, result_count=total), overwrites)
+    return Joined(dataclasses.replace(staged, results=target, metrics=metrics, result_count=total), bare, overwrites)
+
+
+def _runs_without_text(database: Database, results: Path, runs: Sequence[str]) -> list[str]:
+    """The incoming runs that have only scores, though other runs may have come with their outputs."""
+    texts = [ident(name) for name in _TEXTS if name in database.columns(results)]
+    if not texts:
+        return list(runs)
+    query = f"SELECT DISTINCT run FROM {parquet(results)} WHERE coalesce({', '.join(texts)}) IS NOT NULL"
+    with_text = {run for (run,) in database.rows(query)}
+    # If no run has any, the columns are their own, and their outputs were blank.
+    return [name for run, name in enumerate(runs) if with_text and run not in with_text]
 
 
 def _hold_known(cursor: Connection, results: ResultTable, incoming: str) -> list[str]:
