@@ -27,8 +27,14 @@ class Repeat(Record, frozen=True):
     review: Review = Review()
 
 
+def standing_for(repeats: list[Repeat], score: float | None, passed: bool | None) -> Repeat:
+    """The repeat whose text goes beside a result's mark: the first that fails, unless the result clearly passes."""
+    is_pass = bool(passed) and score != 0.5
+    return next((one for one in repeats if one.passed is is_pass), repeats[0])
+
+
 class Result(Record, frozen=True):
-    """With repeats, the output and details are those of the first that fails."""
+    """With repeats, the output and details are those of the one `standing_for` them."""
 
     run: str
     output: str | None

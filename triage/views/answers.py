@@ -27,7 +27,15 @@ from triage.views.layout import (
 )
 from triage.views.names import plain_names, short_names
 from triage.views.prose import EXCERPT, mark_differences, readable
-from triage.views.transcripts import Attempt, attempt_title, attempts_of, beyond_input, is_dialogue, outline
+from triage.views.transcripts import (
+    Attempt,
+    attempt_title,
+    attempts_of,
+    beyond_input,
+    is_dialogue,
+    outline,
+    shown_attempt,
+)
 
 SHORT = 60  # characters of an output that shares a line with its runs
 SIDE_BY_SIDE = 84  # columns
@@ -84,7 +92,7 @@ def answers_of(case: Case, look: Look) -> list[Answer]:
 
 def _dialogue_in(case: Case, result: Result) -> str:
     """The transcript, if it is shown in place of the output."""
-    attempt = attempts_of(result)[0]
+    attempt = shown_attempt(result)
     return attempt.transcript if is_dialogue(attempt, case.input) else ""
 
 
@@ -220,17 +228,17 @@ def _compact(case: Case, answers: list[Answer], outputs: Lines, pointers: Lines,
 
 
 def _details(case: Case, answer: Answer, width: int, look: Look, opened: bool, indent: str = "   ") -> Lines:
-    result, attempts = answer.first, attempts_of(answer.first)
+    result, shown = answer.first, shown_attempt(answer.first)
     lines: Lines = []
-    if opened and not is_dialogue(attempts[0], case.input):
+    if opened and not is_dialogue(shown, case.input):
         lines += _repeat_lines(result, width, look, indent)
-        steps = [step for step in beyond_input(attempts[0].steps, case.input) if step.text != result.output]
-        lines += _indented(steps, attempts[0], width, look, indent)
+        steps = [step for step in beyond_input(shown.steps, case.input) if step.text != result.output]
+        lines += _indented(steps, shown, width, look, indent)
     details = {"error": result.error or "", **(result.details if opened else {})}
     details = {
         name: value
         for name, value in details.items()
-        if value not in ("", result.output, attempts[0].transcript)
+        if value not in ("", result.output, shown.transcript)
         and not (look.blind and name not in ("error", "explanation"))
     }
     hidden = [] if look.whole else [name for name, value in details.items() if name != "error" and is_bulk(name, value)]
@@ -254,14 +262,14 @@ def _repeat_lines(result: Result, width: int, look: Look, indent: str) -> Lines:
 
 
 def _dialogue(case: Case, result: Result, width: int, look: Look) -> Lines:
-    """A line for each repeat, and the steps of the first. Outside the screens, `whole` gives the steps of each."""
+    """A line for each repeat, and the steps of one. Outside the screens, `whole` gives the steps of each."""
     attempts, lines = attempts_of(result), []
     shows_all = look.whole and look.longest is None
     if result.repeats and not shows_all:
         lines += [fitted(Text.assemble("   ", attempt_title(one)), width) for one in attempts[:MOST_REPEATS]]
         if len(attempts) > MOST_REPEATS:
             lines.append(Text(f"   ⋯ {count(len(attempts) - MOST_REPEATS, 'more repeat')}", QUIET))
-    for attempt in attempts if shows_all else attempts[:1]:
+    for attempt in attempts if shows_all else [shown_attempt(result)]:
         if result.repeats:
             title = attempt_title(attempt) if shows_all else Text(f"repeat {one_line(attempt.repeat, 20)}", "bold")
             lines += [Text(), fitted(Text.assemble("   ", title), width)]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
-from triage.records.cases import Case, Repeat, Result
+from triage.records.cases import Case, Repeat, Result, standing_for
 from triage.records.grades import StepMark
 from triage.text import count, one_line
 from triage.transcript import Step, last_reply, steps_in, transcript_in
@@ -62,6 +62,16 @@ def attempts_of(result: Result) -> list[Attempt]:
 
     attempts = [attempt(one, one.name or str(number)) for number, one in enumerate(result.repeats, 1)]
     return sorted(attempts, key=lambda one: one.passed is not False) or [attempt(result, "")]
+
+
+def shown_attempt(result: Result) -> Attempt:
+    """The attempt whose output and details the result has."""
+    attempts = attempts_of(result)
+    if not result.repeats:
+        return attempts[0]
+    shown = standing_for(result.repeats, result.score, result.passed)
+    name = shown.name or str(result.repeats.index(shown) + 1)
+    return next(one for one in attempts if one.repeat == name)
 
 
 def is_dialogue(attempt: Attempt, given: str | None) -> bool:

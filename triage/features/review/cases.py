@@ -16,7 +16,7 @@ from triage.features.imports.default_scores import index_bases
 from triage.features.review.output_reviews import OutputReviews
 from triage.features.since import with_histories
 from triage.log.state import State
-from triage.records.cases import Case, CaseDecision, Piece, Repeat, Result
+from triage.records.cases import Case, CaseDecision, Piece, Repeat, Result, standing_for
 from triage.records.scores import Scope
 from triage.repository import Repository
 from triage.revisions.boundary import ROLES
@@ -199,7 +199,8 @@ def _result(
     metrics = {key: value for key, value in (metrics | adjusted).items() if not isnan(value)}
     cell = run_index * evaluation.snapshot.size + row
     attempts = [_repeat(evaluation, repeat, cell, reviews) for repeat in repeats]
-    score, first = metrics.pop(metric, None), next((one for one in attempts if one.passed is False), attempts[0])
+    score = metrics.pop(metric, None)
+    first = standing_for(attempts, score, _passed(evaluation, score))
     output = first.output
     # At a threshold of 0 a pass would give a sealed case's class away, so it keeps its own result.
     if evaluation.case_scores.is_thresholded and evaluation.snapshot.content.shows(row):
