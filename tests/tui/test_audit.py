@@ -54,3 +54,18 @@ async def test_sixty_grades_show_the_bias_and_each_cell_opens_the_judges_reasons
         assert "the judge says pass, and the grade is fail" in user.words
         await user.press("escape", "E", "enter")
         assert "Wrote" in user.words
+
+
+async def test_undo_names_no_run_and_undoing_the_audit_closes_its_queue(using, replies):
+    async with using(replies) as user:
+        await user.press("A", "enter", "enter", "+", "u")
+        assert "undid" in user.words and not any(run.run in user.words for run in replies.runs())
+        await user.press("u")
+        await user.settle()
+        assert "Review › audit" not in user.words
+
+
+async def test_the_palette_offers_the_report_on_any_page(using, replies, tmp_path):
+    async with using(replies) as user:
+        await user.press(":", "write a report", "enter", "ctrl+u", str(tmp_path / "found.md"), "enter")
+    assert "v1-plain" in (tmp_path / "found.md").read_text()

@@ -1,5 +1,8 @@
 """The actions that work on every page."""
 
+from msgspec.structs import replace
+
+from triage.records.decisions import Receipt
 from triage.tui.keymap import EVERYWHERE, spelled
 from triage.tui.screens.help import HelpPage
 from triage.tui.screens.page import Page
@@ -32,11 +35,17 @@ async def go_to_tab(page: Page, tab: str) -> None:
 
 
 async def undo(page: Page) -> None:
-    await page.undone(await page.record(page.ws.undo, undoable=False))
+    await page.undone(await page.record(lambda: _discreetly(page, page.ws.undo(), "undid"), undoable=False))
 
 
 async def redo(page: Page) -> None:
-    await page.record(page.ws.redo)
+    await page.record(lambda: _discreetly(page, page.ws.redo(), "redid"))
+
+
+def _discreetly(page: Page, receipt: Receipt, verb: str) -> Receipt:
+    """Leave out a summary that names a run, where the page is blind."""
+    names_run = page.is_blind and any(run.run in receipt.summary for run in page.ws.runs())
+    return replace(receipt, summary=f"{verb} your decision on that answer") if names_run else receipt
 
 
 async def tags(page: Page) -> None:
@@ -49,7 +58,13 @@ async def switch_theme(page: Page) -> None:
 
 async def palette(page: Page) -> None:
     actions = {action.help: action for action in page.ui.keys.actions(page.SCOPE, EVERYWHERE)}
-    chosen = await page.choose("Command", (Option(words, spelled(action.keys)) for words, action in actions.items()))
+    options = [Option(words, spelled(action.keys)) for words, action in actions.items()]
+    # A report is about the whole workspace, so it can be asked for anywhere.
+    for action in page.ui.keys.actions("History"):
+        if action.id.startswith("report") and action.help not in actions:
+            actions[action.help] = action
+            options.append(Option(action.help))
+    chosen = await page.choose("Command", options)
     await actions[chosen].run(page)
 
 

@@ -170,6 +170,11 @@ class Page(Vertical):
     async def go_back(self) -> None:
         await self.ui.pages.back()
 
+    @property
+    def is_blind(self) -> bool:
+        """Whether the page hides which run gave which answer."""
+        return False
+
     async def undone(self, receipt: Receipt) -> None:
         """Called after the user has undone a decision here."""
 

@@ -47,6 +47,7 @@ class ReviewPage(Page):
         self._first_view, self._first_case, self.origin = view, case_id, origin
         self.cursor = QueueCursor(self.ui, self.rows, self._queue_opened, self.redraw)
         self.look = Look(longest=LONGEST)
+        self._followed: tuple[str, ...] | None = None  # the log's version; unlike `log_version`, only if it loaded
         self.raw = False
         self.is_audit = False  # and so blind for as long as that queue is open
         self.image_files = False  # whether images may be read from the project's folder
@@ -68,15 +69,21 @@ class ReviewPage(Page):
         if self.origin == "review":
             self.origin = previous.origin
 
+    @property
+    def is_blind(self) -> bool:
+        return self.look.blind
+
     async def load(self) -> None:
+        version = await self.read(self.ws.version)
         if self.cursor.queue is not None:
-            if self.log_version != await self.read(self.ws.version):  # a page of long transcripts is slow to read
+            if self._followed != version:  # a page of long transcripts is slow to read
                 await self.cursor.update()
         elif self._first_view:
             await self.cursor.open(self._first_view, self._first_case)
         elif not await self.read(self.ws.is_empty):
             place = await self.read(self.ws.resume)
             await self.cursor.open(place.view, place.case_id)
+        self._followed = version
 
     def _queue_opened(self, queue: Queue) -> None:
         was_audit, self.is_audit = self.is_audit, queue.view.queue == "audit"

@@ -49,6 +49,10 @@ class TranscriptPage(Page):
         self._parts: list[tuple[int, int]] = []  # each item's row, and its first line
         self._width = 0
 
+    @property
+    def is_blind(self) -> bool:
+        return self._look.blind
+
     async def load(self) -> None:
         if self.sides:  # the log has changed, and may have sealed or erased the case
             view = self._view
