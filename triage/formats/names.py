@@ -43,6 +43,9 @@ _WORDS = {
     "outcome": "explanation rationale reasoning transcript trace judge[a-z]* grader verdict feedback critique finish"
     " stop status outcome result errors? failure outputs? responses? predictions? predicted pred completion extracted"
     " scores? correct passed timestamp",
+    "reason": "explanation reason rationale feedback critique justification",
+    # What an agent was asked to do, where the column repeats the start of its conversation.
+    "request": "task goal objective request question query instruction",
     "verdict": "verdict judge?ment judged? graded? grading outcome result eval evaluation",
     # It describes a case, so is neither a run nor a score.
     "trait": "difficulty level year weight risk priority severity index idx id number fold version is has",
@@ -109,6 +112,12 @@ def is_verdict(name: str) -> bool:
     """`judge_verdict` or `is_right`, but not `in_eval`."""
     is_last = is_word("verdict", name.rpartition("_")[2]) and not name.startswith(("is_", "has_", "in_"))
     return is_last or name in ("right", "is_right", "was_right")
+
+
+def is_reason(name: str) -> bool:
+    """Whether a detail says why a judge gave its score: `explanation` or `judge_reasoning`, but not `stop_reason`."""
+    is_judges = name.startswith(("judge", "grader")) and (has("reason", name) or name.endswith("reasoning"))
+    return is_judges or is_word("reason", name)
 
 
 def is_prediction(name: str) -> bool:

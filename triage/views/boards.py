@@ -100,7 +100,8 @@ def pair_titles(left: Ranking, right: Ranking | None, width: int, updating: bool
             if ranking.quarantined
             else []
         )
-        return [ranking.revision, ranking.metric + (", lower is better" if ranking.lower_is_better else ""), *left_out]
+        metric = ranking.metric + (", lower is better" if ranking.lower_is_better else "")
+        return [ranking.revision, metric, *left_out, *(['ordered "at worst"'] if _is_reordered(ranking) else [])]
 
     first = heading(left.title, " · ".join(facts(left)))
     if not right:
@@ -162,10 +163,14 @@ def lacking_lines(ranking: Ranking, width: int) -> Lines:
     return [line for text in texts for line in paragraph(text, width, WARN)]
 
 
-def _order_lines(ranking: Ranking, width: int) -> Lines:
-    """Why a better score stands lower, where one does."""
+def _is_reordered(ranking: Ranking) -> bool:
+    """Whether a better score stands lower, because of its run's errors and missing results."""
     scores = [round(run.score, 9) for run in ranking.runs if run.rank and run.score is not None]
-    if scores == sorted(scores, reverse=not ranking.lower_is_better):
+    return scores != sorted(scores, reverse=not ranking.lower_is_better)
+
+
+def _order_lines(ranking: Ranking, width: int) -> Lines:
+    if not _is_reordered(ranking):
         return []
     return paragraph('Runs are in order of their score "at worst", so that missing results cannot help.', width, QUIET)
 

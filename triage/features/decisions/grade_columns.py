@@ -1,6 +1,8 @@
 """Taking in a column of grades that people gave elsewhere, and perhaps making an audit of it."""
 
+import re
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -84,17 +86,37 @@ def _table_grades(
         case, run, repeat = (
             next((name for name in ROLES[role] if name in read.columns), "") for role in ("case_id", "run", "repeat")
         )
+        records = [row for _, row in read.records()]
+        others = [name for name in read.columns if name not in (case, repeat, plain_name(column))]
+        run, runs = _run_column(records, [run] if run else others, snapshot.names) or (run, {})
         wanted = {column: plain_name(column), "case_id": case, **({"run": run} if len(snapshot.runs) > 1 else {})}
         if absent := [label for label, name in wanted.items() if name not in read.columns]:
             raise InputError(read.name, f"It has no column {absent[0]}.", "It needs case_id, run and the grades.")
-        rows = [row for _, row in read.records() if row[wanted[column]].strip()]
+        rows = [row for row in records if row[wanted[column]].strip()]
     return read.name, [
         Decision(
             "grade",
             row[case].strip(),
             row[wanted[column]],
-            run=row[run].strip() if run else snapshot.names[0],
+            run=runs.get(row[run], row[run].strip()) if run else snapshot.names[0],
             repeat=row.get(repeat, "").strip(),
         )
         for row in rows
     ]
+
+
+def _run_column(
+    rows: list[dict[str, str]], columns: list[str], runs: Sequence[str]
+) -> tuple[str, dict[str, str]] | None:
+    """The one column whose cells all name runs, with the run of each cell. `v2` may stand for `agent_v2`."""
+
+    def run_of(cell: str) -> str:
+        ending = [run for run in runs if re.search(rf"[-_/ ]{re.escape(cell)}$", run)]
+        return cell if cell in runs else ending[0] if len(ending) == 1 and not cell.isdigit() else ""
+
+    found = []
+    for name in columns:
+        cells = {row[name] for row in rows if row[name].strip()}
+        if 0 < len(cells) <= 2 * len(runs) and all((named := {cell: run_of(cell.strip()) for cell in cells}).values()):
+            found.append((name, named))
+    return found[0] if len(found) == 1 else None

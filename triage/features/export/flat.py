@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from triage.features.export.tables import ExportedTable, dataset_of, free_names, result_names, results_table
-from triage.formats.names import QUEUE
+from triage.formats.names import QUEUE, is_reason
 from triage.log.state import Act
 from triage.revisions.content import Query
 from triage.revisions.snapshot import Snapshot
@@ -47,7 +47,8 @@ def with_results(
     results, own, runs = results_table(snapshot, rows, run_indexes), result_names(snapshot), len(snapshot.runs)
     is_one = len(run_indexes) == 1
     scores = [name for name in snapshot.corpus.metrics if name in own and name != snapshot.corpus.main_metric.name]
-    parts = ["output", *(["error"] if snapshot.corpus.results.having("error") else []), "score", *scores, own[-1]]
+    errors = ["error"] if snapshot.corpus.results.having("error") else []
+    parts = dict.fromkeys(["output", *errors, "score", *scores, *filter(is_reason, own), own[-1]])
     cells = {
         part if is_one else f"{snapshot.names[run_index]}.{part}": (
             f"any_value({ident(part)}) FILTER (place % {runs} = {run_index})"

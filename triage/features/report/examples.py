@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from triage.errors import TriageError
 from triage.features.review.queues import open_queue
 from triage.filter_syntax import parse
+from triage.formats.names import is_reason
 from triage.model import View
 from triage.records.cases import Case, Repeat, Result
 from triage.records.report import Example, ExampleAnswer, Examples
@@ -15,7 +16,6 @@ from triage.transcript import last_reply, opening, read_steps, transcript_in
 
 SHOWN = 3  # cases
 LONGEST = 1_200  # characters of one text
-_REASONS = ("explanation", "reason", "rationale", "feedback")
 
 
 def examples_of(repo: Repository, view: View, case_text: bool) -> Examples:
@@ -33,7 +33,8 @@ def _example(case: Case, view: View, case_text: bool) -> Example:
     if not case_text:
         answers = [ExampleAnswer(one.run, one.score, one.passed) for one in results]
         return Example(case.case_id, case.metric, answers, why)
-    question = opening(read_steps(case.input or "")) or case.input or ""
+    asked = case.input or next(filter(None, (transcript_in(one.output, one.details) for one in results)), "")
+    question = opening(read_steps(asked)) or case.input or ""
     choices, references = ([_cut(text) for text in some[:26]] for some in (case.choices, case.references))
     answers = [_answer(result, _telling_repeat(result, view.where)) for result in results]
     return Example(case.case_id, case.metric, answers, why, _cut(question), choices, references)
@@ -53,7 +54,7 @@ def _answer(result: Result, shown: Repeat | Result) -> ExampleAnswer:
     output = last_reply(read_steps(shown.output or "")) or shown.output
     steps = read_steps(transcript_in(shown.output, shown.details) or "")
     errors = dict.fromkeys([shown.error, *(f"{step.tool}: {step.text}" for step in steps if step.is_error)])
-    reason = next((shown.details[name] for name in _REASONS if name in shown.details), "")
+    reason = next((text for name, text in shown.details.items() if is_reason(name)), "")
     texts = None if output is None else _cut(output), _cut("\n".join(filter(None, errors))), _cut(reason)
     score = shown.score if shown.review.grade is None or shown is result else shown.review.grade
     return ExampleAnswer(result.run, score, shown.passed, *texts, result.review.notes)

@@ -90,7 +90,7 @@ class Queue:
                 case,
                 why="" if case.sealed and then.content.shows(row) else contents.why(row),
                 worth=None if contents.worth is None else float(contents.worth[row]),
-                suggestion=suggestion if suggestion not in case.references else "",
+                suggestion=suggestion if case.references and suggestion not in case.references else "",
                 partner=next(partner_ids) if partner >= 0 else "",
             )
             for case, row, partner, suggestion in zip(

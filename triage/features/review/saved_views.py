@@ -61,4 +61,5 @@ def resume(repo: Repository) -> ReviewPlace:
     if snapshot.runs and not snapshot.corpus.results.having(METRIC + snapshot.corpus.main_metric.name):
         return ReviewPlace(View("ungraded"), "")
     can_vote = len(snapshot.runs) > 2 and snapshot.corpus.results.having("output")
-    return ReviewPlace(View("suspects" if can_vote else "failures"), "")
+    has_labels = "reference" in snapshot.cases.columns
+    return ReviewPlace(View("suspects" if can_vote and has_labels else "failures"), "")

@@ -27,7 +27,8 @@ def take_conversation(
     if not (first := take_transcript(table, roles, free, mapping)):
         return
     if "input" not in roles and _always_filled(table, first):
-        roles["input"] = SourceColumn("", first)
+        request = _request(table, free, first)
+        roles["input"] = free.pop(request) if request else SourceColumn("", first)
     # Anthropic's API has the system prompt beside the messages, under a name that otherwise means the run.
     run = roles.get("run")
     if run and run.name == "system" and "run" not in mapping and any(text.count(" ") > 2 for text in run.sample):
@@ -144,6 +145,15 @@ def _derived(text: str | None) -> list[str | None]:
     steps, is_plain = steps_of(messages), "\\u" not in text and re.match(r'\s*\[\s*\{\s*"', text)
     mended = None if is_plain else json.dumps(messages, ensure_ascii=False, default=str, skipkeys=True)
     return [cell and HALF_PAIR.sub("\ufffd", cell) for cell in (mended, last_reply(steps), opening(steps) or None)]
+
+
+def _request(table: Table, free: dict[str, SourceColumn], first: str) -> str:
+    """The name of a column such as `task` that holds what the user said first in every row, if there is one."""
+    for name, column in free.items():
+        same = f"nullif(trim({column.sql}) = trim({first}), false)"
+        if names.has("request", name) and _always_filled(table, same):
+            return name
+    return ""
 
 
 def _always_filled(table: Table, cell: str) -> bool:
