@@ -154,20 +154,23 @@ class QueueCursor:
 
     async def _count_grades(self) -> None:
         if self.view.queue == "audit":
-            await self._follow_audit()
+            self._ui.jobs.later((self, "audit"), self._follow_audit)
         elif self.view.queue in GRADING_QUEUES or await self._read(self._ws.has_grades):
             self.grading = await self._read(self._ws.grading, **scope_of(self.view))
         else:
             self.grading = None
 
     async def _follow_audit(self) -> None:
-        view = self.view
+        """Bring the estimates up to date. No key waits for them."""
+        if (view := self.view).queue != "audit":
+            return
         found = await self._read(self._ws.audit, metric=view.metric)
         graded = {result.review.grade is not None for result in self.loaded_case.results} if self.loaded_case else set()
         if view is not self.view:
             return
         # In the middle of a case, the score that has moved would tell whose the other answers are.
         self.audit = replace(self.audit, grades=found.grades) if self.audit and len(graded) > 1 else found
+        self._redraw()
 
     async def _reopen(self, outlived: Queue) -> None:
         """Make the queue anew after a redaction. Keys go on meanwhile, and may move the cursor or change the queue."""
