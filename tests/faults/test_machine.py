@@ -150,7 +150,8 @@ def test_inputs_past_the_limits_are_refused_in_little_memory(tmp_path):
         write_csv(tmp_path / "cells.csv", header, [[n, f"r{n % 2000}", 1] for n in range(250_001)]): "500,000,000",
     }
     commands = [["import", path, "--workspace", tmp_path / "new"] for path in files]
-    results = outcome(workers.run_commands, commands, None, 600 * limits.MIB)
+    # A process each, as in use: what one leaves behind would count against the next.
+    results = [outcome(workers.run_commands, [words], None, 600 * limits.MIB)[0] for words in commands]
     check_refused(results)
     for (_, printed, _), limit in zip(results, files.values(), strict=True):
         assert limit in printed

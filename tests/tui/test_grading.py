@@ -101,7 +101,7 @@ def test_notes_are_searched_and_filtered_from_the_command_line(unscored, cli):
     assert [case["case_id"] for case in cli.json("cases", "--where", "note!~")["cases"]] == ["q3"]
     cli("tag", "refunds", "--where", "note~refund")
     assert cli("notes").stdout.count("#refunds") == 2
-    with pytest.raises(TriageError, match="no lens"):
+    with pytest.raises(TriageError, match="cannot be part of a lens"):
         unscored.save_lens(Lens("noted", where="note~refund"), "why")
 
 
