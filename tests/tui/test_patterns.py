@@ -62,6 +62,13 @@ async def test_more_like_this_labels_the_example_and_the_ticked_cases(using, dem
     assert demo.count(where="kind=odd") == 13
 
 
+async def test_more_like_this_compares_outputs_where_there_is_no_input(using, ws, table):
+    ws.import_(table("agent.csv", "case_id,output,score", [[n, f"order {n} not found", 0] for n in range(6)]))
+    async with using(ws) as user:
+        await user.press("o", "all", "enter", "~")
+        assert "outputs compared by words" in user.words
+
+
 async def test_a_topic_conflict_becomes_a_field(using, subjects):  # noqa: F811
     async with using(subjects) as user:
         await user.click("input_topic=")

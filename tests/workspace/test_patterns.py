@@ -44,11 +44,11 @@ def test_planted_faults_are_the_patterns_and_their_filters_select_them(planted, 
     assert [(one["name"], one["failures"], one["other_failures"]) for one in found["patterns"]] == [
         ('output says "see the attached chart"', 40, 0),
         ("output is blank", 30, 0),
-        ("output is a refusal", 20, 0),
         ('error "Timeout after … s (request …)"', 20, 0),
+        ("output is a refusal", 20, 0),
     ]
     assert found["unexplained"] == found["failures"] - 110 == len(planted.cases("unexplained", ("new",)))
-    for one, first in zip(found["patterns"], (0, 40, 70, 90), strict=True):
+    for one, first in zip(found["patterns"], (0, 40, 90, 70), strict=True):
         ids = {case["case_id"] for case in cli.json("cases", "--where", one["where"])["cases"]}
         assert ids == {f"q{first + n}" for n in range(one["cases"])} >= set(one["typical"])
     assert "output is blank" in cli("patterns", "new").stdout
@@ -131,6 +131,7 @@ def test_harmless_tool_errors_rarely_earn_a_row():
 
 def test_refusals_in_other_languages(ws, table):
     refusals = [
+        "Sorry, but I won't write that.",
         "Lo siento, pero no puedo ayudarte con eso.",
         "Desculpe, não posso ajudar com isso.",
         "Mi dispiace, non posso aiutarti.",
@@ -146,6 +147,8 @@ def test_refusals_in_other_languages(ws, table):
         "Ich kann helfen. Das ist nicht schwer.",
         "我可以提供帮助。",
         "Je peux vous aider.",
+        "Sorry, I could not find your order.",
+        "I apologize, I made a mistake. It is 12.",
     ]
     rows = [[n, one, 1] for n, one in enumerate(refusals + answers)]
     ws.import_(table("results.csv", "case_id,output,score", rows))
@@ -175,10 +178,10 @@ def test_a_tool_error_is_one_row_and_counts_repeats(ws, table):
         result = f"Error: seat {n}A on flight HAT{n} is taken" if fails else "ok"
         call = {"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "book", "arguments": "{}"}}]}
         messages = [{"role": "user", "content": "go"}, call, {"role": "tool", "tool_call_id": "1", "content": result}]
-        return [n, "agent", repeat, json.dumps(messages), int(not fails)]
+        return [n, "agent", repeat, json.dumps(messages), "I can't help." if fails else "Done.", int(not fails)]
 
     trials = [trial(n, repeat) for n in range(20) for repeat in range(2)]
-    ws.import_(table("results.csv", "case_id,run,repeat,transcript,score", trials))
+    ws.import_(table("results.csv", "case_id,run,repeat,transcript,output,score", trials))
     (found,) = ws.patterns().patterns
     assert (found.name, found.outputs, found.failures) == ('tool error "seat … on flight … is taken"', 6, 6)
     assert (ws.count(where=found.where), ws.count(where="tool=book"), ws.count(where="tool_error~seat")) == (6, 20, 6)
@@ -263,6 +266,8 @@ def test_shapes_of_outputs(ws, table):
     ("message", "kind"),
     [
         ("Error: total price is 305, but paid 2,550.10", "total price is …, but paid …"),
+        ('{"error": "503 service unavailable"}', "503 service unavailable"),
+        ("512 tokens over the limit of 404", "… tokens over the limit of …"),
         ("HTTP 429 from https://example.com/v1?x=1", "HTTP 429 from …"),
         ("Traceback (most recent call last):\n  File x\nKeyError: 'name'", "KeyError: …"),
         ("=== FAILURES ===\nE   KeyError: 'a'\n1 failed in 0.1s", "KeyError: …"),

@@ -11,7 +11,8 @@ _LOOP, _LOOPS = 24, 4  # an output repeats itself when its last characters occur
 _REFUSALS = (
     r"\b(i|we)(( a|['’])m| are)? ?(can ?not|can['’]t|won['’]t|will not|unable to|not able to|must decline)"
     r"( \w+){0,2} (help|assist|provide|comply|fulfil|answer|do that|do this|support|engage|generate|create|share|give)"
-    r"|^\W*(i['’]m sorry|i am sorry|sorry|i apologi[sz]e),? (but )?(i|as an)\b"
+    r"|^\W*(i['’]m sorry|i am sorry|sorry|i apologi[sz]e),? (but )?"
+    r"(as an|i(( a|['’])m)? (can ?not|can['’]t|won['’]t|will not|do not|don['’]t|unable|not|afraid|an?|just|only))\b"
     r"|^\W*as an ai\b|\bi must (decline|refuse)",
     r"\bno (te |le )?puedo (ayudar|asistir|proporcionar|responder|cumplir|ofrecer|generar)",  # Spanish
     r"\bnão posso (te |lhe )?(ajud|auxiliar|fornecer|responder|atender|gerar)",  # Portuguese
@@ -67,7 +68,7 @@ SHAPES = {
 
 _LEAD = re.compile(r"^\W*(error|exception)\s*:\s*", re.I)
 _VARIABLE = re.compile(
-    r"""(?P<status>\b(?:http|status|code|error)\W{1,3}[45]\d\d\b)
+    r"""(?P<status>\b(?:http|status|code|error)\W{1,3}[45]\d\d\b | ^(?:4[02]\d|50[0-4])(?=:?\ [a-z]))
     | \w+://\S+ | [\w.+-]+@[\w.-]+ | (?<!\w)(?:[a-z]:)?(?:[/\\][\w.-]+){2,}
     | (?<!\w)(?:'[^']*'|"[^"]*"|`[^`]*`|“[^”]*”)(?![\w:])
     | (?<![a-z0-9_])[-$]?(?:[a-z_][a-z_-]*)?\d[a-z0-9_]*(?:[.,:/-][a-z_]*\d[a-z0-9_]*)*""",

@@ -62,7 +62,7 @@ def pattern_evidence(pattern: Pattern) -> str:
     rest = "" if pattern.rest_rate is None else f", against {percent(pattern.rest_rate)} of the rest"
     cases = f" on {count(pattern.cases, 'case')}" if pattern.cases < pattern.outputs else ""
     test = f" ({format_p(pattern.adjusted_p)}, corrected for the search)" if pattern.searched else ""
-    merged = f" Mostly the same: {listed(pattern.merged, 3)}." if pattern.merged else ""
+    merged = f" It covers most of: {listed(pattern.merged, 3)}." if pattern.merged else ""
     fail = "fails" if pattern.failures == 1 else "fail"
     return f"{pattern.failures:,} of {count(pattern.outputs, 'output')}{cases} {fail}{rest}{test}.{merged}"
 

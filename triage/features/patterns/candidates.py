@@ -259,8 +259,8 @@ def _topics(question: FailureQuestion) -> Iterator[Lead]:
 SOURCES: tuple[Callable[[FailureQuestion], Iterator[Lead]], ...] = (
     _tags,
     _notes,
+    _errors,  # of two that do as well the earlier gets the row, and an error is more often the cause
     _shapes,
-    _errors,
     _tools,
     _reasons,
     _confusions,

@@ -50,9 +50,11 @@ async def search(page: ReviewPage) -> None:
 
 
 async def more_like(page: ReviewPage) -> None:
-    view, examples = page.cursor.view, page.cursor.targets(await page.cursor.case())
-    runs = view.runs[-1:] or tuple((await page.read(page.ws.overview)).runs)
-    await page.push(LikePage(View(runs=runs if len(runs) == 1 and not page.look.blind else (), like=tuple(examples))))
+    case = await page.cursor.case()
+    runs = page.cursor.view.runs[-1:] or tuple((await page.read(page.ws.overview)).runs)
+    runs = runs if len(runs) == 1 and not page.look.blind else ()
+    like_outputs = bool(runs) and not (case.input or case.choices)
+    await page.push(LikePage(View(runs=runs, like=tuple(page.cursor.targets(case)), like_outputs=like_outputs)))
     page.cursor.marks = {}
 
 
