@@ -134,3 +134,10 @@ def test_a_providers_metadata_and_a_redacted_token_do_not_merge_tests(tmp_path):
     )
     named = row(0, "a", test={"metadata": {"id": "q1"}}, metadata={"id": "request-7"})
     assert column(read(log(tmp_path / "b.jsonl", named)), "case_id") == ["q1"]
+
+
+def test_only_the_numbers_that_an_assertion_adds_mean_what_their_names_say(tmp_path):
+    parts = [{"assertion": {"type": "python", "metric": "toxicity"}, "namedScores": {"toxicity": 1, "wer": 0.2}}]
+    graded = row(0, "a", namedScores={"toxicity": 1, "wer": 0.2}, gradingResult={"componentResults": parts})
+    metrics = {one.name: one.lower_is_better for one in read(log(tmp_path / "a.jsonl", graded)).metrics}
+    assert (metrics["toxicity"], metrics["wer"]) == (False, True)

@@ -11,6 +11,7 @@ from triage.formats.harness.promptfoo_cases import HIDDEN, key_of_test, read_cas
 from triage.formats.harness.promptfoo_log import REDACTED, PromptfooOutput, PromptfooRow, Response, Totals
 from triage.formats.harness.records import COST, LATENCY, TOKENS, Figure, LoggedCase, LoggedEvaluation, LoggedResult
 from triage.formats.harness.reports import join_repeats, share
+from triage.metric_names import conventional_metric
 from triage.model import Metric
 from triage.text import count
 
@@ -75,7 +76,6 @@ def _evaluation(path: Path, index: int, rows: list[PromptfooRow], cases: Mapping
     join_repeats(results, key=lambda case: case)
 
     first = rows[0]
-    named = dict.fromkeys(_named(name) for row in rows for name in numbers(row.named_scores))
     evaluation = LoggedEvaluation(
         files=[path],
         model=first.provider.label or first.provider.id,
@@ -84,7 +84,7 @@ def _evaluation(path: Path, index: int, rows: list[PromptfooRow], cases: Mapping
         execution=min(row.id for row in rows),
         system=settings({"prompt": first.prompt.label}),
         results=results,
-        metrics=[share(PASS), *map(Metric, (ASSERTIONS, *named))],
+        metrics=[share(PASS), Metric(ASSERTIONS), *_named_metrics(rows)],
         problem="None of its tests has an assertion, so nothing is scored. Add assertions and evaluate again.",
     )
     evaluation.note_count("Unscored, since their tests have no assertions", sum(row.unjudged for row in rows))
@@ -95,6 +95,22 @@ def _evaluation(path: Path, index: int, rows: list[PromptfooRow], cases: Mapping
             "Give each test a `metadata.id`, so that runs are paired with certainty."
         )
     return evaluation
+
+
+def _named_metrics(rows: list[PromptfooRow]) -> list[Metric]:
+    """An assertion's score is better when higher, even under the name `toxicity`.
+
+    The further numbers that its code returns count towards no pass, so they mean what their names say.
+    """
+    parts = [part for row in rows if row.grading_result for part in row.grading_result.component_results or ()]
+    coded = [part for part in parts if part.assertion and part.assertion.type != "assert-set"]
+    free = {name for part in coded for name in part.named_scores or ()}
+    free -= {str(part.assertion.metric) for part in parts if part.assertion}
+    names = {_named(name): name for row in rows for name in numbers(row.named_scores)}
+    return [
+        Metric(plain, lower_is_better=name in free and conventional_metric(name).lower_is_better)
+        for plain, name in names.items()
+    ]
 
 
 def _named(name: str) -> str:
@@ -130,7 +146,7 @@ def _figures(totals: Totals, rows: list[PromptfooRow], evaluation: LoggedEvaluat
     divisors = numbers(totals.named_scores_count) | numbers(totals.named_score_weights)
     for name, summed in numbers(totals.named_scores).items():
         graded = [row.grading_result for row in rows if row.grading_result and name in row.named_scores]
-        if Metric(_named(name)) not in evaluation.metrics:
+        if all(metric.name != _named(name) for metric in evaluation.metrics):
             yield Figure(_named(name), summed, "promptfoo derives it from a column's totals; a case has no value.")
         elif not divisors.get(name):
             yield Figure(_named(name), None, "Its assertions have no weight, so promptfoo has no average.")

@@ -22,6 +22,7 @@ class Assertion(_Record, frozen=True):
     weight: float | None = None
     threshold: Any = None
     transform: Any = None
+    metric: Any = None
     children: list["Assertion"] = field(name="assert", default=[])
 
 
@@ -34,6 +35,7 @@ class _Test(_Record, frozen=True):
 
 class _Component(_Record, frozen=True):
     assertion: Assertion | None = None
+    named_scores: dict[str, Any] | None = None  # those that an assertion's own code returned
     metadata: dict[str, Any] | None = None
 
 
