@@ -84,7 +84,6 @@ class Scored(Struct, frozen=True):
     results: Path
     metrics: tuple[Metric, ...]  # the new ones, the main one first
     scorer: Scorer
-    rival: str = ""  # where the kind of answer was guessed, the scorer for another that fits too
 
 
 def has_references(database: Database, cases: Path) -> bool:
@@ -98,14 +97,21 @@ def _relation(database: Database, path: Path | None, columns: dict[str, str]) ->
 
 
 def score_outputs(
-    database: Database, staged: "Staged", cases: Path, named: str, in_use: str, main: str, workspace: Path, target: Path
+    database: Database,
+    staged: "Staged",
+    cases: Path,
+    kind: AnswerKind,
+    named: str,
+    in_use: str,
+    main: str,
+    workspace: Path,
+    target: Path,
 ) -> Scored:
-    """Score with the scorer that was named, or else the one in use, or else the one that the results call for.
+    """Score with the scorer that was named, or else the one in use, or else the one for the `kind` of answer.
 
     `main` is the workspace's main metric, if it has one.
     """
     own = _relation(database, cases, CASE_COLUMNS)
-    kind = AnswerKind() if named or in_use else guessed_kind(database, staged, cases)
     scorer = scorer_named(kind.scorer or _scorer_for(database, staged, own, named, in_use), workspace)
     if scorer.is_users and not scorer.function:
         raise TriageError(
@@ -118,7 +124,7 @@ def score_outputs(
     may_need_algebra = scorer.name in ("auto", "number") and not named and algebra.is_installed()
     if may_need_algebra and _unjudged(database, scored, cases):
         return _add_scores(database, staged, own, scorer_named("math", workspace), main, target)
-    return replace(scored, rival=kind.rival)
+    return scored
 
 
 def _with_direction_if_known(database: Database, scored: Scored) -> Scored:

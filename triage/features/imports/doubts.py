@@ -125,15 +125,14 @@ def _ask_which_score(database: Database, staged: Staged) -> None:
         raise _doubt(staged, import_text.orders_differ(staged.rivals), choices)
 
 
-def ask_which_kind(database: Database, staged: Staged, guessed: Scored, rival: Scored) -> None:
-    """Raise a doubt if two kinds of answer, which both fit the outputs, would order the runs differently."""
+def ask_which_kind(database: Database, staged: Staged, guessed: Scored, rival: Scored, cases: Path) -> None:
+    """Raise a doubt if two kinds of answer, which both fit the outputs, would order runs differently on `cases`."""
     means = []
     for scored in (guessed, rival):
         metric = scored.metrics[0]
         mean = f"{'-' if metric.lower_is_better else ''}round(avg({ident(METRIC + metric.name)}), 12)"
-        means.append(
-            [one for (one,) in database.rows(f"SELECT {mean} FROM {parquet(scored.results)} GROUP BY run ORDER BY run")]
-        )
+        results = f"{parquet(scored.results)} WHERE row IN (SELECT row FROM {parquet(cases)})"
+        means.append([one for (one,) in database.rows(f"SELECT {mean} FROM {results} GROUP BY run ORDER BY run")])
     if _order_differently(*means):
         choices = [
             Choice(import_text.kind_of_answer(one.scorer.name), (hints.SCORER, one.scorer.name))
@@ -149,9 +148,9 @@ def ask_which_kind_later(intake: Intake, event: FilesImported, cases: Path) -> N
     is_chosen = (
         request.scorer or request.rank_by or state.default_lens != OVERALL.name or MAIN_METRIC in state.definitions
     )
-    if not before or not before.runs or event.scorer not in BUILT_IN or is_chosen or state.moves:
+    if not before or not before.runs or event.scorer not in BUILT_IN or is_chosen:
         return
-    rival = guessed_kind(intake.corpora.database, intake.staged, cases).rival
+    rival = guessed_kind(intake.corpora.database, intake.staged, intake.open_cases(cases)).rival
     if rival not in before.corpus.computable:
         return
     metrics = [event.metrics[0].name, rival]

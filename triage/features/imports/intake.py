@@ -17,6 +17,7 @@ from triage.records.imports import CaseChanges
 from triage.revisions.corpus import Corpora
 from triage.revisions.snapshot import Snapshot
 from triage.store.database import Array
+from triage.store.engine import parquet, write_parquet
 from triage.store.folder import Folder
 
 IDS_LISTED = 1_000
@@ -64,6 +65,15 @@ class Intake:
         name = self.lent.enter_context(self.folder.lend(path))
         self.files[name] = path
         return name
+
+    def open_cases(self, cases: Path) -> Path:
+        """A staged file of cases without the sealed ones. A question that rested on those would tell of them."""
+        if not (self.before and self.overlap and (sealed := self.before.boundary.sealed[self.overlap.rows]).any()):
+            return cases
+        target = self.scratch / "open.parquet"
+        with self.corpora.database.cursor({"sealed": {"row": self.overlap.source_rows[sealed]}}) as cursor:
+            write_parquet(cursor, f"FROM {parquet(cases)} ANTI JOIN sealed USING (row) ORDER BY row", target)
+        return target
 
     def note_change(self, kind: str, snapshot: Snapshot, rows: Array) -> None:
         if len(rows):

@@ -15,6 +15,7 @@ from triage.log.events import FilesImported, RunName
 from triage.model import Metric
 from triage.revisions.corpus import in_use
 from triage.store.schema import METRIC
+from triage.store.scorers.answer_kinds import AnswerKind
 from triage.store.scorers.user_code import is_logged_file
 from triage.views import hints, import_text
 
@@ -64,14 +65,20 @@ def _scored(intake: Intake, cases: Path) -> default_scores.Scored:
     staged, database, before = intake.staged, intake.corpora.database, intake.before
     main = before.corpus.main_metric.name if before and before.corpus.metrics else ""
 
-    def score(scorer: str, file: str) -> default_scores.Scored:
-        earlier, target = _scorer_in_use(intake), intake.scratch / file
-        return default_scores.score_outputs(database, staged, cases, scorer, earlier, main, intake.folder.root, target)
+    named, earlier, root = intake.request.scorer, _scorer_in_use(intake), intake.folder.root
 
-    scored = score(intake.request.scorer, "scored.parquet")
-    # With a holdout, whether the question comes would tell something of the sealed references.
-    if scored.rival and len(staged.runs) > 1 and not intake.state.moves:
-        ask_which_kind(database, staged, scored, score(scored.rival, "rival.parquet"))
+    def score(scorer: str, kind: AnswerKind, file: str) -> default_scores.Scored:
+        target = intake.scratch / file
+        return default_scores.score_outputs(database, staged, cases, kind, scorer, earlier, main, root, target)
+
+    kind, readable = AnswerKind(), cases
+    if not (named or earlier):
+        readable = intake.open_cases(cases)
+        telling = readable if readable == cases or default_scores.has_references(database, readable) else cases
+        kind = default_scores.guessed_kind(database, staged, telling)
+    scored = score(named, kind, "scored.parquet")
+    if kind.rival and len(staged.runs) > 1:
+        ask_which_kind(database, staged, scored, score(kind.rival, AnswerKind(), "rival.parquet"), readable)
     metric, *others = scored.metrics
     metric = intake.request.given.applied_to(metric)
     ask_for_direction(staged, metric, before, intake.notes)
