@@ -97,6 +97,9 @@ def check_candidate(
     if evaluation.partial[old]:
         sentences.append(gate_text.partial_baseline(gap.shared))
     drops = max(_drop(evaluation, gap), _drop(evaluation, gap if allow_partial else worst)) > ROUNDING
+    assumed = [_assumed(evaluation, new, worst, tried, allow_partial)] if unsure else []
+    if snapshot.state.fixtures and (scores := evaluate_snapshot(snapshot, "overall").case_scores).is_pass_mark_assumed:
+        assumed.append(gate_text.fixture_mark_assumed(scores.metric.name))
     return Check(
         **fields_of(context),
         **{name: getattr(gap, name) for name in ("gap", "low", "high", "p", "detectable", "shared")},
@@ -110,7 +113,7 @@ def check_candidate(
         errors={snapshot.names[run_index]: evaluation.errors[run_index] for run_index in run_indexes},
         worst={snapshot.names[run_index]: evaluation.worst[run_index] for run_index in run_indexes},
         worst_gap=worst.gap,
-        assumed=_assumed(evaluation, new, worst, tried, allow_partial) if unsure else "",
+        assumed=" ".join(assumed),
         audited=audited,
         picked_out=picked_out(evaluation, *run_indexes),
     )

@@ -24,6 +24,6 @@ class Check(ScoreContext, frozen=True, kw_only=True):
     errors: dict[str, int]  # by run
     worst: dict[str, float | None]  # each run's score with its unknown results at the bad end
     worst_gap: float | None  # with the candidate's unknown results at the bad end, and the baseline's at the good end
-    assumed: str  # about unknown results; empty where there are none
+    assumed: str  # about unknown results and the fixtures' pass mark; empty where nothing is
     picked_out: int = 0  # holdout groups that were exposed before one of the runs came
     audited: bool = False  # the gap is the audit's

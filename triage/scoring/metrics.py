@@ -94,6 +94,11 @@ class CaseScores:
         """A result passes at this value or better. None without a pass mark, or a direction to read it in."""
         return None if self.high_fails is None else self.definition.pass_mark
 
+    @property
+    def is_pass_mark_assumed(self) -> bool:
+        """Whether the pass mark is the middle of a scale that only the values suggest."""
+        return self.pass_mark is not None and self._is_guessed_rating and self.metric.pass_mark is None
+
     def require_pass_mark(self) -> None:
         """Refuse to count failures where nothing says what one is."""
         if self.pass_mark is None:
@@ -102,7 +107,7 @@ class CaseScores:
     def require_known_pass_mark(self) -> None:
         """For a figure or a limit, refuse also a pass mark that is the middle of a guessed scale."""
         self.require_pass_mark()
-        if self._is_guessed_rating and self.metric.pass_mark is None:
+        if self.is_pass_mark_assumed:
             raise UnusableLensError(guessed_rating(self.metric.name))
 
     def fails(self, scores: Array) -> Array:

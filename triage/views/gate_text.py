@@ -40,6 +40,11 @@ def lost_fixtures(ids: Sequence[str]) -> str:
     return f"It does not pass {count(len(ids), 'fixture')} that the baseline passed: {listed(ids)}."
 
 
+def fixture_mark_assumed(metric: str) -> str:
+    command = command_to_set(metric, "--pass N")
+    return f"Assumed: a fixture passes at 3 or more, as {metric} seems to run from 1 to 5. Set a mark with {command}."
+
+
 def worse_beyond_noise(context: ScoreContext, drop: float, at_worst: bool) -> str:
     return _regression(f"is worse than the baseline by {context.amount(drop)}, beyond noise", at_worst)
 

@@ -38,12 +38,12 @@ def range_outgrown(metric: str, low: float, high: float) -> str:
     return f"{metric} now goes outside {_ends(low, high)}, so that is no longer its range. Give one with {remedy}."
 
 
-def failing_rule(pass_mark: float | None, high_fails: bool, metric: str = "") -> str:
+def failing_rule(pass_mark: float | None, high_fails: bool, metric: str = "", is_assumed: bool = False) -> str:
     """What a list of failures holds, for its caption. `metric` is for a caption that names another."""
     if pass_mark is None:
         return "no pass mark: worst first"
     subject = f" when {metric} is" if metric else ""
-    return f"fails{subject} {'above' if high_fails else 'below'} {as_typed(pass_mark)}"
+    return f"fails{subject} {'above' if high_fails else 'below'} {as_typed(pass_mark)}{' (assumed)' * is_assumed}"
 
 
 def describe_change(change: MetricChanged) -> str:

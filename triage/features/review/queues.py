@@ -180,7 +180,7 @@ def _context_of(evaluation: Evaluation, view: View) -> ScoreContext:
     if view.queue != "failures":
         return context
     other = "" if context.metric == scores.metric.name else scores.metric.name
-    rule = failing_rule(scores.pass_mark, bool(scores.high_fails), other)
+    rule = failing_rule(scores.pass_mark, bool(scores.high_fails), other, scores.is_pass_mark_assumed)
     return replace(context, note=", ".join(filter(None, [context.note, rule])))
 
 
