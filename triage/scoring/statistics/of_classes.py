@@ -7,6 +7,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from triage.analysis.classification import ClassKind, ClassMetric, cost_ends, mistake_costs
+from triage.memo import remembered
+from triage.revisions.corpus import Corpus
 from triage.revisions.snapshot import Snapshot
 from triage.scoring.lens_rules import UnusableLensError
 from triage.scoring.metrics import CaseScores
@@ -19,10 +21,22 @@ _OF_ONE_CLASS = {"macro_f1": "f1", "precision": "precision", "recall": "recall"}
 
 
 def _are_lists(snapshot: Snapshot) -> bool:
-    """Whether answers were scored as sets or rankings, where each combination would pass for a class."""
+    """Whether answers are sets or rankings, where each combination would pass for a class."""
     corpus = snapshot.corpus
-    scorers = map(built_in, corpus.rescorer.made_by(corpus.answer_metric.name))
-    return any(scorer and scorer.joins_references for scorer in scorers)
+    if scorers := list(filter(None, map(built_in, corpus.rescorer.made_by(corpus.answer_metric.name)))):
+        return any(scorer.joins_references for scorer in scorers)
+    if snapshot.is_release and corpus.format_one_files:  # it may have given such a figure, and must again
+        return False
+    return _look_like_lists(corpus)
+
+
+@remembered(1)
+def _look_like_lists(corpus: Corpus) -> bool:
+    from triage.store.scorers.answer_kinds import are_multi_label
+
+    if not corpus.results.having("output"):
+        return False
+    return are_multi_label(corpus.cases.database, corpus.results.sql, corpus.cases.sql)
 
 
 def _positive_class(snapshot: Snapshot) -> str:

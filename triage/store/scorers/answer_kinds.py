@@ -77,6 +77,17 @@ def kind_of_answer(database: Database, results: str, cases: str, case_count: int
     return AnswerKind(scorer, _rival(sample, scorer))
 
 
+def are_multi_label(database: Database, results: str, cases: str) -> bool:
+    """Whether the first outputs hold several labels each. It needs no join, so it is quick at any size."""
+    found = database.rows(f"SELECT left(output, 1000) FROM {results} WHERE output <> '' LIMIT {SAMPLED_CASES}")
+    outputs = [output for (output,) in found]
+    if not any(map(_SEPARATOR.search, outputs)):
+        return False
+    wanted = database.rows(f"SELECT reference FROM {cases} WHERE len(reference) > 0 LIMIT {SAMPLED_CASES}")
+    pairs = [Pair(output, [", ".join(labels)], False, "") for output, (labels,) in zip(outputs, wanted, strict=False)]
+    return _share(map(_LIST.fullmatch, outputs)) >= 0.6 or bool(_separated_labels(AnswerSample(pairs, set(), database)))
+
+
 def _rival(sample: AnswerSample, scorer: str) -> str:
     """The scorer for another kind that fits the sample too, where neither names nor values rule it out."""
     if scorer.startswith("ndcg"):
