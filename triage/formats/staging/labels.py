@@ -14,6 +14,7 @@ from triage.formats.staging.rows import Rows
 from triage.formats.staging.sql import first_row
 from triage.formats.staging.truth import STRONG, TELLING_ROWS, as_scores, link, mapped, sampled, scores_or
 from triage.formats.staging.verdicts import says_pass_or_fail
+from triage.metric_names import convention
 from triage.store.engine import stripped
 
 _TELLING_ROWS = 10
@@ -51,8 +52,10 @@ def find_reference(rows: Rows, mapping: ColumnMapping, notes: list[str]) -> None
 
 
 def _ask_if_cases_are_predicted(layout: Layout, cases: Layout) -> None:
-    """Ask about a wide table's scores that follow the references in the table of cases."""
+    """Ask about scores that follow the references in the table of cases."""
     scores = [own.roles["score"] for own in layout.runs.values() if "score" in own.roles][:_MOST_COLUMNS]
+    if (lone := layout.roles.get("score")) and not convention(lone.header) and not names.is_verdict(lone.name):
+        scores = [lone]
     if not scores or any(names.is_score(one.header) and not has_fractions(one) for one in scores):
         return
     if not looks_numeric(reference := cases.roles["reference"]):

@@ -20,7 +20,7 @@ from triage.formats.staging.nested_verdicts import ask_about_unit
 from triage.formats.staging.numbers import looks_numeric
 from triage.formats.staging.probability_columns import ClassColumns, by_class, take_probabilities
 from triage.formats.staging.verdicts import settle_score
-from triage.formats.staging.wide import RunColumns, ask_if_truth_is_unnamed, wide_runs
+from triage.formats.staging.wide import RunColumns, ask_if_truth_is_unnamed, note_bare_runs, wide_runs
 from triage.store.schema import PROBABILITY
 from triage.text import listed
 
@@ -177,6 +177,8 @@ def _take_results(layout: Layout, free: dict[str, SourceColumn], mapped: dict[st
         take_transcript(table, own.roles, own.extras, {})
     if layout.runs:
         layout.ignored += [free.pop(name) for name in list(free) if names.has("summary", name)]
+        if "reference" not in roles and not listed_runs:
+            note_bare_runs(table, layout.runs)
         return
     _take_lone_output(roles, free)
     if not layout.probabilities:

@@ -8,10 +8,13 @@ from numpy.typing import NDArray
 
 from triage.answers import Answers, as_typed
 from triage.errors import Choice, ReadingInDoubtError, TriageError, UnknownNameError
+from triage.formats.staging.columns import SourceColumn
 from triage.formats.staging.extras import Extra, Extras
 from triage.formats.staging.layout import Layout
 from triage.formats.staging.mapping import ColumnMapping
 from triage.formats.staging.runs import RunNumbers
+from triage.formats.staging.verdicts import says_pass_or_fail
+from triage.metric_names import conventional_metric
 from triage.text import count
 
 # What programs write for "no score". A large one stands out only among numbers a tenth of its size.
@@ -41,12 +44,19 @@ def settle_main_score(
     if answers.passing and (answers.pass_mark is None) != extra.has_categories and not extra.columns[0][0].is_log:
         wanted = "the categories that pass" if extra.has_categories else "one number, the pass mark"
         raise TriageError(f"For {extra.name}, --pass takes {wanted}.")
-    metric = answers.applied_to(metrics[0])
+    is_in_doubt = extra.name == "score" and any(_file_names_a_fault(*pair) for pair in extra.columns)
+    metric = answers.applied_to(replace(metrics[0], direction_unknown=True) if is_in_doubt else metrics[0])
     is_named = extra.name in (*mapping.get("score", ()), *mapping.get("metric", ()))
     if metric.direction_unknown and is_named and _is_right_or_wrong(extra):
         metric = replace(metric, direction_unknown=False)
         notes.append(f"--map calls {extra.name} a score, so 1 is right. If it is wrong, add --direction lower.")
     extra.metric = metric
+
+
+def _file_names_a_fault(layout: Layout, column: SourceColumn) -> bool:
+    """Whether only a file's name, such as toxicity.csv, says what its numbers are. It may as well name a benchmark."""
+    is_fault = conventional_metric(layout.table.name.partition(".")[0]).lower_is_better
+    return is_fault and column.header in layout.runs and not says_pass_or_fail(column)
 
 
 def _is_right_or_wrong(extra: Extra) -> bool:

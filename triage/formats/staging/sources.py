@@ -23,6 +23,7 @@ from triage.formats.staging.layout import Layout, lay_out
 from triage.formats.staging.logits import take_logits
 from triage.formats.staging.mapping import ColumnMapping, parse_mapping
 from triage.formats.staging.message_rows import as_conversations
+from triage.formats.staging.metric_rows import as_results
 from triage.formats.staging.readings import LOGS, shape_of
 from triage.formats.staging.samples import spread_samples
 from triage.formats.staging.sql import first_row
@@ -105,7 +106,8 @@ class SourceReader:
                 evaluations += from_tool
                 continue
             is_cases = found and name == "cases"
-            table = table if is_cases else as_conversations(table, self.mapping, self.scratch)
+            if not is_cases:
+                table = as_results(as_conversations(table, self.mapping, self.scratch), self.mapping)
             layout = self._laid_out(table, name, is_cases=is_cases)
             if not layout.has_results and not layout.is_cases and (has_cases or "run" in layout.roles):
                 layout.take_answer_as_output(self.mapping)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import permutations
+from itertools import permutations, product
 from math import nan, sqrt
 
 import numpy as np
@@ -14,6 +14,7 @@ from triage.formats.readers.table import Table
 from triage.formats.staging.columns import SourceColumn
 from triage.formats.staging.numbers import WORDS, looks_like_share
 from triage.formats.staging.probability_columns import has_fractions, has_margins, has_two_classes, is_binary
+from triage.metric_names import convention
 from triage.text import listed
 
 Values = NDArray[np.float64]
@@ -83,7 +84,37 @@ def ask_for_truth(table: Table, columns: list[SourceColumn], guesses: list[Sourc
             choices.append(Choice(meaning, mapped("reference", [truth]), mapped(role, runs)))
     if choices:
         question = "No name says that a column is the truth, but the values suggest it."
-        raise ReadingInDoubtError(table.name, question, [*choices[:1], *choices[1:][-1:], as_scores(guesses)])
+        choices = [*choices[:1], *choices[1:][-1:], as_scores(guesses)]
+        if all(map(_is_quantity, guesses)) and set(truths) <= set(guesses):
+            choices.append(Choice("all are predictions, and a table of cases has the truth", mapped("output", guesses)))
+        raise ReadingInDoubtError(table.name, question, choices)
+
+
+def ask_if_detected(table: Table, roles: dict[str, SourceColumn], columns: list[SourceColumn]) -> None:
+    """Ask whether `toxic` is the truth that a detector's `toxicity_score` predicts, or both judge an answer."""
+    faults = [one for one in columns if (found := convention(one.header)) and found[:3] == ("score", "lower", None)]
+    for flag, degree in product(filter(is_binary, faults), filter(has_fractions, faults)):
+        if flag.name[:4] not in degree.name and degree.name[:4] not in flag.name:
+            continue
+        flags, degrees = sampled(table, [flag, degree]).values()
+        if not link(degrees, flags) or np.nanmax(degrees[flags == 0]) <= np.nanmin(degrees[flags == 1]):
+            continue  # unrelated, or the flag is the score past a threshold
+        if "run" in roles and not _is_of_case(table, flag, roles.get("case_id") or roles.get("input")):
+            continue
+        meaning = f"{flag.name} is the truth, predicted by {degree.name}"
+        choices = [
+            Choice(meaning, mapped("reference", [flag]), mapped("probability", [degree])),
+            Choice("both judge what a run answered", mapped("score", [flag])),
+        ]
+        raise ReadingInDoubtError(table.name, f"{flag.name} could be a true label or a score.", choices)
+
+
+def _is_of_case(table: Table, column: SourceColumn, case: SourceColumn | None) -> bool:
+    """Whether the rows of each case agree on a column."""
+    if not case:
+        return False
+    query = f"SELECT 1 FROM {table.stored} GROUP BY {case.sql} HAVING min({column.sql}) <> max({column.sql}) LIMIT 1"
+    return not table.connection.execute(query).fetchall()
 
 
 def _stem(column: SourceColumn) -> str:

@@ -12,12 +12,21 @@ from triage.formats.staging.numbers import looks_like_share, looks_numeric
 from triage.formats.staging.probability_columns import (
     ClassColumns,
     has_fractions,
+    is_binary,
     names_probability,
     take_probabilities,
 )
-from triage.formats.staging.truth import ask_for_truth, ask_if_predictions, follows, mapped, predictions_of, scores_or
+from triage.formats.staging.truth import (
+    ask_for_truth,
+    ask_if_detected,
+    ask_if_predictions,
+    follows,
+    mapped,
+    predictions_of,
+    scores_or,
+)
 from triage.metric_names import convention, conventional_metric, name_words
-from triage.text import listed
+from triage.text import listed, plain_name
 
 _JOINT = r"[\s_.:/\-]+"
 _ROLES = {
@@ -75,6 +84,7 @@ def wide_runs(
         scores = [own.roles["score"] for own in runs.values() if own.roles["score"] is not reference]
         ask_if_predictions(table, reference, scores, "input" in roles)
     metric = _shared_metric([own.roles["score"] for own in runs.values() if "score" in own.roles], bool(listed_runs))
+    metric = metric or _metric_of_file(table, runs)
     for own in runs.values():
         own.score_name = metric or own.score_name
         for column in (*own.roles.values(), *own.extras.values()):
@@ -93,6 +103,8 @@ def ask_if_truth_is_unnamed(table: Table, roles: dict[str, SourceColumn], free: 
     if any(map(names.may_be_output, free)) or (score and score.name != "score"):
         return
     numeric = [one for one in free.values() if one.sample and not one.within and looks_numeric(one)]
+    if not score:
+        ask_if_detected(table, roles, numeric)
     columns = [one for one in numeric if not names.has("summary", one.name) and not names_probability(one)]
     if score or "run" in roles:  # then only a probability is in doubt, and a verdict may just follow from it
         columns = [one for one in columns if not (names.is_score(one.header) or names.has("outcome", one.name))]
@@ -170,6 +182,30 @@ def _shared_metric(columns: list[SourceColumn], is_listed: bool = False) -> str:
                 return name
     are_faults = len(columns) > 1 and all(conventional_metric(one.name, one.header).lower_is_better for one in columns)
     return columns[0].name if are_faults and is_listed else ""
+
+
+def _bare_scores(runs: dict[str, RunColumns]) -> list[SourceColumn]:
+    """The runs' scores, if their headers name nothing but the runs."""
+    scores = [score for run, own in runs.items() if (score := own.roles.get("score")) and score.header == run]
+    return scores if len(scores) == len(runs) else []
+
+
+def note_bare_runs(table: Table, runs: dict[str, RunColumns]) -> None:
+    """Say that columns of 0 and 1 were all taken for runs: nothing tells `approved` from the name of a model."""
+    scores = _bare_scores(runs)
+    if all(map(is_binary, scores)) and not all(names.is_model(one.name) or len(one.name) < 2 for one in scores):
+        table.notes.append(
+            f"{table.name}: took each of {listed([one.header for one in scores])} for a run, and its values for scores."
+            " If one is the truth that the others predict, use --map reference=COLUMN --map output=A,B."
+        )
+
+
+def _metric_of_file(table: Table, runs: dict[str, RunColumns]) -> str:
+    """`wer` for the bare scores of wer.csv. A name such as `toxicity` or `memory` may be a benchmark's, so gives ""."""
+    name = plain_name(table.name.partition(".")[0])
+    found, scores = convention(name), _bare_scores(runs)
+    is_error = found and found.better == "lower" and found.low == 0 and (found.kind == "score" or name == "latency")
+    return name if is_error and len(name_words(name)) == 1 and not all(map(is_binary, scores)) else ""
 
 
 def _with_classes(roles: dict[str, SourceColumn], free: dict[str, SourceColumn]) -> dict[str, RunColumns]:
