@@ -15,8 +15,8 @@ from triage.tui.actions import SCOPES
 from triage.tui.app import TriageApp
 from triage.tui.keymap import EVERYWHERE
 
-MARKUP = ["ok [/INST] no", "a[i] + b", "x [/", ":smile:", "[bold]$x[@click=app.quit]"]
-STEERING = {"wrong\x1b[2K\rPASS": "wrong␛[2K␍PASS", "\x1b]0;title\x07": "␛]0;title␇", "a\u202eb": "a<U+202E>b"}
+MARKUP = ["ok [/INST] a[i] + b", ":smile: x [/", "[bold]$x[@click=app.quit]"]
+STEERING = {"wrong\x1b[2K\rPASS": "wrong␛[2K␍PASS", "\x1b]0;title\x07a\u202eb": "␛]0;title␇a<U+202E>b"}
 # How to reach each scope's screen from the first one.
 WAYS = {
     EVERYWHERE: [],
@@ -69,7 +69,8 @@ async def test_outside_text_is_shown_as_it_is(using, ws, tmp_path, cli, text, sh
             (["5"], 2),
         ):
             await user.press(*keys)
-            assert user.screen.count(shown) >= times and not set("\x1b\r\x07\u202e") & set(user.screen), keys
+            screen = user.screen
+            assert screen.count(shown) >= times and not set("\x1b\r\x07\u202e") & set(screen), keys
     for command in (["rank"], ["show", f"{text}1"], ["log"], ["cases"], ["runs"], ["issues"]):
         assert shown in cli(*command).stdout
     assert ws.show(f"{text}1").input == text
@@ -126,9 +127,11 @@ async def test_every_action_runs_and_shows_no_sealed_text(using, with_secrets, t
             page = user.app.page
             assert scope.replace(EVERYWHERE, "Rankings") == page.SCOPE and "SECRET" not in user.screen, user.words
             await user.press(*action.keys[:1] or (":", action.help, "enter"))
-            assert "SECRET" not in user.screen and "does nothing" not in user.screen, action
-            assert "help" in user.lines[-1] or "esc cancel" in user.lines[-1]
-            if "esc cancel" in user.lines[-1]:
+            screen = user.screen
+            assert "SECRET" not in screen and "does nothing" not in screen, action
+            footer = screen.rpartition("\n")[2]
+            assert "help" in footer or "esc cancel" in footer, screen
+            if "esc cancel" in footer:
                 await user.press("escape")
         await user.press("escape", "4", "enter", "r")
         assert "q12" in user.screen and "SECRET" not in user.screen
