@@ -217,7 +217,8 @@ def test_bad_requests_write_nothing(ws):
     Path("link.csv").symlink_to("results.csv")
     before = set(Path().iterdir())
     for to, options, message in [
-        ("out.xlsx", {}, "which format"),
+        ("out.txt", {}, "which format"),
+        ("out.xlsx", {}, "out.csv, which Excel opens"),
         ("out.csv", {"format": "inspct"}, "Did you mean inspect"),
         ("out.jsonl", {"format": "inspect", "results": True}, "not results"),
         ("out.csv", {"where": "id=none"}, "No case is left"),

@@ -39,6 +39,12 @@ def test_a_task_that_repeats_the_opening_is_the_input(ws, task, given):
     assert (case.input, "task" in case.fields) == (given, not given)
 
 
+def test_a_lone_runs_final_answer_is_its_output_and_no_field(ws):
+    imported(ws, v1=[record(n, f"Done {n}", 1, final_answer=f"Done {n}") for n in range(3)])
+    case = ws.show("t1")
+    assert (case.results[0].output, "final_answer" in case.fields) == ("Done 1", False)
+
+
 def test_a_report_has_what_was_asked_and_the_judges_reason(agents):
     text = as_markdown(agents.report())
     assert "Cancel order 1" in text and "Judged No" in text

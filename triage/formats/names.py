@@ -44,7 +44,8 @@ _WORDS = {
     " stop status outcome result errors? failure outputs? responses? predictions? predicted pred completion extracted"
     " scores? correct passed timestamp",
     "reason": "explanation reason rationale feedback critique justification",
-    # What an agent was asked to do, where the column repeats the start of its conversation.
+    # These two name a column that repeats the start or the end of a conversation.
+    "reply": "final reply",
     "request": "task goal objective request question query instruction",
     "verdict": "verdict judge?ment judged? graded? grading outcome result eval evaluation",
     # It describes a case, so is neither a run nor a score.

@@ -36,6 +36,8 @@ def format_of(named: str, target: Path, tables_only: bool = False) -> Format:
     kind = known.get(_SPELLINGS.get(word, word))
     if not kind and named:
         raise UnknownNameError("format", named, known)
+    if word in ("xlsx", "xls"):
+        raise TriageError(f"triage does not write Excel files. Write {target.with_suffix('.csv')}, which Excel opens.")
     if not kind:
         endings = listed([f".{name}" for name in TABLE_FORMATS])
         raise TriageError(

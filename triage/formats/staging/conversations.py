@@ -27,8 +27,7 @@ def take_conversation(
     if not (first := take_transcript(table, roles, free, mapping)):
         return
     if "input" not in roles and _always_filled(table, first):
-        request = _request(table, free, first)
-        roles["input"] = free.pop(request) if request else SourceColumn("", first)
+        roles["input"] = _take_copy(table, free, "request", first)
     # Anthropic's API has the system prompt beside the messages, under a name that otherwise means the run.
     run = roles.get("run")
     if run and run.name == "system" and "run" not in mapping and any(text.count(" ") > 2 for text in run.sample):
@@ -49,7 +48,7 @@ def take_transcript(
     mended, reply, first = _add_columns(table, column)
     roles[TRANSCRIPT] = SourceColumn(column.header, f"coalesce({mended}, nullif({column.sql}, ''))")
     if "output" not in roles and not any(map(names.may_be_output, free)):
-        roles["output"] = SourceColumn("", reply)
+        roles["output"] = _take_copy(table, free, "reply", reply)
     return first
 
 
@@ -147,13 +146,13 @@ def _derived(text: str | None) -> list[str | None]:
     return [cell and HALF_PAIR.sub("\ufffd", cell) for cell in (mended, last_reply(steps), opening(steps) or None)]
 
 
-def _request(table: Table, free: dict[str, SourceColumn], first: str) -> str:
-    """The name of a column such as `task` that holds what the user said first in every row, if there is one."""
+def _take_copy(table: Table, free: dict[str, SourceColumn], kind: str, cell: str) -> SourceColumn:
+    """A part of the conversation, or the column that repeats it in every row, such as `task` or `final_answer`."""
     for name, column in free.items():
-        same = f"nullif(trim({column.sql}) = trim({first}), false)"
-        if names.has("request", name) and _always_filled(table, same):
-            return name
-    return ""
+        same = f"nullif(trim(coalesce({column.sql}, '')) = trim(coalesce({cell}, '')), false)"
+        if names.has(kind, name) and _always_filled(table, same):
+            return SourceColumn(free.pop(name).header, cell)
+    return SourceColumn("", cell)
 
 
 def _always_filled(table: Table, cell: str) -> bool:
