@@ -203,6 +203,8 @@ def test_pass_and_fail_follow_the_range_of_a_later_judge(ws):
         ),
         replace=True,
     )
+    assert scores(ws) == {"a": round((4 + 0 + 4) / 3, 4)}  # with no range, the best score seen and 0
+    ws.set_metric("rating", "the judge's scale", range=(1, 5))
     assert scores(ws) == {"a": round((5 + 1 + 4) / 3, 4)}
 
 

@@ -134,10 +134,14 @@ def _on_the_range(snapshot: "Snapshot", name: str, given: Array) -> tuple[Array,
     if not len(given) or any(snapshot.named_scorers(name)):  # there the range depends on the scores, these included
         return given, given["score"]
     metric = with_range(snapshot, snapshot.corpus.metric(name))
-    if metric.low is None or metric.high is None:
-        return given, given["score"]
-    ends = np.where((given["passed"] == 1) != metric.lower_is_better, metric.high, metric.low)
+    low, high = metric.low, metric.high
+    if low is None or high is None:  # a pass of 1 from before a judge's ratings came would lie below them all
+        lowest, highest = snapshot.corpus.results.span(name)
+        low, high = np.fmin(0, lowest) if low is None else low, np.fmax(1, highest) if high is None else high
+    ends = np.where((given["passed"] == 1) != metric.lower_is_better, high, low)
     values = np.where(given["passed"] >= 0, ends, given["score"])
+    if metric.low is None or metric.high is None:
+        return given, values
     fits = ((metric.low <= values) & (values <= metric.high)) | given["is_format_1"]
     return (given, values) if fits.all() else (given[fits], values[fits])
 
