@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -124,6 +124,16 @@ def last_reply(steps: list[Step]) -> str:
 def opening(steps: list[Step]) -> str:
     """What the user said first."""
     return next((step.text for step in steps if step.role == "user"), "")
+
+
+def ends_of(messages: list[dict[str, Any]]) -> tuple[str, str]:
+    """A conversation's `opening` and `last_reply`, without the work of reading the messages between them."""
+
+    def first_with(role: str, in_turn: Iterable[dict[str, Any]]) -> list[Step]:
+        each = (steps_of([message]) for message in in_turn)
+        return next((steps for steps in each if any(step.role == role for step in steps)), [])
+
+    return opening(first_with("user", messages)), last_reply(first_with("assistant", reversed(messages)))
 
 
 class _Piece(Struct, frozen=True):

@@ -13,7 +13,7 @@ from triage.formats.ids import HALF_PAIR
 from triage.formats.readers.table import Table
 from triage.formats.staging.columns import SourceColumn
 from triage.formats.staging.mapping import ColumnMapping
-from triage.transcript import COLUMN_NAMES, Step, last_reply, messages_in, opening, read_steps, steps_of
+from triage.transcript import COLUMN_NAMES, Step, ends_of, last_reply, messages_in, read_steps
 
 TRANSCRIPT = "transcript"  # the role
 _SAMPLED = 40  # conversations
@@ -141,9 +141,10 @@ def _derived(text: str | None) -> list[str | None]:
     """
     if not text or not (messages := messages_in(text)):
         return [None, None if text in (None, "", "[]") else text, None]
-    steps, is_plain = steps_of(messages), "\\u" not in text and re.match(r'\s*\[\s*\{\s*"', text)
+    first, reply = ends_of(messages)
+    is_plain = "\\u" not in text and re.match(r'\s*\[\s*\{\s*"', text)
     mended = None if is_plain else json.dumps(messages, ensure_ascii=False, default=str, skipkeys=True)
-    return [cell and HALF_PAIR.sub("\ufffd", cell) for cell in (mended, last_reply(steps), opening(steps) or None)]
+    return [cell and HALF_PAIR.sub("\ufffd", cell) for cell in (mended, reply, first or None)]
 
 
 def _take_copy(table: Table, free: dict[str, SourceColumn], kind: str, cell: str) -> SourceColumn:
