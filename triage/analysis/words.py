@@ -93,10 +93,10 @@ def forms(texts: Sequence[str]) -> tuple[Ints, Hashes]:
     """Short stretches of each text's form ("Add 12.5%" has "Aa 0.0%"): the text that each is in, and its hash."""
     framed = [f"\2{text}\3" if text.strip() else "" for text in texts]
     points = np.frombuffer("".join(framed).encode("utf-32-le", "surrogatepass"), np.uint32)
-    signs = _signs().take(points, mode="clip")
-    kept = np.flatnonzero(np.diff(signs, prepend=0))
+    every_sign = _signs().take(points, mode="clip")
+    kept = np.flatnonzero(np.diff(every_sign, prepend=0))
     owners = np.arange(len(texts)).repeat(list(map(len, framed)))[kept]
-    stretches = signs = signs[kept].astype(np.uint64)
+    stretches = signs = every_sign[kept].astype(np.uint64)
     found_in, hashes = [], []
     for size in range(2, max(FORM_SIZES) + 1):
         stretches = mixed(stretches[:-1], signs[size - 1 :])

@@ -9,7 +9,6 @@ from msgspec.structs import astuple
 from triage.analysis.topics import Topics, find_topics
 from triage.analysis.vectors import (
     BATCH,
-    LATENT_SHARE,
     MODEL_SHARE,
     Vectors,
     latent_axes,
@@ -104,11 +103,15 @@ class CaseTexts:
         batches = self.batches()
         first = next(batches, [])
         are_few = sum(map(len, first)) * len(self.rows) <= FEW_CHARACTERS * len(first)
-        words = tf_idf([word_counts(texts, True, with_pieces=are_few) for texts in chain([first], batches)])
-        meanings, share = (
-            (self._from_model[1], MODEL_SHARE) if self._from_model else (latent_meanings(words), LATENT_SHARE)
-        )
-        return Vectors(with_forms(words, self.batches()) if are_few else words, meanings, share)
+        if are_few:
+            kept = [first, *batches]
+            words = tf_idf([word_counts(texts, with_wording=True, with_pieces=True) for texts in kept])
+            compared = with_forms(words, kept)
+        else:
+            compared = words = tf_idf([word_counts(texts, with_wording=True) for texts in chain([first], batches)])
+        if self._from_model:
+            return Vectors(compared, self._from_model[1], MODEL_SHARE)
+        return Vectors(compared, latent_meanings(words))
 
     @lazy
     def _fitted(self) -> list[Array]:
