@@ -82,16 +82,29 @@ def case_row(case: Case, view: View, width: int, marked: bool, blind: bool) -> T
 
 def _mistake(case: Case, view: View, blind: bool) -> Text:
     """Such as `cat→dog 93%`, for labels that are short enough. Blind, the answer would tell the runs apart."""
-    if not case.reference or len(case.reference) > SHORT_LABEL:
+    longest = SHORT_LABEL * (2 if case.joins_references else 1)
+    if not (reference := _reference(case)) or len(reference) > longest:
         return Text()
-    label = Text(one_line(case.reference), "bold")
+    label = Text(one_line(reference), "bold")
     results = [result for result in case.results if result.run in view.runs] or case.results
     wrong = next((result for result in results if result.passed is False and result.output), None)
-    if blind or not wrong or len(said := (wrong.output or "").strip()) > SHORT_LABEL:
+    if blind or not wrong or len(said := _as_listed(case, wrong.output or "").strip()) > longest:
         return Text.assemble(label)
     confidence = wrong.metrics.get("confidence")
     sure = f" {confidence:.0%}" if confidence is not None and 0 <= confidence <= 1 else ""
     return Text.assemble(label, ("→", QUIET), (one_line(said), BAD), (sure, QUIET))
+
+
+def _reference(case: Case) -> str:
+    """The first accepted answer, or all the items of one that is a list."""
+    return ", ".join(_as_listed(case, one) for one in case.references[: None if case.joins_references else 1])
+
+
+def _as_listed(case: Case, text: str) -> str:
+    """`a, b` for the answer `["a", "b"]`, which is how the reference beside it reads."""
+    if not case.joins_references or not re.fullmatch(r"\[[^\[\]{}]*\]", text):
+        return text
+    return ", ".join(item.strip(" \"'") for item in text[1:-1].split(",")) or "(none)"
 
 
 def _start(case: Case) -> str:
@@ -121,13 +134,17 @@ def preview_lines(view: View, cases: Sequence[Case], total: int, width: int) -> 
         result = next((result for result in case.results if result.run == run), None)
         if not result:
             return Text()
-        said = cell("(blank)", WARN) if result.output == "" else one_line(result.output or "", width // 4)
+        said = (
+            cell("(blank)", WARN)
+            if result.output == ""
+            else one_line(_as_listed(case, result.output or ""), width // 4)
+        )
         return Text.assemble(mark_of(result), " ", said)
 
     rows: list[list[Cell]] = [
         [
             one_line(_start(case) or _id_and_fields(case), width),
-            one_line(case.reference or "", width // 4),
+            one_line(_reference(case), width // 4),
             *(answer(case, run) for run in view.runs),
         ]
         for case in cases

@@ -9,6 +9,7 @@ from triage.formats.staging.columns import SourceColumn
 from triage.formats.staging.layout import Layout
 from triage.formats.staging.mapping import ColumnMapping
 from triage.formats.staging.numbers import looks_numeric
+from triage.formats.staging.probability_columns import has_fractions
 from triage.formats.staging.repeats import names_samples
 from triage.formats.staging.rows import Rows, repeat_cell
 from triage.formats.staging.sql import first_row, keep, union
@@ -34,6 +35,8 @@ def settle_ids(layouts: list[Layout], mapping: ColumnMapping, by_content: bool, 
     if not lacking:
         return "given"
     if not by_content and len(lacking) == len(layouts) and not all("input" in layout.roles for layout in lacking):
+        if len(lacking) == 1 and _take_shared_key(lacking[0], mapping, notes):
+            return "given"
         _by_position(lacking, notes)
         return "position"
     for layout in lacking:
@@ -204,9 +207,32 @@ def _ask_if_stacked(layout: Layout, mapping: ColumnMapping) -> None:
             raise ReadingInDoubtError(table.name, f"Each {key.name} comes once for each {column.name}.", choices)
 
 
+def _take_shared_key(layout: Layout, mapping: ColumnMapping, notes: list[str]) -> bool:
+    """Where rows cannot be matched by place, take a column such as `patient`, whose values every run has once."""
+    if "run" not in layout.roles or _positions_in_runs(layout, layout.roles.get("reference")):
+        return False
+    table, spoken_for = layout.table, {name for wanted in mapping.values() for name in wanted}
+    attempt = f"({layout.roles['run'].sql}, {repeat_cell(layout.roles)})"
+
+    def is_key(column: SourceColumn) -> bool:
+        query = f"SELECT count(DISTINCT {column.sql}) * count(DISTINCT {attempt}) = count(*) FROM {table.stored}"
+        return _identifies(layout, column.sql) and first_row(table.connection, query)[0]
+
+    free = [one for name, one in layout.extras.items() if name not in spoken_for and not names.side(name)]
+    keys = [one for one in free if not has_fractions(one) and is_key(one)]
+    if len(keys) > 1:
+        choices = [Choice(f"{one.name} names the case", ("--map", f"case_id={one.name}")) for one in keys]
+        raise ReadingInDoubtError(table.name, "No column is called id, and several could be one.", choices)
+    for key in keys:
+        layout.roles["case_id"] = layout.extras.pop(key.name)
+        notes.append(f"Every run has each {key.name} once, so that is the case id.")
+    return bool(keys)
+
+
 def _by_position(layouts: list[Layout], notes: list[str]) -> None:
     for layout in layouts:
-        if len(layouts) == 1 and (ids := _positions_in_runs(layout)):
+        actual = next((one for name, one in layout.extras.items() if names.side(name) == "either"), None)
+        if len(layouts) == 1 and (ids := _positions_in_runs(layout, layout.roles.get("reference", actual))):
             _attach(layout, ids)
         elif "run" in layout.roles or "repeat" in layout.roles or len(layout.table) != len(layouts[0].table):
             problem = "It has neither case ids nor inputs, so its rows cannot be matched with others."
@@ -219,15 +245,15 @@ def _by_position(layouts: list[Layout], notes: list[str]) -> None:
     notes.append("There are neither case ids nor inputs, so cases are numbered by row, from 1.")
 
 
-def _positions_in_runs(layout: Layout) -> str | None:
+def _positions_in_runs(layout: Layout, reference: SourceColumn | None) -> str | None:
     """A table of each row's place in its run as `id`, if every run has the same references in the same order."""
     table, roles = layout.table, layout.roles
-    if "repeat" in roles or not {"run", "reference"} <= roles.keys():
+    if "repeat" in roles or "run" not in roles or not reference:
         return None
     ids = keep(
         table.connection,
         f"""SELECT (row_number() OVER (PARTITION BY {roles["run"].sql} ORDER BY rowid))::VARCHAR AS id,
-            {roles["reference"].sql} AS reference FROM {table.stored} ORDER BY rowid""",
+            {reference.sql} AS reference FROM {table.stored} ORDER BY rowid""",
     )
     (agree,) = first_row(
         table.connection,

@@ -1,6 +1,6 @@
 """The decisions that one key makes about the case on show, or about the marked ones."""
 
-import dataclasses
+from collections import Counter
 from collections.abc import Sequence
 from string import ascii_uppercase
 from typing import get_args
@@ -144,14 +144,13 @@ async def file_issue(page: ReviewPage) -> None:
 
 async def _possible_references(page: ReviewPage, case: Case) -> list[Option]:
     """What the reference could be: the likely answer, what runs said, the choices, then other cases' labels."""
-    said = sorted(answers_of(case, dataclasses.replace(page.look, apart=())), key=lambda answer: -len(answer.runs))
-    votes = {(answer.first.output or "").strip(): count(len(answer.runs), "run") for answer in reversed(said)}
+    said = Counter((one.output or "").strip() for answer in answers_of(case, page.look) for one in answer.results)
+    votes = {output: count(runs, "run") for output, runs in said.most_common()}
     texts = dict(zip(ascii_uppercase, case.choices, strict=False)) if case.reference in list(ascii_uppercase) else {}
     others = list(texts) or case.choices or await page.read(page.ws.labels)
-    outputs = [output for output in reversed(votes) if len(output) <= SHORT_ANSWER and (not texts or output in texts)]
-    values = dict.fromkeys(
-        value for value in (case.suggestion, *outputs, *others) if value and value not in case.references
-    )
+    outputs = [output for output in votes if len(output) <= SHORT_ANSWER and (not texts or output in texts)]
+    current = [] if case.joins_references and len(case.references) > 1 else case.references
+    values = dict.fromkeys(value for value in (case.suggestion, *outputs, *others) if value and value not in current)
     return [Option(value, " · ".join(filter(None, [texts.get(value), votes.get(value)]))) for value in values]
 
 
@@ -168,7 +167,7 @@ async def _relabel(page: ReviewPage, action: Action, title: str, quick: Sequence
     value = await page.ask(
         title,
         await _possible_references(page, case),
-        placeholder="pick an answer or type one",
+        placeholder="pick an answer or type " + ("its items, with commas between" if case.joins_references else "one"),
         preview=effect,
         check=check,
     )
