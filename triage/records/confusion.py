@@ -26,7 +26,7 @@ class Confusion(ScoreContext, frozen=True, kw_only=True):
     """Precision, recall and F1 follow the lens's weights. Counts are of cases."""
 
     run: str
-    references: list[str]
+    references: list[str]  # empty where a case has several labels, as are the rest of the matrix and `pairs`
     outputs: list[str]
     counts: list[list[int]]  # by reference, then output
     classes: list[ClassScore]  # lowest F1 first

@@ -66,7 +66,7 @@ class Classes:
         self._right = 0 if snapshot.corpus.answer_metric.lower_is_better else 1
         self._is_rate = not ((scores < 0) | (scores > 1)).any()
         if content.erasures:
-            _refuse_erased(snapshot, imported, ~np.isnan(scores) & ((scores != self._right) | (not self._is_rate)))
+            refuse_erased(snapshot, imported, ~np.isnan(scores) & ((scores != self._right) | (not self._is_rate)))
         self._erased = self._restore_erased() if imported else {}
 
     @lazy
@@ -158,7 +158,7 @@ class Classes:
         raise UnknownNameError("class", label, self._snapshot.content.column("reference").labels)
 
 
-def _refuse_erased(snapshot: Snapshot, holdout: bool, output_read: Array) -> None:
+def refuse_erased(snapshot: Snapshot, holdout: bool, output_read: Array) -> None:
     """Refuse class metrics on a release that has lost a reference, or an output that its score does not settle."""
     content = snapshot.content_then
     erasures, among = content.erasures, snapshot.boundary.held if holdout else snapshot.diagnostic

@@ -243,7 +243,7 @@ def evaluate_snapshot(snapshot: Snapshot, lens: str | Lens = "", where: str = ""
             Selector(snapshot, evaluation.content).refuse_sealed(where)
         refuse_singling_out(evaluation.measurement)
         if chosen != lens and evaluation.measurement.target.positive:
-            evaluation.classes.checked(evaluation.measurement.target.positive)
+            evaluation.case_scores.check_class(evaluation.measurement.target.positive)
         return evaluation
 
     return snapshot.memory.get((chosen, where.strip()), make)

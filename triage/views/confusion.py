@@ -50,9 +50,10 @@ def names_are_long(found: Confusion, width: int) -> bool:
 def class_table(found: Confusion, width: int) -> Lines:
     """A header, then a line for each class. Whole names come first, then the commonest mistake, then a bar."""
     commonest = {pair.reference: pair for pair in reversed(found.pairs)}
-    room, longest = width - _FIGURES, max(_longest(found.outputs), len("class"))
+    shown = found.outputs or [one.name for one in found.classes]
+    room, longest = width - _FIGURES, max(_longest(shown), len("class"))
     name_width = min(longest, max(room * 3 // 5, room - longest - 8, 8))
-    names = short_names(found.outputs, name_width)
+    names = short_names(shown, name_width)
     has_bar = room >= name_width + max(longest + 6, 16) + _BAR + 2 * GAP
     mistake_width = room - name_width - GAP - (_BAR + GAP if has_bar else 0)
     digits = len(f"{found.pairs[0].cases:,}") if found.pairs else 0
@@ -146,6 +147,8 @@ def confusion_lines(found: Confusion, width: int) -> Lines:
     if not found.classes:
         return [*lines, Text(NO_CASES)]
     lines += [macro_line(found), Text(), *class_table(found, width)]
+    if not found.references:
+        return lines
     if pairs := found.pairs[:_PAIRS_PRINTED]:
         of_all = f"{len(pairs)} of {len(found.pairs):,} pairs" if len(pairs) < len(found.pairs) else ""
         lines += [Text(), heading("Most confused", of_all), *pair_table(found, pairs, width)]

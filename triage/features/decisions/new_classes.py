@@ -11,6 +11,7 @@ from triage.errors import NewClassError
 from triage.log.events import Change
 from triage.revisions.snapshot import Snapshot
 from triage.scoring.classes import MOST_CLASSES, answer_reader, codes_of
+from triage.scoring.label_sets import TrueLabels, are_label_sets, labels_in
 from triage.scoring.probabilities import probability_metrics
 from triage.store.database import texts
 from triage.store.scorers import normalised
@@ -26,6 +27,8 @@ def new_class_doubt(snapshot: Snapshot, changes: Sequence[Change]) -> NewClassEr
     """The question to ask before changes that would add to a closed set of classes."""
     corrections = (change for change in changes if "corrections" in KINDS[change.action].sets)
     values = list(dict.fromkeys(str(change.value) for change in corrections))
+    if values and are_label_sets(snapshot):
+        return _new_label_doubt(snapshot, values)
     if not values or not (classes := _closed_set(snapshot)):
         return None
     codes = codes_of(snapshot, texts([*values, *classes]), normalised)
@@ -38,6 +41,15 @@ def new_class_doubt(snapshot: Snapshot, changes: Sequence[Change]) -> NewClassEr
         if not known and not (is_combined and parts.issuperset(_SEPARATOR.split(value)))
     ]
     return NewClassError({value: _nearest(value, classes) for value in new}, classes) if new else None
+
+
+def _new_label_doubt(snapshot: Snapshot, values: list[str]) -> NewClassError | None:
+    """The same for sets, where any combination of the known labels may occur."""
+    true = TrueLabels(snapshot)
+    if true.are_flags or not true.labels or np.count_nonzero(true.truth >= 0) < _CASES_PER_CLASS * len(true.labels):
+        return None
+    new = sorted({label for labels in labels_in(snapshot, values) for label in labels}.difference(true.labels))
+    return NewClassError({label: _nearest(label, true.labels) for label in new}, true.labels) if new else None
 
 
 def _closed_set(snapshot: Snapshot) -> list[str]:

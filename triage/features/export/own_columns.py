@@ -10,8 +10,10 @@ from triage.formats.staging.label_columns import side_and_label
 from triage.formats.staging.mapping import parse_mapping
 from triage.revisions.snapshot import Snapshot
 from triage.store.engine import ident, literal
+from triage.store.scorers.lists import reference_labels
 from triage.text import listed
 
+_LABELS = ident("all labels")
 NO_TABLE = "These cases did not come from a table whose columns are on record, so the columns have triage's names."
 
 
@@ -32,7 +34,20 @@ def in_own_columns(table: ExportedTable, snapshot: Snapshot) -> tuple[ExportedTa
     ids = {} if "case_id" in roles else {"case_id": "case_id"}
     lost = [header for header, role in reading.columns.items() if role == "ignored" and header != SUBSET]
     notes = [f"Left out {listed(lost)}, which the import ignored."] if lost else []
+    if list(reading.columns.values()).count("reference") > 1:
+        table, unwritten = _with_labels(table, snapshot, reading)
+        notes += [f"Left out {listed(unwritten)}: the table has no column for such a label."] if unwritten else []
     return replace(table, own=ids | own | added), notes
+
+
+def _with_labels(table: ExportedTable, snapshot: Snapshot, reading: FileReading) -> tuple[ExportedTable, list[str]]:
+    """The table with each case's labels as a list, since a correction is one text, and the labels without a column."""
+    known = [side_and_label(_name(header))[1] for header, role in reading.columns.items() if role == "reference"]
+    are_known = f'list_has_all([{", ".join(map(literal, known))}], "references")'
+    labels = f"""if({are_known}, "references", {reference_labels(ident("references"))})"""
+    query = replace(table.query, sql=f"SELECT *, {labels} AS {_LABELS} FROM ({table.query.sql})")
+    used = snapshot.cases.database.rows(f"SELECT DISTINCT unnest({_LABELS}) FROM ({query.sql})", tables=query.tables)
+    return replace(table, query=query), sorted({label for (label,) in used}.difference(known))
 
 
 def _first_reading(snapshot: Snapshot) -> FileReading | None:
@@ -59,6 +74,6 @@ def _cell(reading: FileReading, header: str, fields: dict[str, str]) -> str:
     if role == "choices":
         return f"choices[{parts.index(name) + 1}]"
     if role == "reference":  # a column of 0 and 1 for each label
-        return f'coalesce(list_contains("references", {literal(side_and_label(name)[1])}), false)::INTEGER'
+        return f"coalesce(list_contains({_LABELS}, {literal(side_and_label(name)[1])}), false)::INTEGER"
     scopes = " + ".join(f"coalesce(length({ident(fields[part])}) + 1, 0)" for part in parts if part in fields)
     return f"substr(case_id, 1 + {scopes or 0})"

@@ -110,7 +110,7 @@ def _check_classes(evaluation: Evaluation) -> None:
             "A lens with costs ranks by them, so it cannot have another metric too. Leave out one of the two."
         )
     if evaluation.measurement.target.positive:
-        evaluation.classes.checked(evaluation.measurement.target.positive)
+        evaluation.case_scores.check_class(evaluation.measurement.target.positive)
     if lens.threshold:
         label = parse_threshold(lens.threshold)[0] or evaluation.classes.probabilities.positive
         evaluation.classes.probabilities.of(evaluation.classes.checked(label))

@@ -9,7 +9,7 @@ from triage.analysis.comparison import outcomes
 from triage.errors import TriageError
 from triage.features.compare import by_weight, swing
 from triage.features.conflicts.causes import deciding_rows, gaps_in_coverage
-from triage.features.confusion import RunAnswers
+from triage.features.confusion import run_answers
 from triage.features.holdout.leaks import find_leaks
 from triage.features.patterns.queues import typical_failures, unexplained_failures
 from triage.features.review import audit_queues, grade_queues, tags
@@ -231,7 +231,7 @@ def _confusion(request: QueueRequest) -> QueueContents:
         raise TriageError(
             "The confusion queue lists one run's cases of one class. Open it from that run's confusion matrix."
         )
-    answers = RunAnswers(request.evaluation, request.run_indexes[0])
+    answers = run_answers(request.evaluation, request.run_indexes[0])
     return QueueContents(
         answers.rows(view.cell), lambda row: queue_text.confusion(view.runs[0], *answers.said(row)), keeps_reviewed=True
     )

@@ -56,13 +56,13 @@ def _given() -> str:
     return f"coalesce({_bracketed('output')}, {items})"
 
 
-def _wanted() -> str:
+def _wanted(reference: str = "reference", given: str = "items") -> str:
     """The items of all accepted answers together. A lone text is parted at its commas, unless the output has it."""
-    is_one_item = "len(reference) > 1 OR list_contains(items, accepted) OR NOT regexp_matches(accepted, '[,;|]')"
+    is_one_item = f"len({reference}) > 1 OR list_contains({given}, accepted) OR NOT regexp_matches(accepted, '[,;|]')"
     items = (
         f"coalesce({_bracketed('accepted')}, CASE WHEN {is_one_item} THEN [accepted] ELSE {_separated('accepted')} END)"
     )
-    return f"flatten(list_transform(reference, lambda accepted: {items}))"
+    return f"flatten(list_transform({reference}, lambda accepted: {items}))"
 
 
 def _unique(items: str) -> str:
@@ -109,14 +109,32 @@ def _labels(items: str) -> str:
     return f"list_filter({spelled}, lambda item: item <> '')"
 
 
+def output_labels() -> str:
+    """The labels in `output`, spelled as the set scorer compares them."""
+    return _labels(_given())
+
+
+def reference_labels(reference: str = "reference") -> str:
+    """The same for a reference, whether that is a list of labels or one text that lists them."""
+    return _labels(_wanted(reference, "[]::VARCHAR[]"))
+
+
+def are_flags(items: str) -> str:
+    """Whether a list may be a 0 or 1 for each label."""
+    return f"len({items}) > 1 AND list_has_all({_FLAGS}, {items})"
+
+
+def raised(flags: str) -> str:
+    """The places of the flags that are set, which serve as their labels."""
+    return f"list_filter(range(len({flags})), lambda place: {flags}[place + 1] IN ('1', 'true'))::VARCHAR[]"
+
+
 def _sets() -> str:
     """Two lists without repeats: the output's labels and the reference's."""
-    flags = f"len(side) > 1 AND len(side) = len(sides[1]) AND list_has_all({_FLAGS}, side)"
-    places = "list_filter(range(len(side)), lambda place: side[place + 1] IN ('1', 'true'))"
-    raised = f"{places}::VARCHAR[]"
-    are_flags = f"list_bool_and(list_transform(sides, lambda side: {flags}))"
+    flags = f"len(side) = len(sides[1]) AND {are_flags('side')}"
+    both_flags = f"list_bool_and(list_transform(sides, lambda side: {flags}))"
     sides = let(
-        f"CASE WHEN {are_flags} THEN list_transform(sides, lambda side: {raised}) ELSE sides END",
+        f"CASE WHEN {both_flags} THEN list_transform(sides, lambda side: {raised('side')}) ELSE sides END",
         sides=let(f"list_transform([items, {_wanted()}], lambda side: {_labels('side')})", items=_given()),
     )
     return f"CASE WHEN reference IS NOT NULL THEN list_transform({sides}, lambda side: list_distinct(side)) END"

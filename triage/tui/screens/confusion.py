@@ -5,6 +5,7 @@ from functools import partial
 from msgspec.structs import replace
 from rich.text import Text
 
+from triage.errors import TriageError
 from triage.model import View
 from triage.records.scores import scope_of
 from triage.text import count
@@ -32,6 +33,8 @@ class ConfusionPage(Page):
         self.found = await self.read(self.ws.confusion, self.view.runs[0], **scope_of(self.view))
         self.column = max(0, min(self.column, len(self.found.outputs) - 1))
         self._tables, self._matrices = {}, {}
+        if not self.found.references:  # sets of labels have no matrix
+            self.table = CLASSES
         # With a few classes the matrix has room for their scores too, and says it all.
         self.table = self.table or (MATRIX if self._matrix(self.ui.size.width - _CHROME).shows_scores else CLASSES)
 
@@ -42,7 +45,8 @@ class ConfusionPage(Page):
             self.top.show()
 
     def hints(self) -> list[tuple[str, str]]:
-        return [hint for hint in super().hints() if hint[0] != "next_cell" or self.table == MATRIX]
+        applies = {"next_cell": self.table == MATRIX, "next_table": bool(self.found.references)}
+        return [hint for hint in super().hints() if applies.get(hint[0], True)]
 
     def _matrix(self, width: int) -> Matrix:
         if width not in self._matrices:
@@ -64,7 +68,7 @@ class ConfusionPage(Page):
         if not found.classes:
             return [title, cell(NO_CASES)]
         names = (Text(name, f"bold underline {ACCENT}" if name == self.table else QUIET) for name in TABLES)
-        tabs = clickable(Text("   ").join(names), "next_table")
+        tabs = clickable(Text("   ").join(names), "next_table") if found.references else Text()
         if self.table == MATRIX:
             matrix = self._matrix(room)
             columns = matrix.columns_around(self.column)
@@ -118,6 +122,8 @@ class ConfusionPage(Page):
     def show_table(self, table: str) -> None:
         """Turn to another table. The matrix opens on the class or pair that was under the cursor."""
         found, row = self.found, 0
+        if not found.references:
+            raise TriageError("There is no matrix where a case can have several labels, or none has one.")
         if table == MATRIX and self.rows.current:
             if self.table == CLASSES:
                 reference = output = found.classes[self.rows.cursor].name

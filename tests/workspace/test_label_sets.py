@@ -1,0 +1,97 @@
+"""Multi-label results: the figures are scikit-learn's, and corrections come back in the user's columns."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+from sklearn.metrics import f1_score, precision_recall_fscore_support, precision_score, recall_score
+
+from triage.analysis.label_sets import LabelMetric
+from triage.errors import NewClassError, UnknownNameError
+from triage.model import View
+from triage.views.queues import preview_lines
+
+LABELS = ["health", "politics", "sport", "tech"]
+random = np.random.default_rng(0)
+TRUTH = (random.random((80, 4)) < [0.2, 0.3, 0.5, 0.4]).astype(int)
+TRUTH[0] = 0, 1, 1, 0
+GIVEN = TRUTH ^ (random.random(TRUTH.shape) < 0.2)
+
+
+def named(flags):
+    return [label for label, flag in zip(LABELS, flags, strict=True) if flag]
+
+
+@pytest.fixture
+def columns(ws, table):
+    header = ",".join(["doc_id", *(f"{side}_{label}" for side in ("true", "pred") for label in LABELS)])
+    ws.import_(table("m.csv", header, [[n, *TRUTH[n], *GIVEN[n]] for n in range(len(TRUTH))]))
+    return ws
+
+
+def score(ws, metric):
+    return ws.rank(metric=metric).runs[0].score
+
+
+@pytest.mark.parametrize("written", [lambda flags: json.dumps(named(flags)), lambda flags: str(flags.tolist()), str])
+def test_averages_are_scikit_learns(ws, table, written):
+    rows = [[n, written(TRUTH[n]), written(GIVEN[n])] for n in range(len(TRUTH))]
+    ws.import_(table("m.csv", "id,y_true,y_pred", rows))
+    assert score(ws, "micro_f1") == pytest.approx(f1_score(TRUTH, GIVEN, average="micro"))
+    assert score(ws, "macro_f1") == pytest.approx(f1_score(TRUTH, GIVEN, average="macro"))
+    assert score(ws, "precision") == pytest.approx(precision_score(TRUTH, GIVEN, average="macro"))
+
+
+def test_each_label_is_scored_on_all_its_cases(columns):
+    found = {one.name: (one.precision, one.recall, one.f1, one.cases) for one in columns.confusion().classes}
+    assert (
+        pytest.approx(np.array(precision_recall_fscore_support(TRUTH, GIVEN)))
+        == np.array([found[label] for label in LABELS]).T
+    )
+    assert score(columns, "recall:Tech") == pytest.approx(recall_score(TRUTH[:, 3], GIVEN[:, 3]))
+    assert len(columns.queue(View("confusion", runs=("m",), cell=("tech",)))) == (TRUTH | GIVEN)[:, 3].sum()
+    with pytest.raises(UnknownNameError):
+        score(columns, "f1:teck")
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+def test_influence_is_the_slope_of_the_score(pooled):
+    from scipy.sparse import csr_array
+
+    members, codes = csr_array(np.vstack([TRUTH, GIVEN, np.zeros(4)])), np.arange(len(TRUTH))
+    tally = LabelMetric(codes, codes[None] + len(TRUTH), members, "macro_f1", None, pooled).estimator(0, codes)
+    weights = np.ones(len(TRUTH))
+    slopes = [(tally.score(weights + 1e-6 * (codes == case)) - tally.score(weights)) / 1e-6 for case in range(8)]
+    assert tally.influence(weights)[:8] == pytest.approx(slopes, abs=1e-6)
+
+
+@pytest.mark.parametrize("typed", ["sport,tech", "Tech, sport", '["sport", "tech"]'])
+def test_a_correction_is_written_back_and_scored(columns, tmp_path, typed):
+    columns.correct("0", to=typed, reason="read it again")
+    columns.export("back.csv", own_columns=True)
+    truth = np.vstack([[0, 0, 1, 1], TRUTH[1:]])
+    _, *rows = csv.reader((tmp_path / "back.csv").read_text().splitlines())
+    assert np.array(rows, int)[:, 1:].tolist() == truth.tolist()
+    assert score(columns, "micro_f1") == pytest.approx(f1_score(truth, GIVEN, average="micro"))
+
+
+def test_a_mistyped_label_is_asked_about(columns):
+    with pytest.raises(NewClassError, match="Did you mean sport"):
+        columns.correct("0", to="sprot, tech", reason="slip")
+    columns.correct("0", to="art, tech", reason="a new topic", yes=True)
+    assert "Left out art" in columns.export("back.csv", own_columns=True).notes[0]
+
+
+def test_lists_of_cases_show_every_label(columns):
+    assert "politics, sport" in preview_lines(View("all"), [columns.show("0")], 1, 120)[-1].plain
+
+
+@pytest.mark.parametrize("key", [True, False])
+def test_stacked_predictions_need_no_column_called_id(ws, table, key):
+    actual = np.random.default_rng(1).normal(150, 50, 30).round(1)
+    rows = [[n + 500, run, actual[n], actual[n] + off] for run, off in (("a", 2), ("b", 5)) for n in range(30)]
+    header = "patient,model,actual,predicted"
+    ws.import_(table("oof.csv", header, rows) if key else table("oof.csv", header[8:], [row[1:] for row in rows]))
+    assert [run.score for run in ws.rank().runs] == pytest.approx([2, 5])
+    assert float(ws.show("500" if key else "1").reference) == actual[0]

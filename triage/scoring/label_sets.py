@@ -1,0 +1,109 @@
+"""References and outputs as sets of labels, for the figures of multi-label results."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from triage.analysis.label_sets import NO_LABELS
+from triage.errors import UnknownNameError
+from triage.revisions.snapshot import Snapshot
+from triage.scoring.classes import MOST_CLASSES, refuse_erased
+from triage.scoring.lens_rules import UnusableLensError
+from triage.store.database import Array, texts
+from triage.store.results import answer_code
+from triage.store.scorers import built_in
+from triage.store.scorers.lists import are_flags, output_labels, raised, reference_labels
+
+
+def _scorers(snapshot: Snapshot) -> list[str]:
+    return snapshot.corpus.rescorer.made_by(snapshot.corpus.answer_metric.name)
+
+
+def are_lists(snapshot: Snapshot) -> bool:
+    """Whether answers were scored as sets or rankings, where each combination would pass for a class."""
+    return any(scorer and scorer.joins_references for scorer in map(built_in, _scorers(snapshot)))
+
+
+def are_label_sets(snapshot: Snapshot) -> bool:
+    """Whether answers were scored as sets of labels."""
+    return any(name in ("set", "set_f1") for name in _scorers(snapshot))
+
+
+def labels_in(snapshot: Snapshot, answers: Sequence[str]) -> list[list[str]]:
+    """The labels that each of some typed answers has, as a reference."""
+    query = f"SELECT {reference_labels()} FROM (SELECT [answer::VARCHAR] AS reference FROM typed)"
+    return [labels for (labels,) in snapshot.cases.database.rows(query, tables={"typed": {"answer": texts(answers)}})]
+
+
+class TrueLabels:
+    """The readable cases' references. `truth` is each case's set, or -1. `sets` gives the set of each of `items`."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        database, cases = snapshot.cases.database, snapshot.content_then.cases(np.arange(snapshot.size))
+        known = f"(FROM ({cases.sql}) WHERE len(reference) > 0)"
+        rows, hashes = database.arrays(f"SELECT row, hash(reference) FROM {known}", tables=cases.tables)
+        distinct, codes = np.unique(hashes, return_inverse=True)
+        self.count, self.truth = len(distinct), np.full(snapshot.size, -1, np.int32)
+        self.truth[rows] = codes
+        parsed = f"""SELECT hash(reference) AS key, {reference_labels()} AS side
+            FROM (SELECT DISTINCT reference FROM {known})"""
+        query = f"""WITH parsed AS MATERIALIZED ({parsed}),
+                form AS (SELECT bool_and({are_flags("side")}) AND min(len(side)) = max(len(side)) AS flags FROM parsed)
+            SELECT key, unnest(list_distinct(if(flags, {raised("side")}, side))), flags FROM parsed, form"""
+        keys, self.items, flags = database.arrays(query, tables=cases.tables)
+        self.sets, self.are_flags = np.searchsorted(distinct, keys), bool(flags.any())
+        self.labels: list[str] = sorted(set(self.items.tolist()))
+
+
+class LabelSets:
+    """Each case's reference and each run's output, as rows of `members`.
+
+    Its columns are `labels`, and a last one that counts the labels which only outputs have.
+    """
+
+    def __init__(self, snapshot: Snapshot, scores: Array) -> None:
+        from scipy.sparse import csr_array
+
+        if snapshot.content_then.erasures:
+            refuse_erased(snapshot, False, ~np.isnan(scores) & (scores != 1))
+        self._snapshot, true = snapshot, TrueLabels(snapshot)
+        if len(true.labels) > MOST_CLASSES:
+            raise UnusableLensError(f"The cases have over {MOST_CLASSES:,} labels, too many to score each. Try set_f1.")
+        self.labels, self.truth = true.labels, true.truth
+        codes, items = self._output_labels(true.are_flags)
+        distinct, sets = np.unique(codes, return_inverse=True)
+        answers = snapshot.corpus.results.answers("output")
+        places = np.searchsorted(distinct, answers)
+        has_labels = (np.append(distinct, -2)[places] == answers) & ~np.isnan(scores)
+        # A full score has the last word: it knows about people's verdicts.
+        predicted = np.where(scores == 1, self.truth, np.where(has_labels, true.count + places, NO_LABELS))
+        self.predicted: Array = predicted.astype(np.int32)
+        columns = {label: place for place, label in enumerate(self.labels)}
+        found = np.concatenate([true.items, items]).tolist()
+        cells = np.append(true.sets, true.count + sets), [columns.get(item, len(columns)) for item in found]
+        shape = true.count + len(distinct) + 1, len(columns) + 1
+        self.members = csr_array((np.ones(len(found)), cells), shape=shape)
+
+    def _output_labels(self, as_flags: bool) -> list[Array]:
+        """A row for each label of each distinct output: the output's `answer_code`, and the label."""
+        results = self._snapshot.corpus.results
+        labels = f"if({are_flags('side')}, {raised('side')}, side)" if as_flags else "side"
+        distinct = f"SELECT DISTINCT output FROM {results.sql} WHERE output <> ''"
+        parsed = f"SELECT {answer_code('output')} AS code, {output_labels()} AS side FROM ({distinct})"
+        return results.database.arrays(f"SELECT code, unnest(list_distinct({labels})) FROM ({parsed})")
+
+    def code(self, label: str) -> int:
+        """The column of a label that a user named."""
+        spelled = [label] if label in self.labels else labels_in(self._snapshot, [label])[0]
+        if len(spelled) != 1 or spelled[0] not in self.labels:
+            raise UnknownNameError("label", label, self.labels)
+        return self.labels.index(spelled[0])
+
+    def having(self, label: str, codes: Array) -> Array:
+        """Which of some sets have a label."""
+        return np.asarray(self.members[:, [self.code(label)]].toarray()[codes, 0] > 0)
+
+    def text(self, code: int) -> str:
+        """A set's labels in words."""
+        names = [*self.labels, "(other)"]
+        return ", ".join(names[column] for column in sorted(self.members[[code]].indices)) or "no label"
