@@ -134,11 +134,8 @@ def preview_lines(view: View, cases: Sequence[Case], total: int, width: int) -> 
         result = next((result for result in case.results if result.run == run), None)
         if not result:
             return Text()
-        said = (
-            cell("(blank)", WARN)
-            if result.output == ""
-            else one_line(_as_listed(case, result.output or ""), width // 4)
-        )
+        output = _as_listed(case, result.output or "")
+        said = cell("(blank)", WARN) if result.output == "" else one_line(output, width // 4)
         return Text.assemble(mark_of(result), " ", said)
 
     rows: list[list[Cell]] = [
