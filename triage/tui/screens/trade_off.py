@@ -75,6 +75,15 @@ async def move_threshold(page: TradeOffPage, steps: int) -> None:
     page.redraw()
 
 
+async def go_to_best(page: TradeOffPage) -> None:
+    """Move to the selected run's highest F1 or saving; among equals, to the nearest."""
+    run, here = page.found.runs[min(page.rows.cursor, len(page.found.runs) - 1)], page.place
+    figures = [point.f1 if page.figure == "f1" else point.saved for point in run.points]
+    best = max(range(len(figures)), key=lambda place: (figures[place], -abs(place - here)))
+    await move_threshold(page, best - here)
+    page.ui.say("It was picked on these cases, so expect a little less on new ones.")
+
+
 async def switch_figure(page: TradeOffPage) -> None:
     page.figure = "cost" if page.figure == "f1" else "f1"
     page.redraw()
