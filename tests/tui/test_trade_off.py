@@ -31,6 +31,14 @@ async def test_a_point_of_the_trade_off_becomes_a_lens(ws, turning, using):
     assert (lens.threshold, lens.costs) == ("1:0.29", ("1->*:2.45",))
 
 
+async def test_one_key_finds_a_runs_best_threshold(ws, turning, using):
+    found = ws.trade_off()
+    place = max(range(len(found.thresholds)), key=lambda place: found.runs[0].points[place].f1)
+    async with using(ws) as user:
+        await user.press("t", "b")
+        assert f"{100 * found.runs[0].points[place].f1:.1f}" in next(line for line in user.lines if "▌" in line)
+
+
 @pytest.mark.parametrize("size", [(40, 12), (200, 60)])
 async def test_the_trade_off_fits_other_sizes(ws, turning, using, size):
     async with using(ws, size) as user:
