@@ -5,6 +5,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from sklearn.metrics import f1_score, precision_recall_fscore_support, precision_score, recall_score
 
 from triage.analysis.label_sets import LabelMetric
@@ -57,8 +58,6 @@ def test_each_label_is_scored_on_all_its_cases(columns):
 
 @pytest.mark.parametrize("pooled", [False, True])
 def test_influence_is_the_slope_of_the_score(pooled):
-    from scipy.sparse import csr_array
-
     members, codes = csr_array(np.vstack([TRUTH, GIVEN, np.zeros(4)])), np.arange(len(TRUTH))
     tally = LabelMetric(codes, codes[None] + len(TRUTH), members, "macro_f1", None, pooled).estimator(0, codes)
     weights = np.ones(len(TRUTH))
@@ -77,7 +76,7 @@ def test_a_correction_is_written_back_and_scored(columns, tmp_path, typed):
 
 
 def test_a_mistyped_label_is_asked_about(columns):
-    with pytest.raises(NewClassError, match="Did you mean sport"):
+    with pytest.raises(NewClassError, match="Did you mean sport, tech"):
         columns.correct("0", to="sprot, tech", reason="slip")
     columns.correct("0", to="art, tech", reason="a new topic", yes=True)
     assert "Left out art" in columns.export("back.csv", own_columns=True).notes[0]
@@ -95,3 +94,15 @@ def test_stacked_predictions_need_no_column_called_id(ws, table, key):
     ws.import_(table("oof.csv", header, rows) if key else table("oof.csv", header[8:], [row[1:] for row in rows]))
     assert [run.score for run in ws.rank().runs] == pytest.approx([2, 5])
     assert float(ws.show("500" if key else "1").reference) == actual[0]
+
+
+def test_a_first_label_is_no_slice(columns):
+    assert "reference=" not in str(columns.slices("m"))
+
+
+def test_missing_results_are_bounded_by_the_worst_answer():
+    members, codes = csr_array(np.vstack([TRUTH, GIVEN, np.zeros(4)])), np.arange(len(TRUTH))
+    metric = LabelMetric(codes, codes[None] + len(TRUTH), members, "macro_f1")
+    metric.settle(codes < 10, high=False)
+    worst = f1_score(TRUTH, np.vstack([1 - TRUTH[:10], GIVEN[10:]]), average="macro")
+    assert metric.estimator(0, codes).score(np.ones(len(TRUTH))) == pytest.approx(worst)

@@ -1,11 +1,15 @@
 """Precision, recall and F1 where a case has any number of labels. Each set of labels has a code."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from triage.analysis.classification import ClassKind
+from triage.analysis.clustered import Moments
+from triage.analysis.curves import FEW_CASES
+from triage.analysis.estimates import wilson
 from triage.analysis.formula import Draws, Estimator, PredictionFormula, Resampling
 from triage.analysis.sample import Floats, Ints, Mask, ratio
 
@@ -29,6 +33,11 @@ class LabelMetric(PredictionFormula):
 
     def estimator(self, run: int, scores: Floats) -> Estimator:
         return LabelTally(self, run)
+
+    def intervals(self, moments: Moments, draws: Sequence[Floats]) -> tuple[Floats, Floats]:
+        """A case has several labels, so this can be surer than a pass rate, once the variance can be trusted."""
+        cases = moments.effective_cases
+        return wilson(moments._replace(effective_cases=cases * np.maximum(cases / FEW_CASES, 1)))
 
     def settle(self, unknown: Mask, high: bool) -> None:
         self.predicted[0, unknown] = self.truth[unknown] if high else OPPOSITE

@@ -14,8 +14,9 @@ from triage.features.rankings import run_or_best
 from triage.records.confusion import OTHER, ClassScore, ConfusedPair, Confusion
 from triage.records.scores import Scope, fields_of
 from triage.repository import Repository
+from triage.revisions.list_answers import are_label_sets, are_lists
 from triage.scoring.evaluation import Evaluation, evaluate
-from triage.scoring.label_sets import are_label_sets
+from triage.scoring.lens_rules import UnusableLensError
 from triage.store.database import Array
 
 
@@ -73,7 +74,11 @@ class RunLabels:
 
 
 def run_answers(evaluation: Evaluation, run_index: int) -> RunAnswers | RunLabels:
-    return (RunLabels if are_label_sets(evaluation.snapshot) else RunAnswers)(evaluation, run_index)
+    if are_label_sets(evaluation.snapshot):
+        return RunLabels(evaluation, run_index)
+    if are_lists(evaluation.snapshot):
+        raise UnusableLensError("These answers are lists. To score each label, import them with --scorer set.")
+    return RunAnswers(evaluation, run_index)
 
 
 def _mistakes_first(is_true: Array, is_given: Array) -> Array:

@@ -6,6 +6,7 @@ import numpy as np
 
 from triage.analysis.slices import Facet, binned
 from triage.filter_syntax import equality, quoted
+from triage.revisions.list_answers import are_label_sets
 from triage.revisions.snapshot import Snapshot
 from triage.store.cases import Column
 from triage.store.database import texts
@@ -39,7 +40,7 @@ def _names(snapshot: Snapshot, with_reference: bool) -> list[str]:
     names, columns = list(snapshot.content.fields), snapshot.cases.columns
     if "input" in columns and {"length", "input_length"}.isdisjoint((*names, *snapshot.corpus.metrics)):
         names.append("input_length")
-    if with_reference and "reference" in columns:
+    if with_reference and "reference" in columns and not are_label_sets(snapshot):
         names.append("reference")
     return list(dict.fromkeys(names))
 

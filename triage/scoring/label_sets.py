@@ -11,22 +11,7 @@ from triage.scoring.classes import MOST_CLASSES, refuse_erased
 from triage.scoring.lens_rules import UnusableLensError
 from triage.store.database import Array, texts
 from triage.store.results import answer_code
-from triage.store.scorers import built_in
 from triage.store.scorers.lists import are_flags, output_labels, raised, reference_labels
-
-
-def _scorers(snapshot: Snapshot) -> list[str]:
-    return snapshot.corpus.rescorer.made_by(snapshot.corpus.answer_metric.name)
-
-
-def are_lists(snapshot: Snapshot) -> bool:
-    """Whether answers were scored as sets or rankings, where each combination would pass for a class."""
-    return any(scorer and scorer.joins_references for scorer in map(built_in, _scorers(snapshot)))
-
-
-def are_label_sets(snapshot: Snapshot) -> bool:
-    """Whether answers were scored as sets of labels."""
-    return any(name in ("set", "set_f1") for name in _scorers(snapshot))
 
 
 def labels_in(snapshot: Snapshot, answers: Sequence[str]) -> list[list[str]]:

@@ -7,8 +7,10 @@ from triage.memo import lazy
 from triage.model import Lens, Metric
 from triage.revisions.definitions import SHARE, has_whole_numbers, is_format_one, is_guessed_rating
 from triage.revisions.holdout_scores import holdout_scores
+from triage.revisions.list_answers import are_label_sets
 from triage.revisions.snapshot import Snapshot
 from triage.scoring.classes import Classes
+from triage.scoring.label_sets import LabelSets
 from triage.scoring.lens_rules import ANY, UnusableLensError, parse_cost
 from triage.store.database import Array
 from triage.store.results import span
@@ -123,6 +125,19 @@ class CaseScores:
     def failed(self) -> Array:
         """Runs by cases: which results fail."""
         return self.fails(self.raw)
+
+    @lazy
+    def label_sets(self) -> LabelSets:
+        if self.lens.holdout:
+            raise UnusableLensError("On the holdout, sets of labels are scored case by case. Try set_f1.")
+        return LabelSets(self.snapshot, self._stored(self.snapshot.corpus.answer_metric.name))
+
+    def check_class(self, name: str) -> None:
+        """Refuse a class or label that a user named, unless a readable case has it."""
+        if are_label_sets(self.snapshot):
+            self.label_sets.code(name)
+        else:
+            self.classes.checked(name)
 
     @lazy
     def classes(self) -> Classes:

@@ -64,7 +64,9 @@ SCOPES: dict[str, list[KeyAction]] = {
         _action("notes", notes.open_notes, "N", "Read the notes together, and turn them into tags"),
         _action("import_new", importing.import_new, "ctrl+n", "Import the new logs in the folder that was opened"),
         _action("import_notes", importing.read_notes, "!", "Read the notes on the latest import"),
-        _action("write_back", queue_actions.write_back, "W", "Write back: export the corrected cases in your own columns"),
+        _action(
+            "write_back", queue_actions.write_back, "W", "Write back: export the corrected cases in your own columns"
+        ),
         _action("theme", common_actions.switch_theme, "ctrl+t", "Switch between light and dark"),
         _action("palette", common_actions.palette, ": ctrl+p", "Find a command"),
         _action("help", common_actions.show_help, "?", "The keys that apply here"),

@@ -9,9 +9,10 @@ import numpy as np
 from triage.decision_kinds import KINDS
 from triage.errors import NewClassError
 from triage.log.events import Change
+from triage.revisions.list_answers import are_label_sets
 from triage.revisions.snapshot import Snapshot
 from triage.scoring.classes import MOST_CLASSES, answer_reader, codes_of
-from triage.scoring.label_sets import TrueLabels, are_label_sets, labels_in
+from triage.scoring.label_sets import TrueLabels, labels_in
 from triage.scoring.probabilities import probability_metrics
 from triage.store.database import texts
 from triage.store.scorers import normalised
@@ -48,8 +49,12 @@ def _new_label_doubt(snapshot: Snapshot, values: list[str]) -> NewClassError | N
     true = TrueLabels(snapshot)
     if true.are_flags or not true.labels or np.count_nonzero(true.truth >= 0) < _CASES_PER_CLASS * len(true.labels):
         return None
-    new = sorted({label for labels in labels_in(snapshot, values) for label in labels}.difference(true.labels))
-    return NewClassError({label: _nearest(label, true.labels) for label in new}, true.labels) if new else None
+    meant: dict[str, str] = {}
+    for value, labels in zip(values, labels_in(snapshot, values), strict=True):
+        if not set(labels) <= set(true.labels):
+            nearest = [_nearest(label, true.labels) for label in labels]
+            meant[value] = ", ".join(nearest) if all(nearest) else ""
+    return NewClassError(meant, true.labels) if meant else None
 
 
 def _closed_set(snapshot: Snapshot) -> list[str]:

@@ -19,6 +19,7 @@ from triage.log.state import Act, State
 from triage.records.patterns import PatternKind
 from triage.revisions.corpus import BLANKED
 from triage.revisions.facets import is_categorical
+from triage.revisions.list_answers import are_label_sets
 from triage.revisions.output_traits import KIND, text_columns, trait_columns
 from triage.store.database import Array
 from triage.store.output_shapes import LONGEST_MESSAGE, MASK, SHAPES, raised_in
@@ -221,7 +222,7 @@ def _are_classes(question: FailureQuestion) -> bool:
     if "reference" not in snapshot.cases.columns or "reference" in snapshot.content.fields:
         return False
     is_short = np.count_nonzero(lengths <= LABEL_LENGTH) >= USUAL * len(lengths)
-    return bool(is_short and is_categorical(snapshot, "reference"))
+    return bool(is_short and is_categorical(snapshot, "reference") and not are_label_sets(snapshot))
 
 
 def _confusions(question: FailureQuestion) -> Iterator[Lead]:

@@ -7,36 +7,16 @@ import numpy as np
 from msgspec.structs import replace
 
 from triage.analysis.classification import ClassKind, ClassMetric, cost_ends, mistake_costs
-from triage.memo import remembered
-from triage.revisions.corpus import Corpus
+from triage.analysis.label_sets import LabelMetric
+from triage.revisions.list_answers import are_label_sets, are_lists
 from triage.revisions.snapshot import Snapshot
 from triage.scoring.lens_rules import UnusableLensError
 from triage.scoring.metrics import CaseScores
 from triage.scoring.statistics.statistic import Measured, Statistic, Target
 from triage.store.database import Array
-from triage.store.scorers import built_in
 
 MOST_OFFERED = 200  # distinct references that still look like classes
 _OF_ONE_CLASS = {"macro_f1": "f1", "precision": "precision", "recall": "recall"}
-
-
-def _are_lists(snapshot: Snapshot) -> bool:
-    """Whether answers are sets or rankings, where each combination would pass for a class."""
-    corpus = snapshot.corpus
-    if scorers := list(filter(None, map(built_in, corpus.rescorer.made_by(corpus.answer_metric.name)))):
-        return any(scorer.joins_references for scorer in scorers)
-    if snapshot.is_release and corpus.format_one_files:  # it may have given such a figure, and must again
-        return False
-    return _look_like_lists(corpus)
-
-
-@remembered(1)
-def _look_like_lists(corpus: Corpus) -> bool:
-    from triage.store.scorers.answer_kinds import are_multi_label
-
-    if not corpus.results.having("output"):
-        return False
-    return are_multi_label(corpus.cases.database, corpus.results.sql, corpus.cases.sql)
 
 
 def _positive_class(snapshot: Snapshot) -> str:
@@ -64,8 +44,34 @@ def _measure(
     )
 
 
+def _label_metric(
+    kind: ClassKind, pooled: bool, results: CaseScores, target: Target, unanswered: Array | None = None
+) -> Measured:
+    """The same for sets of labels. `unanswered` marks the results that count, as answers without a label."""
+    if not are_label_sets(results.snapshot):
+        instead = "Try set_f1." if are_lists(results.snapshot) else "With one class a case it equals accuracy."
+        raise UnusableLensError(f"{results.lens.metric} is for sets of labels. {instead}")
+    sets = results.label_sets
+    counted, predicted = ~np.isnan(results.raw), sets.predicted
+    if unanswered is not None:
+        counted, predicted = counted | unanswered, np.where(unanswered, -1, predicted)
+    positive = sets.code(target.positive) if target.positive else None
+    says_so = pooled or positive is not None or "macro" in results.lens.metric
+    return Measured(
+        np.where(counted & (sets.truth >= 0), results.raw == 1, np.nan),
+        (0.0, 1.0),
+        True,
+        LabelMetric(sets.truth, predicted, sets.members, kind, positive, pooled),
+        "" if says_so else "macro average",
+        applies=sets.truth >= 0,
+        unanswered=partial(_label_metric, kind, pooled, results, target),
+    )
+
+
 def _class_metric(kind: ClassKind, results: CaseScores, target: Target) -> Measured:
-    if _are_lists(results.snapshot):
+    if kind in _OF_ONE_CLASS and are_label_sets(results.snapshot):
+        return _label_metric(kind, False, results, target)
+    if are_lists(results.snapshot):
         raise UnusableLensError(f"{results.lens.metric} is for one class a case, and these have lists. Try set_f1.")
     truth = results.classes.truth
     positive = results.classes.code(target.positive) if target.positive else None
@@ -87,12 +93,17 @@ def _costs(results: CaseScores, target: Target) -> Measured:
     return _measure(lambda predicted: Measured(mistake_costs(classes.truth, predicted, rules), ends, False), results)
 
 
+def _has_few_classes(snapshot: Snapshot) -> bool:
+    content = snapshot.content
+    return content.shape_of("reference")[0] <= MOST_OFFERED and bool(len(content.column("reference").labels))
+
+
 def _row(kind: ClassKind, pattern: str = "", proposed: bool = False) -> Statistic:
     def offers(snapshot: Snapshot) -> list[str]:
-        content = snapshot.content
-        has_classes = content.shape_of("reference")[0] <= MOST_OFFERED and len(content.column("reference").labels)
-        if not has_classes or _are_lists(snapshot):
+        if not _has_few_classes(snapshot):
             return []
+        if are_lists(snapshot):
+            return [kind] if kind in _OF_ONE_CLASS and are_label_sets(snapshot) else []
         usual = _positive_class(snapshot) if kind in _OF_ONE_CLASS else ""
         return [kind, f"{_OF_ONE_CLASS[kind]}:{usual}"] if usual else [kind]
 
@@ -107,6 +118,14 @@ COSTS = Statistic("cost of mistakes", "", _costs, lambda snapshot: [], better="l
 STATISTICS = (
     _row("balanced_accuracy", proposed=True),
     _row("macro_f1", "macro_f1|f1", proposed=True),
+    Statistic(
+        "micro_f1",
+        "micro_f1",
+        partial(_label_metric, "macro_f1", True),
+        lambda snapshot: ["micro_f1"] if are_label_sets(snapshot) and _has_few_classes(snapshot) else [],
+        better="higher",
+        reads_references=True,
+    ),
     _row("precision"),
     _row("recall"),
 )
