@@ -353,10 +353,10 @@ def test_results_in_any_order_find_their_listed_cases(desk, runs, padding):
 
 
 def test_long_outputs_get_small_row_groups(desk):
-    path = desk.table("r.csv", "id,output", [[f"q{index}", "x" * 4_000] for index in range(2_100)])
+    path = desk.table("r.csv", "id,output", [[f"q{index}", "x" * 50_000] for index in range(400)])
     results = stage(desk.connection, [path], None, desk.scratch).results
     query = "SELECT max(row_group_num_rows) FROM parquet_metadata(?)"
-    assert desk.connection.execute(query, [str(results)]).fetchone() == (2_048,)
+    assert desk.connection.execute(query, [str(results)]).fetchone()[0] * 50_000 < 10_000_000
 
 
 @pytest.fixture

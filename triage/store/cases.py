@@ -155,9 +155,8 @@ class CaseTable:
         before = before[: self._needed_among(before)] or before
         earlier = None if self.needed[-1].update else self.folder.if_cached("cases", before)
         query = self._with_last_file(earlier) if earlier else self._all_files_merged()
-        size = max(self.folder.checked(file.name).stat().st_size / max(file.cases, 1) for file in self.files)
         with self.database.cursor() as cursor:
-            write_parquet(cursor, query, target, 4 * size)
+            write_parquet(cursor, query, target)
 
     def _with_last_file(self, earlier: Path) -> str:
         """A file that is no update only fills gaps and adds cases, so the earlier ones need not be read again."""

@@ -148,9 +148,8 @@ def parquets(paths: Iterable[Path]) -> str:
     return f"read_parquet([{files}], hive_partitioning = false, union_by_name = true)"
 
 
-def write_parquet(connection: Connection, query: str, path: Path, row_bytes: float = 200) -> None:
+def write_parquet(connection: Connection, query: str, path: Path) -> None:
     """Write a query's rows. Row groups stay near 8 MB, since showing one case reads a whole group."""
-    rows = int(min(122_880, max(_CHUNK_ROWS, 8_000_000 // max(row_bytes, 1))))
     # Version 2 stores row numbers as differences, and a small dictionary gives up early on ids.
-    options = f"FORMAT parquet, ROW_GROUP_SIZE {rows}, PARQUET_VERSION v2, DICTIONARY_SIZE_LIMIT 1024"
+    options = "FORMAT parquet, ROW_GROUP_SIZE_BYTES '8MB', PARQUET_VERSION v2, DICTIONARY_SIZE_LIMIT 1024"
     connection.execute(f"COPY ({query}) TO {literal(str(path))} ({options})")

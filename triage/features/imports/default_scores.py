@@ -219,7 +219,7 @@ def _add_scores(database: Database, staged: "Staged", cases: str, scorer: Scorer
     query = f"""SELECT *{derived} FROM (SELECT {kept}, {", ".join(scores.values())} FROM {joined})
                 ORDER BY row, run{", repeat" if "repeat" in columns else ""}"""
     with database.cursor() as cursor, running(cursor, scorers):
-        write_parquet(cursor, query, target, 4 * staged.results.stat().st_size / max(staged.result_count, 1))
+        write_parquet(cursor, query, target)
     return Scored(target, tuple(metrics), scorer)
 
 
@@ -276,7 +276,6 @@ def stands_for_main(snapshot: Snapshot, results: Path, metrics: Sequence[Metric]
 def with_copy(database: Database, results: Path, metric: Metric, copy: Metric, target: Path) -> Path:
     """Write the results again with one metric also under the name of another."""
     query = f"SELECT *, {ident(METRIC + metric.name)} AS {ident(METRIC + copy.name)} FROM {parquet(results)}"
-    ((size,),) = database.rows(f"SELECT count(*) FROM {parquet(results)}")
     with database.cursor() as cursor:
-        write_parquet(cursor, query, target, 4 * results.stat().st_size / max(size, 1))
+        write_parquet(cursor, query, target)
     return target

@@ -55,9 +55,7 @@ def with_known_outputs(
         order = "row, run, repeat" if "repeat" in cells else "row, run"
         query = f"""SELECT {", ".join(f"{cell} AS {ident(name)}" for name, cell in cells.items())}
                     FROM own FULL JOIN known USING (run, row, pairing) ORDER BY {order}"""
-        texts = ", ".join(ident(name) for name in _TEXTS if name in filled)
-        ((size,),) = cursor.execute(f"SELECT avg(strlen(concat({texts}))) FROM known").fetchall()
-        write_parquet(cursor, query, target, 200 + size)
+        write_parquet(cursor, query, target)
     ((total,),) = database.rows(f"SELECT count(*) FROM {parquet(target)}")
     measures = [one for one in before.corpus.metrics.values() if METRIC + one.name in set(kept).difference(given)]
     metrics = [*staged.metrics, *measures]

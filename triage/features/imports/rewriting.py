@@ -13,11 +13,11 @@ def rewritten(snapshot: Snapshot, path: Path, target: Path, values: dict[str, st
     changes = " OR ".join(f"own.{ident(name)} IS DISTINCT FROM {value}" for name, value in values.items())
     columns = ", ".join(f"{value} AS {ident(name)}" for name, value in values.items())
     with snapshot.cases.database.cursor(tables) as cursor:
-        ((size, changed),) = cursor.execute(f"SELECT count(*), count_if({changes}) FROM {source}").fetchall()
+        ((changed,),) = cursor.execute(f"SELECT count_if({changes}) FROM {source}").fetchall()
         if not changed:
             return path
         query = f"SELECT own.* REPLACE ({columns}) FROM {source} ORDER BY own.row"
-        write_parquet(cursor, query, target, 4 * path.stat().st_size / size)
+        write_parquet(cursor, query, target)
     return target
 
 

@@ -102,8 +102,8 @@ def _blanked(database: Database, path: Path, rows: list[int], kept: set[str], sc
     with database.cursor() as cursor:
         cursor.execute("SET VARIABLE erased = ?::BIT", [bits.tobytes().decode()])
         cursor.execute("SET VARIABLE kept = ?::VARCHAR[]", [sorted(kept)])
-        counts = f"SELECT count(*), count_if(CASE WHEN {erased} THEN {changes} END) FROM {parquet(path)}"
-        ((size, changed),) = cursor.execute(counts).fetchall()
+        counts = f"SELECT count_if(CASE WHEN {erased} THEN {changes} END) FROM {parquet(path)}"
+        ((changed,),) = cursor.execute(counts).fetchall()
         if not changed:
             return path
         replaced = ", ".join(
@@ -111,7 +111,7 @@ def _blanked(database: Database, path: Path, rows: list[int], kept: set[str], sc
         )
         target = scratch / f"blanked-{os.urandom(6).hex()}.parquet"
         query = f"SELECT * REPLACE ({replaced}) FROM {parquet(path)}"
-        write_parquet(cursor, query, target, row_bytes=4 * path.stat().st_size / size)
+        write_parquet(cursor, query, target)
     return target
 
 

@@ -19,7 +19,7 @@ from triage.formats.staging.checks import (
 from triage.formats.staging.extras import Extras
 from triage.formats.staging.groups import Codes, grouped, numbered, spread
 from triage.formats.staging.rows import Rows, with_ids
-from triage.formats.staging.sql import arrays, beside, drop, first_row, keep, row_bytes
+from triage.formats.staging.sql import arrays, beside, drop, first_row, keep
 from triage.store.engine import Connection, ident, literal, select, stripped, write_parquet
 from triage.store.schema import FIELD
 from triage.text import count
@@ -44,12 +44,11 @@ class Cases(Struct, frozen=True):
     table: str  # a stored table with a row for each version
     size: int  # of that table
     query: Callable[[str], str]  # from that table, with `row` beside it, to the rows of the file
-    row_bytes: float
 
 
 def write_cases(connection: Connection, cases: Cases, path: Path) -> None:
     query = cases.query(beside(connection, {"row": np.arange(cases.size, dtype=np.int32)}, cases.table))
-    write_parquet(connection, query, path, cases.row_bytes)
+    write_parquet(connection, query, path)
     # Keeping the file takes these two steps, which cost no time now, while the results are still being written.
     sha256_of_draft(path)
     sync_file(path)
@@ -106,9 +105,7 @@ def match_cases(rows: Rows, extras: Extras, notes: list[str]) -> Cases:
             )
     are_positions = _are_positions(rows, cases, total)
     drop(connection, *{seen, groups, cases} - {written})
-    return Cases(
-        total, are_positions, firsts, versions, written, size, "FROM {}".format, row_bytes(connection, written)
-    )
+    return Cases(total, are_positions, firsts, versions, written, size, "FROM {}".format)
 
 
 def _looked_up(rows: Rows) -> Codes | None:
@@ -142,8 +139,7 @@ def _as_listed(rows: Rows, extras: Extras, firsts: Codes, roles: list[str], fiel
         return read(f"({select(typed, numbered_table)})", "row", "case_id")
 
     listed = Rows(rows.connection, [layout]).cases(extras.field_cells)
-    width = row_bytes(rows.connection, f"({read(listed, 'case_id')})")
-    return Cases(size, _are_positions(rows, listed, size), firsts, firsts, layout.table.stored, size, query, width)
+    return Cases(size, _are_positions(rows, listed, size), firsts, firsts, layout.table.stored, size, query)
 
 
 def _final(kept: list[str], fields: list[str]) -> dict[str, str]:

@@ -76,7 +76,7 @@ def write_results(
     if joins:
         query = _joined(names, parts, selects)
     size = row_bytes(rows.connection, union(selects[:1]))
-    streamed(rows.connection, partial(write_parquet, rows.connection, query, path, size), total, size, [writing_cases])
+    streamed(rows.connection, partial(write_parquet, rows.connection, query, path), total, size, [writing_cases])
     return total
 
 
