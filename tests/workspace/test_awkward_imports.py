@@ -89,7 +89,7 @@ def test_a_run_without_ids_is_paired_by_input(ws, table):
     ws.import_(table("a.csv", "id,input,score", [["q1", "one", 1], ["q2", "two", 0], ["q3", "?", 0], ["q4", "?", 1]]))
     path = table("b.csv", "input,score", [["two", 1], ["new", 1], ["one", 0], ["?", 1]])
     said = notes(ws.import_(path))
-    assert "Paired 2 cases" in said
+    assert "2 cases were matched" in said
     assert "1 case as new" in said
     assert [outcome(ws, case, "b") for case in ("q1", "q2")] == [0, 1]
     assert ws.compare("a", "b").wins == 1

@@ -154,10 +154,10 @@ def test_a_proposal_about_a_run_is_refused_once_the_run_has_changed_or_the_name_
     ada.set_policy({"second-author": "yes"})
     rename, archive = ada.rename_run("a", "b"), ada.change_runs("archive", ["a"])
     ada.import_(table("b.csv", "id,run,score", [("q0", "b", 0)]))
-    with pytest.raises(TriageError, match="has changed"):
+    with pytest.raises(TriageError, match="has itself changed"):
         bo.accept(rename.id)
     bo.accept(ada.change_runs("remove", ["a"]).id)
-    with pytest.raises(TriageError, match="has changed"):
+    with pytest.raises(TriageError, match="has itself changed"):
         bo.accept(archive.id)
     assert ada.change_runs("restore", ["a"]).proposed
 
@@ -190,7 +190,7 @@ def test_a_split_is_a_proposal_that_seals_and_exposes_nothing_meanwhile(ada, bo)
     outdated = ada.split(0.5, "why")
     assert ada.overview().sealed == 0
     tag(ada, "seen", ["q0"])
-    with pytest.raises(TriageError, match="has changed"):
+    with pytest.raises(TriageError, match="has itself changed"):
         bo.accept(outdated.id)
     bo.reject(outdated.id)
     bo.accept(ada.split(0.5, "why").id)
