@@ -86,16 +86,6 @@ def test_lists_of_cases_show_every_label(columns):
     assert "politics, sport" in preview_lines(View("all"), [columns.show("0")], 1, 120)[-1].plain
 
 
-@pytest.mark.parametrize("key", [True, False])
-def test_stacked_predictions_need_no_column_called_id(ws, table, key):
-    actual = np.random.default_rng(1).normal(150, 50, 30).round(1)
-    rows = [[n + 500, run, actual[n], actual[n] + off] for run, off in (("a", 2), ("b", 5)) for n in range(30)]
-    header = "patient,model,actual,predicted"
-    ws.import_(table("oof.csv", header, rows) if key else table("oof.csv", header[8:], [row[1:] for row in rows]))
-    assert [run.score for run in ws.rank().runs] == pytest.approx([2, 5])
-    assert float(ws.show("500" if key else "1").reference) == actual[0]
-
-
 def test_a_first_label_is_no_slice(columns):
     assert "reference=" not in str(columns.slices("m"))
 

@@ -6,10 +6,12 @@ from triage.records.patterns import Pattern, Patterns
 from triage.text import count, format_p, listed, one_line
 from triage.views.layout import ACCENT, QUIET, Cell, Lines, cell, grid, heading, paragraph
 from triage.views.likeness_text import roughly
+from triage.views.metrics import command_to_set
 
 BAR = 10  # columns, for all of the failures
 ROOMY = 100  # columns from which the table has the failure rates too
 NO_PATTERN = "no pattern"
+_STORED = {"rmse": "mse", "r2": "mse"}  # the metric whose pass mark a statistic goes by
 
 
 def patterns_title(found: Patterns) -> str:
@@ -19,6 +21,15 @@ def patterns_title(found: Patterns) -> str:
 def patterns_summary(found: Patterns) -> str:
     among = f" where {found.other} passes" if found.only_worse else ""
     return f"{count(found.failures, 'failure')} in {count(found.outputs, 'output')}{among}"
+
+
+def pass_mark_advice(found: Patterns, width: int) -> Lines:
+    """Where any error at all fails, as in a regression, there are no passes to set the failures against."""
+    if found.rate or found.pass_mark != 0 or found.patterns or not 0 < found.outputs == found.failures:
+        return []
+    command = command_to_set(_STORED.get(found.metric, found.metric), "--pass N")
+    advice = f"Every error counts as a failure, so none stands out. Say how large a one may pass with {command}."
+    return [*paragraph(advice, width), Text()]
 
 
 def percent(share: float | None) -> str:
@@ -72,7 +83,7 @@ def patterns_lines(found: Patterns, width: int) -> Lines:
     lines += paragraph(found.caption, width, QUIET)
     if not found.failures:
         return lines
-    lines += [Text(), *pattern_rows(found, width)]
+    lines += [Text(), *pass_mark_advice(found, width), *pattern_rows(found, width)]
     for pattern in found.patterns:
         lines += [Text(), *paragraph(cell(pattern.name, "bold"), width)]
         lines += paragraph(f"{pattern_evidence(pattern)} Typical: {listed(pattern.typical)}.", width, QUIET, "  ")

@@ -14,7 +14,7 @@ from triage.tui.screens.topics import topic_under_cursor
 from triage.tui.widgets.lines import ListItem, plain
 from triage.tui.widgets.prompt import Option
 from triage.views.layout import ACCENT, QUIET, Lines, cell, heading, paragraph
-from triage.views.patterns import pattern_evidence, pattern_rows, patterns_summary, patterns_title
+from triage.views.patterns import pass_mark_advice, pattern_evidence, pattern_rows, patterns_summary, patterns_title
 
 WIDEST = 130  # columns of the table
 AS_RULE = "a rule for every run"
@@ -87,7 +87,8 @@ class PatternsPage(Page):
     def heading(self, width: int) -> Lines:
         if not (found := self.patterns.found):
             return [heading(f"How {self.run_name} fails"), Text(), Text()]
-        return [heading(patterns_title(found), patterns_summary(found)), cell(found.caption, QUIET), Text()]
+        title = heading(patterns_title(found), patterns_summary(found))
+        return [title, cell(found.caption, QUIET), Text(), *pass_mark_advice(found, width)]
 
     def items(self, width: int) -> list[ListItem]:
         return self.patterns.items(width)
