@@ -72,7 +72,6 @@ COMMANDS = [
     "diff original",
     "report --to report.html",
     "check --baseline run1 --candidate run2 --allow-partial",
-    "check --baseline run1 --candidate run2 --allow-partial --audited",
     "lens add careful --weight topic=t0:10 -r why",
     "lens edit careful --weight topic=t0:500 -r why",
     "lens",
