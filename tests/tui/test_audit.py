@@ -69,3 +69,10 @@ async def test_the_palette_offers_the_report_on_any_page(using, replies, tmp_pat
     async with using(replies) as user:
         await user.press(":", "write a report", "enter", "ctrl+u", str(tmp_path / "found.md"), "enter")
     assert "v1-plain" in (tmp_path / "found.md").read_text()
+
+
+async def test_an_audit_can_be_narrowed_to_two_runs(using, small):
+    small.start_audit()
+    async with using(small) as user:
+        await user.press("A", "r", "down", "enter", "middle", "enter", "weak", "enter")
+    assert {run.run for run in small.audit().runs} == {"middle", "weak"}

@@ -76,3 +76,18 @@ async def test_corrected_cases_are_written_back_in_the_users_columns(using, smal
         "case_id,input,label,level,group",
         "q1,question 1,b,hard,g1",
     ]
+
+
+async def test_the_datasheet_is_saved_as_the_editor_leaves_it(using, small, monkeypatch):
+    async with using(small) as user:
+        monkeypatch.setattr(user.app, "edit", lambda sections, editor: {**sections, "uses": "Routing messages."})
+        await user.press("5", "D")
+    assert "Routing messages." in small.datasheet()
+
+
+async def test_the_palette_offers_a_sentence_model_or_words(using, small):
+    async with using(small) as user:
+        await user.press(":", "sentence model", "enter")
+        assert "downloads it" in user.words
+        await user.press("words", "enter")
+        assert "Topics and likeness go by words." in user.words
