@@ -130,3 +130,14 @@ def test_an_assumed_pass_mark_is_stated_as_such(ws, table, cli):
     ws.set_metric("rating", "ours", pass_mark=3)
     assert "assumed" not in cli(*queue).output.replace(str(ws.path), "")
     assert not ws.check("a", "b").assumed
+
+
+@pytest.mark.parametrize("variant", ["rag", "few_shot", "lora"])
+def test_a_usual_variant_with_few_passes_is_a_run(ws, tmp_path, variant):
+    rng = np.random.default_rng(0)
+    hardness, skills = rng.random(SIZE), {"baseline": 0.3, "finetuned": 0.4, variant: 0.45}
+    passes = {run: (0.6 * hardness + 0.4 * rng.random(SIZE) < skill).astype(int) for run, skill in skills.items()}
+    ws.import_(saved(tmp_path, "results", {"id": IDS, **passes}))
+    assert {run.run: run.score for run in ws.rank().runs} == pytest.approx(
+        {run: one.mean() for run, one in passes.items()}
+    )

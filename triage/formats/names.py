@@ -55,7 +55,7 @@ _WORDS = {
     # These two name a run, so no true value. What people save of an estimator is mostly its predictions.
     "model": r"model system run ^[a-d]$ v\d+ \d+b baseline base ours previous old new before after candidate"
     " (fine)?tuned ensemble (chat)?gpt o[134] claude opus sonnet haiku gemini gemma llama mi[sx]tral qwen"
-    " deepseek phi grok whisper wav2vec",
+    " deepseek phi grok whisper wav2vec rag cot (zero|few)_?shot sft dpo rlhf lora",
     "estimator": "(ro|de|distil)?berta? resnet vit cnn lstm mlp nn knn svm svc nb bayes lr logreg logistic linear ridge"
     " lasso rf (random)?forest (decision)?tree xgb(oost)? lgbm? lightgbm catboost gbm",
     # `judge_score` and `human_score` are two scores of one run, and `raw_output` is no run called raw.
