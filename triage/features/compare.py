@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 
 from triage.analysis.attribution import contributions, deciding_cases
 from triage.analysis.comparison import PairGap, compare_pair
+from triage.analysis.ranking import holm
 from triage.analysis.sample import ALPHA, ROUNDING, known
 from triage.analysis.slices import gaps_by_slice
 from triage.errors import TriageError, UnknownNameError
@@ -83,15 +84,16 @@ def _gaps_by_slice(evaluation: Evaluation, a: int, b: int) -> list[SliceGap]:
     """The clearest slices, from the lowest gap to the highest."""
     facets = intact_facets(evaluation.snapshot, with_reference=True)
     found = [(facet, item) for facet in facets for item in gaps_by_slice(evaluation.sample, a, b, facet)]
-    clearest = sorted(found, key=lambda pair: 1 if pair[1].p is None else pair[1].p)[:MAX_SLICES]
+    adjusted = holm(np.array([item.p for _, item in found], float))
+    clearest = sorted(zip(found, adjusted, strict=True), key=lambda one: 1 if one[0][1].p is None else one[0][1].p)
     errors = np.array([evaluation.unknowns.errors(a), evaluation.unknowns.errors(b)])
     errored = np.flatnonzero(errors.any(axis=0))
     slices = []
-    for facet, item in sorted(clearest, key=lambda pair: pair[1].gap or 0):
+    for (facet, item), p in clearest[:MAX_SLICES]:
         of_a, of_b = errors[:, errored[facet.codes[errored] == item.code]].sum(axis=1).tolist()
         where = filter_for(facet, item.code)
-        slices.append(SliceGap(where, item.gap, item.low, item.high, item.p, item.shared, (of_a, of_b)))
-    return slices
+        slices.append(SliceGap(where, item.gap, item.low, item.high, item.p, item.shared, (of_a, of_b), known(p)))
+    return sorted(slices, key=lambda one: one.gap or 0)
 
 
 def _against(

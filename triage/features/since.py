@@ -41,9 +41,10 @@ def since(repo: Repository, run: str = "", baseline: str = "", **scope: Unpack[S
     verdict = gap_sentences(evaluation, (run, baseline), gap, shaky=gap is not shared)
     read, flaky = read_in(snapshot, state, after), flaky_cases(evaluation, after)
     shown = ~concealed(evaluation)
+    errors = passes_and_failures(evaluation, after)[1] & np.isnan(evaluation.raw[after])
     counts: dict[str, Any] = {
         queue.replace("-", "_"): ChangeCount(
-            queue, *(int(np.count_nonzero(cases & among)) for among in (shown, shown & read, shown & flaky))
+            queue, *(int(np.count_nonzero(cases & shown & among)) for among in (shown, read, flaky, errors))
         )
         for queue, cases in changed_cases(evaluation, before, after).items()
     }

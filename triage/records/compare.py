@@ -17,6 +17,7 @@ class SliceGap(Record, frozen=True):
     p: float | None  # not corrected for the number of slices
     cases: int
     errors: tuple[int, int] = (0, 0)  # of each run
+    adjusted_p: float | None = None  # corrected for all the slices, including those that are not listed
 
 
 class GapElsewhere(ScoreContext, frozen=True, kw_only=True):

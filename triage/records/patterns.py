@@ -39,6 +39,7 @@ class Patterns(ScoreContext, frozen=True, kw_only=True):
     only_worse: bool  # `outputs` and `failures` count only cases that the other run passes
     outputs: int
     failures: int
+    errors: int = 0  # those of the failures that are errors with no score
     patterns: list[Pattern]  # most important first
     unexplained: int  # failures that none of them has
     unexplained_view: View

@@ -11,6 +11,7 @@ class ChangeCount(Record, frozen=True):
     cases: int
     read: int  # on which someone has read this run's output, in whichever run they met it
     flaky: int
+    errors: int = 0  # that count as failing because this run has an error and no score
 
 
 class ScoreInTime(Record, frozen=True):

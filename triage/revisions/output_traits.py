@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 import numpy as np
 
@@ -14,11 +15,12 @@ from triage.store.database import Array
 from triage.store.engine import ident
 from triage.store.output_shapes import IS_ERROR_MESSAGE, SHAPES, masked
 from triage.store.schema import DETAIL, METRIC
-from triage.transcript import read_steps
+from triage.transcript import Step, read_steps
 
 TRANSCRIPT = DETAIL + "transcript"
 KIND = "_kind"  # after the name of a message, it stands for the message with its variable parts masked
 _BATCH = 2_000  # transcripts held at once
+_RETRIES = 4  # a tool call is a loop when it is made this often in a row, with the same result
 
 
 def text_columns(corpus: Corpus) -> dict[str, str]:
@@ -98,7 +100,16 @@ class OutputTraits:
     def shapes(self, names: tuple[str, ...] = tuple(SHAPES)) -> dict[str, Array]:
         """The outputs' shapes. An attempt that ended in an error has none."""
         tests = (f"coalesce(NOT errored AND ({SHAPES[name][0]}), false)" for name in names)
-        return {name: found.astype(bool) for name, found in zip(names, self._read(*tests), strict=True)}
+        shapes = {name: found.astype(bool) for name, found in zip(names, self._read(*tests), strict=True)}
+        if "repeating" in shapes:
+            shapes["repeating"] |= self.loops
+        return shapes
+
+    @lazy
+    def loops(self) -> Array:
+        """The outputs whose transcript makes one tool call again and again."""
+        looping = self._tools["loop"].values() if TRANSCRIPT in self._texts.values() else ()
+        return np.asarray(self.marking(looping) & ~self.errored)
 
     def containing(self, name: str, phrases: Sequence[str]) -> list[Array]:
         """For each phrase, the outputs that have it in a text."""
@@ -121,14 +132,19 @@ class OutputTraits:
 
     @lazy
     def _tools(self) -> dict[str, dict[str, Array]]:
-        calls, errors = [], []
+        calls, errors, loops = [], [], []
         for start in range(0, len(self), _BATCH):
             places = np.arange(start, min(start + _BATCH, len(self)))
             for place, text in enumerate(self.texts("transcript", places, 1 << 30), start):
                 steps = [step for step in read_steps(text) if step.role == "tool"]
                 calls += [(tool, place) for tool in {step.tool for step in steps}]
                 errors += [(kind, place) for kind in {masked(step.text) for step in steps if step.is_error}]
-        return {"tool": _places_by_value(calls), "tool_error": _places_by_value(errors)}
+                loops += [(tool, place) for tool in _tools_in_loops(steps)]
+        return {
+            "tool": _places_by_value(calls),
+            "tool_error": _places_by_value(errors),
+            "loop": _places_by_value(loops),
+        }
 
     def marking(self, places: Iterable[Array]) -> Array:
         marks = np.zeros(len(self), bool)
@@ -160,6 +176,11 @@ class OutputTraits:
             return self.marking(known[one] for one in known if any(text.lower() in one.lower() for text in wanted))
         found = self.marking(known[one] for one in wanted if one in known)
         return found | ~self.marking(known.values()) if "" in wanted else found
+
+
+def _tools_in_loops(calls: list[Step]) -> set[str]:
+    streaks = groupby((call.tool, call.arguments, call.text) for call in calls)
+    return {tool for (tool, _, _), streak in streaks if len(list(streak)) >= _RETRIES}
 
 
 def _ends(text: str, longest: int) -> str:

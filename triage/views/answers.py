@@ -8,6 +8,7 @@ from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 
+from triage.model import View
 from triage.records.cases import Case, Result
 from triage.records.scores import ScoreContext
 from triage.store.schema import PROBABILITY
@@ -15,6 +16,7 @@ from triage.text import count, listed, one_line
 from triage.transcript import Step, last_reply
 from triage.views.bulk import is_bulk
 from triage.views.comparison import compared
+from triage.views.grading import is_asked_about
 from triage.views.layout import (
     ACCENT,
     BAD,
@@ -51,6 +53,7 @@ FOCUS_POINTER = Style(color=ACCENT, bold=True)  # by which the screens find the 
 class Look:
     context: ScoreContext | None = None
     apart: tuple[str, ...] = ()  # runs that get lines of their own
+    view: View | None = None  # the answers that this queue is about come first
     focus: int | None = None  # among the answers
     whole: bool = False
     differences: bool | None = None  # by default, where two outputs are alike enough for them to stand out
@@ -87,6 +90,8 @@ def answers_of(case: Case, look: Look) -> list[Answer]:
     answers = [Answer(results) for results in alike.values()]
     if look.blind:
         random.Random(case.case_id).shuffle(answers)
+    elif view := look.view:
+        answers.sort(key=lambda answer: not any(is_asked_about(result, view) for result in answer.results))
     return answers
 
 

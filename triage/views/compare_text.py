@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from triage.analysis.comparison import PairGap
+from triage.analysis.sample import ALPHA
+from triage.records.compare import Comparison
 from triage.records.scores import Doubt, ScoreContext
-from triage.text import count, format_p, listed
+from triage.text import count, format_p, listed, one_line
 from triage.views.gap_text import standing
 from triage.views.metrics import no_direction
 
@@ -27,6 +29,22 @@ def verdict(
         return f"Undecided: {stands} on the {cases} that both have scored."
     reach = f"can detect a gap of {context.size(gap.detectable)} or more" if gap.detectable else "cannot settle it"
     return f"Undecided: {stands}, and {cases} {reach}."
+
+
+def worse_slice(found: Comparison, run: str) -> str:
+    """The slice on which a run most clearly trails beyond chance, unless it trails overall anyway."""
+    sign, other = (1, found.runs[1]) if run == found.runs[0] else (-1, found.runs[0])
+    if found.direction_unknown or found.winner == other:
+        return ""
+    sure = [one for one in found.slices if one.adjusted_p is not None and one.adjusted_p <= ALPHA]
+    worse = [one for one in sure if one.gap and (sign * one.gap > 0) == found.lower_is_better]
+    if not worse:
+        return ""
+    worst = min(worse, key=lambda one: (one.p, -abs(one.gap or 0)))
+    detail = (
+        f"{count(worst.cases, 'case')} that both have scored; {format_p(worst.adjusted_p)}, corrected for the search"
+    )
+    return f"{run} {standing(found, sign * (worst.gap or 0), '', other, f'on {one_line(worst.where)}', detail)}."
 
 
 def picked_out(groups: int) -> str:

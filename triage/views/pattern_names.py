@@ -31,6 +31,11 @@ def tool(name: str, is_called: bool) -> str:
     return f"calls {name}" if is_called else f"never calls {name}"
 
 
+def loop(is_all: bool) -> str:
+    """`is_all` is false if some of the pattern's outputs repeat only their text."""
+    return "repeats the same tool call" if is_all else "repeats a tool call or its own text"
+
+
 def phrase(source: str, text: str) -> str:
     return f'{source} says "{text}"'
 

@@ -18,9 +18,15 @@ def patterns_title(found: Patterns) -> str:
     return f"What got worse in {found.run} since {found.other}" if found.only_worse else f"How {found.run} fails"
 
 
+def failures_and_errors(found: Patterns) -> str:
+    """Errors with no score are named apart, because the queue of failures and the slices leave them out."""
+    failures = count(found.failures - found.errors, "failure")
+    return f"{failures} and {count(found.errors, 'error')}" if found.errors else failures
+
+
 def patterns_summary(found: Patterns) -> str:
     among = f" where {found.other} passes" if found.only_worse else ""
-    return f"{count(found.failures, 'failure')} in {count(found.outputs, 'output')}{among}"
+    return f"{failures_and_errors(found)} in {count(found.outputs, 'output')}{among}"
 
 
 def pass_mark_advice(found: Patterns, width: int) -> Lines:

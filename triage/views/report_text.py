@@ -9,6 +9,7 @@ from triage.records.scores import ScoreContext
 from triage.records.since import Since
 from triage.text import count
 from triage.views import audit_text, conflict_text
+from triage.views.patterns import failures_and_errors
 
 _UNNAMED = {
     "note": "a phrase in your notes",
@@ -47,15 +48,14 @@ def answer(report: Report) -> Iterator[tuple[str, str]]:
 
 def changes(since: Since) -> str:
     newly, fixed, still = (one.cases for one in since.changes[:3])
-    return f"{since.run} has {count(newly, 'case')} newly failing, {fixed:,} fixed and {still:,} still failing."
+    errors = since.newly_failing.errors + since.still_failing.errors
+    note = f", counting {count(errors, 'error')} as failing" if errors else ""
+    return f"{since.run} has {count(newly, 'case')} newly failing, {fixed:,} fixed and {still:,} still failing{note}."
 
 
 def _commonest(found: Patterns) -> str:
     top = max(found.patterns, key=lambda one: one.failures)
-    return (
-        f"The commonest pattern ({top.name}) covers {top.failures:,} of {found.run}'s "
-        f"{count(found.failures, 'failure')}."
-    )
+    return f"The commonest pattern ({top.name}) covers {top.failures:,} of {found.run}'s {failures_and_errors(found)}."
 
 
 def unnamed_pattern(kind: str) -> str:

@@ -4,7 +4,7 @@ from rich.text import Text
 
 from triage.records.cases import Case
 from triage.records.since import ChangeCount, ScoreInTime, Since
-from triage.text import one_line
+from triage.text import count, one_line
 from triage.views import hints
 from triage.views.layout import ACCENT, BAD, GOOD, QUIET, WARN, Cell, Lines, cell, fitted, grid, heading, paragraph
 from triage.views.names import middle_cut, short_names
@@ -43,7 +43,9 @@ def change_rows(found: Since, width: int) -> Lines:
         has_outputs = change.cases and change.queue != "no-longer-scored"
         read = f"{change.read:,} read, {change.cases - change.read:,} unread" if has_outputs else ""
         flaky = f"{change.flaky:,} flaky" if change.flaky else ""
-        rows.append([_number(change), change_label(change), cell(read, QUIET), cell(flaky, WARN)])
+        errors = f"includes {count(change.errors, 'error')}" if change.errors else ""
+        remarks = " · ".join(filter(None, [errors, flaky]))
+        rows.append([_number(change), change_label(change), cell(read, QUIET), cell(remarks, WARN)])
     return grid(rows, "><<<", width)
 
 
@@ -103,12 +105,13 @@ def history_lines(case: Case, width: int) -> Lines:
     return [Text.assemble((f"History  {first} ", QUIET), *marks, (f" {last}", QUIET), flaky)]
 
 
-def since_lines(found: Since, width: int) -> Lines:
+def since_lines(found: Since, width: int, worse_slice: str = "") -> Lines:
     chart = chart_lines(found, min(width, 100))
     listing = hints.list_queue("newly-failing", found, found.baseline, found.run)
     return [
         heading(since_title(found), found.caption),
         *paragraph(found.sentence, width),
+        *(paragraph(worse_slice, width, WARN) if worse_slice else ()),
         Text(),
         *change_rows(found, width),
         *([Text(), *chart] if chart else ()),

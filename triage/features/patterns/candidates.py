@@ -112,7 +112,10 @@ def _shapes(question: FailureQuestion) -> Iterator[Lead]:
         # Error messages have a row each, from `_errors`. Their shape only gathers those that are left.
         source: Source = "fault" if shape in FAULTS or (has_changed and shape != "error_message") else "search"
         if size and (source == "fault" or size < USUAL * total):
-            yield Lead(SHAPES[shape][1], "shape", equality("output_is", shape), Candidate(members, source, "shape"))
+            name = SHAPES[shape][1]
+            if shape == "repeating" and run.traits.loops.any():
+                name = pattern_names.loop(is_all=np.array_equal(members, run.traits.loops))
+            yield Lead(name, "shape", equality("output_is", shape), Candidate(members, source, "shape"))
 
 
 def _lengths(question: FailureQuestion) -> Iterator[Lead]:

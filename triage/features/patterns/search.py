@@ -91,6 +91,7 @@ def find_patterns(
         only_worse=len(runs) == 2,
         outputs=int(np.count_nonzero(question.among)),
         failures=int(np.count_nonzero(question.failed)),
+        errors=int(np.count_nonzero(question.failed & np.isnan(question.run.scores))),
         patterns=[_described(found, one, other, runs) for one in found.chosen],
         unexplained=int(np.count_nonzero(found.unexplained)),
         unexplained_view=_view(evaluation, "unexplained", runs),

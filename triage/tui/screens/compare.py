@@ -8,7 +8,7 @@ from triage.model import View
 from triage.records.scores import scope_of
 from triage.tui.screens.page import Page
 from triage.tui.widgets.lines import ListItem, plain
-from triage.views.analyses import gap_rows, outcome_rows
+from triage.views.analyses import gap_rows, outcome_rows, worse_slice_lines
 from triage.views.layout import QUIET, Lines, cell, grid, heading, paragraph
 
 
@@ -23,7 +23,8 @@ class ComparePage(Page):
         self.found = await self.read(self.ws.compare, *self.runs, limit=0, **scope_of(self.view))
 
     def heading(self, width: int) -> Lines:
-        return [heading("Compare", self.found.caption), *paragraph(self.found.sentence, width), Text()]
+        verdict = [*paragraph(self.found.sentence, width), *worse_slice_lines(self.found, width)]
+        return [heading("Compare", self.found.caption), *verdict, Text()]
 
     def items(self, width: int) -> list[ListItem]:
         found, view = self.found, self.view

@@ -88,7 +88,7 @@ class ReviewPage(Page):
     def _queue_opened(self, queue: Queue) -> None:
         was_audit, self.is_audit = self.is_audit, queue.view.queue == "audit"
         blind = self.is_audit or (self.look.blind and not was_audit)
-        self.look = replace(self.look, context=queue.context, apart=queue.view.runs, blind=blind)
+        self.look = replace(self.look, context=queue.context, apart=queue.view.runs, view=queue.view, blind=blind)
         self.raw &= not blind
 
     def on_unmount(self) -> None:

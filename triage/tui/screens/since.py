@@ -10,7 +10,8 @@ from triage.tui.screens.page import Page
 from triage.tui.screens.patterns import PatternList, pattern_under_cursor
 from triage.tui.widgets.lines import ListItem, plain
 from triage.tui.widgets.prompt import Option
-from triage.views.layout import QUIET, Lines, heading, moment, paragraph
+from triage.views.compare_text import worse_slice
+from triage.views.layout import QUIET, WARN, Lines, heading, moment, paragraph
 from triage.views.since import change_rows, chart_lines, since_title
 
 RUN_BEFORE = "the run before"
@@ -26,13 +27,24 @@ class SincePage(Page):
         super().__init__()
         self.view, self.run_name, self.baseline = view, run, ""
         self.patterns = PatternList(self)
+        self._worse_slices: dict[tuple[str, str], str] = {}  # a sentence, by run and baseline
 
     async def load(self) -> None:
         self.found = await self.read(self.ws.since, self.run_name, self.baseline, **scope_of(self.view))
-        self._look_for_patterns()
+        self._look_for_causes()
 
-    def _look_for_patterns(self) -> None:
+    def _look_for_causes(self) -> None:
+        """In the background, so that no key waits."""
+        self.ui.jobs.later((self, "slices"), self._find_worse_slice)
         self.patterns.look_for(self.found.run, self.found.baseline, False, scope_of(self.view))
+
+    async def _find_worse_slice(self) -> None:
+        await self.ui.drawn()
+        runs = self.found.run, self.found.baseline
+        compared = await self.read(self.ws.compare, *runs, limit=0, **scope_of(self.view))
+        self._worse_slices = {runs: worse_slice(compared, runs[0])}
+        if self.is_attached:
+            self.redraw()
 
     def hints(self) -> list[tuple[str, str]]:
         return [hint for hint in super().hints() if hint[0] != "tag_since" or pattern_under_cursor(self)]
@@ -41,7 +53,7 @@ class SincePage(Page):
         """Change to other runs, if they can be compared."""
         self.found = await self.read(self.ws.since, run, baseline, **scope_of(self.view))
         self.run_name, self.baseline = run, baseline
-        self._look_for_patterns()
+        self._look_for_causes()
         self.redraw()
 
     def heading(self, width: int) -> Lines:
@@ -55,8 +67,9 @@ class SincePage(Page):
             ListItem([line], self.opener(replace(view, queue=change.queue)))
             for line, change in zip(change_rows(found, width), found.changes, strict=True)
         ]
+        worse = self._worse_slices.get((found.run, found.baseline))
         by_slice = ListItem(
-            [Text("See the gap on each slice", QUIET)],
+            [*(paragraph(worse, width, WARN) if worse else ()), Text("See the gap on each slice", QUIET)],
             lambda: self.push(ComparePage((found.run, found.baseline), self.view)),
         )
         patterns = [*plain([Text()]), *self.patterns.items(width, titled=True)]
