@@ -41,7 +41,8 @@ def look(ws):
     ws.slice_grid()
     ws.confusion("run2")
     ws.add_tag_rule("says-a", "output=A topic=t1")
-    ws.tag_pattern(ws.patterns("run2").patterns[0], "says-a")
+    for pattern in ws.patterns("run2").patterns[:1]:  # a small input may show none
+        ws.tag_pattern(pattern, "says-a")
     ws.patterns("run2", "run1")
     ws.remove_tag_rules("says-a")
     if ws.overview().has_probabilities:
@@ -101,7 +102,8 @@ def aim(ws, source):
     ws.use_lens("careful", WHY)
     ws.mix_of(source / "new_cases.csv", ("topic",))
     ws.prefer(ws.sql(LAST_RUN).rows[0][0], "run0", WHY)
-    ws.adopt(ws.preferences().proposals[0])
+    for proposal in ws.preferences().proposals[:1]:
+        ws.adopt(proposal)
     ws.remove_lens("careful", WHY)
 
 

@@ -86,7 +86,8 @@ def evaluation(size, folder, runs=5, answer="output, score", uneven=False, **sha
     results = f"select case_id, run, {answer} from answers"
     if uneven:
         for run in range(runs):
-            covered = f"r = {run} and draw(i * 1000 + r, 7) % 100 < {min(100, 28 + 12 * run)}"
+            named = "i < 10 or i % 1000 = 7"  # by the steps of `wide`, and in the grades below
+            covered = f"r = {run} and ({named} or draw(i * 1000 + r, 7) % 100 < {min(100, 28 + 12 * run)})"
             write(db, f"{results} where {covered} order by i", folder / f"results{run}.csv")
     else:
         write(db, f"{results} order by r, i", folder / "results.csv")

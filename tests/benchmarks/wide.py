@@ -83,6 +83,7 @@ def report(bench, names, limit):
 
 def report_steps(small, large, cases):
     """Print a row for each step, and return the cells that sum them up."""
+    large = {step: measure for step, measure in large.items() if step in small}
     seconds = {step: measure.seconds[""] for step, measure in large.items()}
     time = {step: seconds[step] / small[step].seconds[""] for step in large}
     memory = {step: large[step].megabytes / small[step].megabytes for step in large}
