@@ -235,3 +235,12 @@ def test_bad_requests_write_nothing(ws):
 def test_a_further_score_is_one_column(ws, table):
     ws.import_(table("r.csv", "id,run,score,exact_match", [["q", "a", 1, 1], ["q", "b", 1, 0]]))
     assert [name for name in ws.sql("FROM results").columns if "exact_match" in name] == ["exact_match"]
+
+
+@pytest.mark.parametrize(("kind", "gap"), [("csv", ","), ("tsv", "\t")])
+def test_own_columns_keep_a_blank_header_and_name_the_results_left_out(kind, gap):
+    Path("frame.csv").write_text(",it's,y_true,y_pred\n0,a,cat,cat\n1,b,dog,cat\n")
+    ws = Workspace("frame")
+    ws.import_("frame.csv")
+    assert ws.export(f"back.{kind}", own_columns=True).notes == ["Left out the columns of results: y_pred."]
+    assert Path(f"back.{kind}").read_text() == ",it's,y_true\n0,a,cat\n1,b,dog\n".replace(",", gap)

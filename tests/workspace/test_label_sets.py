@@ -2,12 +2,14 @@
 
 import csv
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
 from sklearn.metrics import f1_score, precision_recall_fscore_support, precision_score, recall_score
 
+from triage import Workspace
 from triage.analysis.label_sets import LabelMetric
 from triage.errors import NewClassError, UnknownNameError
 from triage.model import View
@@ -96,3 +98,29 @@ def test_missing_results_are_bounded_by_the_worst_answer():
     metric.settle(codes < 10, high=False)
     worst = f1_score(TRUTH, np.vstack([1 - TRUTH[:10], GIVEN[10:]]), average="macro")
     assert metric.estimator(0, codes).score(np.ones(len(TRUTH))) == pytest.approx(worst)
+
+
+@pytest.mark.parametrize("kind", ["csv", "jsonl", "parquet"])
+def test_an_export_writes_every_set_as_a_list(columns, tmp_path, kind):
+    columns.correct("0", to="sport,tech", reason="read it again")
+    columns.export(f"all.{kind}", results=True)
+    columns.export(f"cases.{kind}")
+    if kind == "csv":
+        written = [json.loads(row["reference"]) for row in csv.DictReader(Path("cases.csv").read_text().splitlines())]
+        assert written == [["sport", "tech"], *map(named, TRUTH[1:])]
+    rows = [{"case_id": n, "output": json.dumps(named(flags))} for n, flags in enumerate(GIVEN)]
+    Path("m.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    again = Workspace(tmp_path / "again")
+    again.import_("m.jsonl", cases=f"cases.{kind}")
+    truth = np.vstack([[0, 0, 1, 1], TRUTH[1:]])
+    assert score(again, "micro_f1") == pytest.approx(f1_score(truth, GIVEN, average="micro"))
+    assert score(again, "exact_match") == pytest.approx((truth == GIVEN).all(axis=1).mean())
+
+
+def test_a_label_with_a_comma_is_exported_whole(ws):
+    sets = [["Arts, crafts"], ["Arts, crafts", "Tech"], ["Tech"]]
+    rows = [{"id": n, "y_true": labels, "y_pred": labels} for n, labels in enumerate(sets)]
+    Path("m.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    ws.import_("m.jsonl", scorer="set")
+    ws.export("out.jsonl")
+    assert [json.loads(line)["reference"] for line in Path("out.jsonl").read_text().splitlines()] == sets

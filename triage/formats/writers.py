@@ -1,5 +1,7 @@
 """Tables, datasets for a harness, and fixtures, written out."""
 
+import csv
+import io
 import re
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
@@ -27,6 +29,7 @@ _SPELLINGS = {"ndjson": "jsonl", "inspect-ai": "inspect", "lmeval": "lm-eval"}
 _FORMULA = r"\s*[-=+@]|[\t\r]"
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _BATCH = 2_048
+BLANK_HEADER = "unnamed_1"  # what a first column without a name is read as, such as a data frame's index
 
 
 def format_of(named: str, target: Path, tables_only: bool = False) -> Format:
@@ -84,13 +87,19 @@ def write_table(connection: Connection, query: str, path: Path, kind: Format) ->
     In CSV a list is JSON, and text that a spreadsheet would run gets an apostrophe. Returns how often.
     """
     altered, cells = 0, f"* EXCLUDE ({PLACE})"
+    options = TABLE_FORMATS[kind]
     if kind in SPREADSHEETS:
         types = dict(columns_of(connection, f"SELECT {cells} FROM ({query})"))
         counts = [f"count_if({_would_run(ident(name))})" for name, type_ in types.items() if type_ == "VARCHAR"]
         altered = sum(filter(None, connection.execute(f"SELECT {', '.join(counts)} FROM ({query})").fetchall()[0]))
         cells = ", ".join(f"{_cell(ident(name), type_)} AS {ident(_header(name))}" for name, type_ in types.items())
+        first, *rest = map(_header, types)
+        if first == BLANK_HEADER and rest:  # SQL has no blank names, so the header goes in as text
+            header = io.StringIO()
+            csv.writer(header, delimiter="," if kind == "csv" else "\t", lineterminator="\n").writerow(["", *rest])
+            options = options.replace("HEADER", f"HEADER false, PREFIX {literal(header.getvalue())}, SUFFIX '\n'")
     target = literal(str(path.absolute()))
-    connection.execute(f"COPY (SELECT {cells} FROM ({query}) ORDER BY {PLACE}) TO {target} ({TABLE_FORMATS[kind]})")
+    connection.execute(f"COPY (SELECT {cells} FROM ({query}) ORDER BY {PLACE}) TO {target} ({options})")
     return altered
 
 

@@ -11,7 +11,7 @@ from triage.errors import TriageError
 from triage.features.export.flat import flat_results, with_results
 from triage.features.export.own_columns import in_own_columns
 from triage.features.export.safe_write import write_files, writing_safely
-from triage.features.export.tables import ExportedTable, dataset_of
+from triage.features.export.tables import ExportedTable, dataset_of, with_label_lists
 from triage.features.holdout.fixtures import fixture_lines
 from triage.features.imports.omissions import is_subset, remember_export
 from triage.features.receipts import need_reason
@@ -92,7 +92,7 @@ def export(
         if not results:
             name = remember_export(repo.folder, snapshot, rows)
             dataset = replace(dataset, subset=name if dataset.beside or is_subset(snapshot, rows) else "")
-        notes += write_table(repo, dataset, kind, target)
+        notes += write_table(repo, with_label_lists(dataset, snapshot), kind, target)
     return Exported([str(path) for path in paths], len(rows), snapshot.revision, notes)
 
 
@@ -109,7 +109,7 @@ def export_holdout(repo: Repository, to: str | Path, reason: str, format: str = 
         with writing_safely(repo, paths, force):
             # First, so that no crash can leave a copy that the log does not know of.
             repo.record(events.HoldoutExported(len(rows)), reason)
-            notes = write_table(repo, dataset, kind, target)
+            notes = write_table(repo, with_label_lists(dataset, snapshot), kind, target)
         remember_export(repo.folder, snapshot, rows)
     return Exported([str(path) for path in paths], len(rows), snapshot.revision, notes)
 

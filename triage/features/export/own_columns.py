@@ -8,6 +8,7 @@ from triage.formats.names import CASE_ROLES, SUBSET
 from triage.formats.staging.columns import SourceColumn
 from triage.formats.staging.label_columns import side_and_label
 from triage.formats.staging.mapping import parse_mapping
+from triage.formats.writers import BLANK_HEADER
 from triage.revisions.snapshot import Snapshot
 from triage.store.engine import ident, literal
 from triage.store.scorers.lists import reference_labels
@@ -33,10 +34,13 @@ def in_own_columns(table: ExportedTable, snapshot: Snapshot) -> tuple[ExportedTa
     added = {name: ident(name) for name in gained if name not in taken}
     ids = {} if "case_id" in roles else {"case_id": "case_id"}
     lost = [header for header, role in reading.columns.items() if role == "ignored" and header != SUBSET]
+    results = [header for header in reading.columns if header not in (*own, *lost, SUBSET)]
+    lost = ["the unnamed first column" if header == BLANK_HEADER else header for header in lost]
     notes = [f"Left out {listed(lost)}, which the import ignored."] if lost else []
     if list(reading.columns.values()).count("reference") > 1:
         table, unwritten = _with_labels(table, snapshot, reading)
         notes += [f"Left out {listed(unwritten)}: the table has no column for such a label."] if unwritten else []
+    notes += [f"Left out the columns of results: {listed(results)}."] if results else []
     return replace(table, own=ids | own | added), notes
 
 

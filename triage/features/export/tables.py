@@ -4,16 +4,19 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from triage.formats.names import SUBSET
 from triage.formats.writers import PLACE, SPREADSHEETS, Format
 from triage.revisions.boundary import ROLES
 from triage.revisions.content import Content, Query
+from triage.revisions.list_answers import are_label_sets
 from triage.revisions.snapshot import Snapshot
 from triage.store.database import Array, texts
 from triage.store.engine import ident, literal
 from triage.store.rescoring import Cells
 from triage.store.schema import DETAIL, FIELD, METRIC
+from triage.store.scorers.lists import written_labels
 
 CASE_COLUMNS = ("case_id", "input", "choices", "reference", "references", "group", "parents", "role")
 FLAGS = ("sealed", "quarantined", "corrected")
@@ -72,10 +75,13 @@ class ExportedTable(Struct, frozen=True):
     subset: str = ""  # the export's name, where it holds only some of the cases
     beside: list[str] = []  # the columns of a queue's results
     own: dict[str, str] = {}  # in place of all those, the user's headers with the SQL for each
+    labels: str = ""  # the SQL for a list that is written in place of each reference
 
     def for_table(self, kind: Format) -> str:
         """In a form that imports again, beside each row's place."""
-        if kind in SPREADSHEETS:
+        if self.labels:
+            reference = self.labels
+        elif kind in SPREADSHEETS:
             reference = f"""CASE WHEN {_AS_LIST} THEN to_json("references")::VARCHAR ELSE reference END"""
         else:
             reference = '"references"' if self.as_lists else "reference"
@@ -108,6 +114,21 @@ def dataset_of(snapshot: Snapshot, content: Content, rows: Array, weights: Array
     columns = [name for name in CASE_COLUMNS if name in snapshot.cases.columns or gained.get(name)]
     as_lists = bool(content.read(query, "1", f"bool_or({_AS_LIST}) AS found")[0]["found"])
     return ExportedTable(query, columns, list(field_names(content, taken).values()), weights is not None, as_lists)
+
+
+def with_label_lists(table: ExportedTable, snapshot: Snapshot) -> ExportedTable:
+    """The table with every set of labels as a list, be it one label or a typed `a,b`, if lists were imported.
+
+    Sets that were imported as text stay so, or an update from the export would change every case.
+    """
+    cases = snapshot.cases
+    if table.own or "reference" not in cases.columns or not are_label_sets(snapshot):
+        return table
+    if not cases.database.rows(f"SELECT 1 FROM {cases.sql} WHERE len(reference) > 1 LIMIT 1"):
+        return table
+    labels = f"SELECT unnest(reference) AS label FROM {cases.sql}"
+    whole = cases.database.rows(f"SELECT DISTINCT label FROM ({labels}) WHERE regexp_matches(label, '[,;|]')")
+    return replace(table, labels=written_labels(ident("references"), [label for (label,) in whole]))
 
 
 def repeats_table(snapshot: Snapshot, rows: Array) -> Query:

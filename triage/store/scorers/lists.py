@@ -119,6 +119,12 @@ def reference_labels(reference: str = "reference") -> str:
     return _labels(_wanted(reference, "[]::VARCHAR[]"))
 
 
+def written_labels(reference: str, whole: Collection[str]) -> str:
+    """A reference's labels as they were spelled. Those in `whole` are one label each, though they have commas."""
+    items = _wanted(reference, f"[{', '.join(map(literal, whole))}]::VARCHAR[]")
+    return f"list_filter({items}, lambda item: item <> '')"
+
+
 def are_flags(items: str) -> str:
     """Whether a list may be a 0 or 1 for each label."""
     return f"len({items}) > 1 AND list_has_all({_FLAGS}, {items})"
