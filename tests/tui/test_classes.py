@@ -35,7 +35,8 @@ async def test_a_few_classes_show_the_matrix_with_their_scores(using, birds):
     async with using(birds) as user:
         await user.press("C")
         assert "output → bird cat precision recall F1" in user.words
-        assert "cat 1 9 100.0 90.0 94.7" in user.words
+        assert "cat [1] 9 100.0 90.0 94.7" in user.words
+        assert "1 case: cat → bird" in user.words
 
 
 @pytest.mark.parametrize(("keys", "reference"), [(["enter"], "bird"), (["down", "enter"], "brid"), (["escape"], "cat")])

@@ -36,7 +36,14 @@ class ConfusionPage(Page):
         if not self.found.references:  # sets of labels have no matrix
             self.table = CLASSES
         # With a few classes the matrix has room for their scores too, and says it all.
-        self.table = self.table or (MATRIX if self._matrix(self.ui.size.width - _CHROME).shows_scores else CLASSES)
+        if not self.table:
+            self.table = MATRIX if self._matrix(self.ui.size.width - _CHROME).shows_scores else CLASSES
+            if self.table == MATRIX and self.found.pairs:
+                worst = self.found.pairs[0]
+                self.rows.cursor, self.column = self._place_of(worst.reference, worst.output)
+
+    def _place_of(self, reference: str, output: str) -> tuple[int, int]:
+        return self.found.references.index(reference), self.found.outputs.index(output)
 
     def moved(self) -> None:
         if self.table == MATRIX:
@@ -120,16 +127,17 @@ class ConfusionPage(Page):
         return self.opener(replace(self.view, cell=classes))
 
     def show_table(self, table: str) -> None:
-        """Turn to another table. The matrix opens on the class or pair that was under the cursor."""
+        """Turn to another table. The matrix opens on the pair under the cursor, or on that class's worst confusion."""
         found, row = self.found, 0
         if not found.references:
             raise TriageError("There is no matrix where a case can have several labels, or none has one.")
         if table == MATRIX and self.rows.current:
             if self.table == CLASSES:
-                reference = output = found.classes[self.rows.cursor].name
+                reference = found.classes[self.rows.cursor].name
+                output = next((pair.output for pair in found.pairs if pair.reference == reference), reference)
             else:
                 reference, output = found.pairs[self.rows.cursor].reference, found.pairs[self.rows.cursor].output
-            row, self.column = found.references.index(reference), found.outputs.index(output)
+            row, self.column = self._place_of(reference, output)
         self.table = table
         self.rows.go(row)
         self.redraw()
