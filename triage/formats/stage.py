@@ -26,6 +26,7 @@ from triage.formats.staging.rows import Rows
 from triage.formats.staging.runs import find_runs
 from triage.formats.staging.scores import rival_scores, settle_main_score
 from triage.formats.staging.sources import SourceReader
+from triage.formats.staging.truth import beside_cases
 from triage.formats.tables import TableSource
 from triage.model import Progress, ReadOptions, no_progress
 from triage.store.engine import Connection, meanwhile
@@ -91,8 +92,9 @@ def stage(
                 if runs.names:
                     result_count = write_results(rows, extras, matched, runs, results_path, by_order, notes, writing)
         except ReadingInDoubtError as doubt:
-            doubt.preview = preview(reader.seen, doubt.source, extras)
-            raise
+            asked = beside_cases(doubt) if cases else doubt
+            asked.preview = preview(reader.seen, doubt.source, extras)
+            raise asked from None
         sources = reader.sources()
     columns = {layout.table.name: described(layout, extras) for layout in layouts if not layout.is_log}
     if len(runs.names) > 1 and result_count == matched.count:

@@ -15,7 +15,7 @@ from triage.store.schema import PROBABILITY
 from triage.text import count, listed, one_line
 from triage.transcript import Step, last_reply
 from triage.views.bulk import is_bulk
-from triage.views.comparison import compared
+from triage.views.comparison import compared, rounded
 from triage.views.grading import is_asked_about
 from triage.views.layout import (
     ACCENT,
@@ -133,9 +133,10 @@ def who(case: Case, answer: Answer, number: int, look: Look, width: int) -> str:
     return together if cell_len(together) <= width else count(len(answer.runs), "run")
 
 
-def _output(result: Result, layout: str, look: Look) -> Text:
+def _output(case: Case, result: Result, look: Look) -> Text:
+    layout = case.layout
     if result.output and result.output.strip():
-        output = look.read(result.output)
+        output = look.read(result.output if look.whole else rounded(case, result.output))
         fits = look.whole or len(result.output) <= EXCERPT or layout in ("differences", "ranking")
         return compared(output, result.comparison, layout, look.whole) if result.comparison and fits else output
     if result.state == "absent":
@@ -165,7 +166,7 @@ def _numbers(case: Case, answer: Answer, look: Look) -> Text:
 
 def answer_lines(case: Case, width: int, look: Look) -> Lines:
     answers = answers_of(case, look)
-    outputs = [_output(answer.first, case.layout, look) for answer in answers]
+    outputs = [_output(case, answer.first, look) for answer in answers]
     focus = look.focus if len(answers) > 1 else None
     pointers = [Text.assemble(("▸", FOCUS_POINTER) if number == focus else " ") for number in range(len(answers))]
     dialogues = [_dialogue_in(case, answer.first) for answer in answers]

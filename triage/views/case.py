@@ -11,6 +11,7 @@ from triage.records.cases import Case
 from triage.text import listed, one_line, visible
 from triage.views.answers import SHORT, Look, answer_lines, answers_of, labelled, mark_of, who
 from triage.views.bulk import is_bulk
+from triage.views.comparison import rounded
 from triage.views.layout import (
     ACCENT,
     QUIET,
@@ -50,7 +51,7 @@ def case_lines(case: Case, width: int, look: Look) -> Lines:
         lines.append(Text())
     if case.references:
         reference = Text(", " if case.joins_references else "  or  ", QUIET).join(
-            look.read(answer) for answer in case.references
+            look.read(answer if look.whole else rounded(case, answer)) for answer in case.references
         )
         reference.stylize("not dim bold" if len(reference) <= SHORT else "not dim")
         if case.references != case.imported_references and case.imported_references:
@@ -74,13 +75,14 @@ def _choices(case: Case) -> list[tuple[str, str, bool]]:
 
 def case_gist(case: Case, width: int, look: Look) -> Text:
     """The reference and what the runs said, on one line."""
-    reference = (", " if case.joins_references else " or ").join(case.references)
+    reference = rounded(case, (", " if case.joins_references else " or ").join(case.references))
     parts = [Text.assemble(("Reference ", QUIET), _tail(reference, 24))] if case.references else []
     if case.suggestion:
         parts.append(Text.assemble(("Likely ", QUIET), (one_line(case.suggestion, 16), ACCENT)))
     for answer in answers_of(case, replace(look, apart=())):
         times = f" ×{len(answer.runs)}" if len(answer.runs) > 1 and not look.blind else ""
-        parts.append(Text.assemble(mark_of(answer.first), " ", _tail(answer.first.output or "–", 16), (times, QUIET)))
+        output = _tail(rounded(case, answer.first.output or "–"), 16)
+        parts.append(Text.assemble(mark_of(answer.first), " ", output, (times, QUIET)))
     return fitted(Text("  ").join(parts), width)
 
 

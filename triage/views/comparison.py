@@ -1,12 +1,27 @@
 """An output with its differences from the reference marked. The marks can be read without colour."""
 
+import re
+
 from rich.text import Text
 
-from triage.records.cases import Piece
+from triage.records.cases import Case, Piece
 from triage.text import one_line, visible
 from triage.views.layout import BAD, GOOD, QUIET, WARN
 
 MOST_LISTED = 12  # labels or fields, unless the whole case is asked for
+DIGITS = 5  # of a predicted number at a glance
+_LONG_NUMBER = re.compile(r"(?<![\d.,])\d+\.\d{3,}")
+
+
+def rounded(case: Case, text: str) -> str:
+    """A reference or output with fewer decimals, where outputs are scored by how far off they are."""
+    if not any(piece.kind == "error" for result in case.results for piece in result.comparison):
+        return text
+    return _LONG_NUMBER.sub(lambda found: min(found[0], _few_digits(float(found[0])), key=len), text)
+
+
+def _few_digits(number: float) -> str:
+    return f"{number:.1f}" if number >= 10 ** (DIGITS - 1) else f"{number:.{DIGITS}g}"
 
 
 def compared(output: Text, pieces: list[Piece], layout: str, whole: bool) -> Text:

@@ -13,6 +13,7 @@ from triage.text import count, one_line
 from triage.transcript import opening, read_steps, steps_in
 from triage.views.answers import mark_of
 from triage.views.audit_text import how_to_grade
+from triage.views.comparison import rounded
 from triage.views.grading import grade_sign
 from triage.views.layout import (
     ACCENT,
@@ -101,9 +102,9 @@ def _reference(case: Case) -> str:
 
 
 def _as_listed(case: Case, text: str) -> str:
-    """`a, b` for the answer `["a", "b"]`, which is how the reference beside it reads."""
+    """`a, b` for the answer `["a", "b"]`, which is how the reference beside it reads. Numbers are rounded."""
     if not case.joins_references or not re.fullmatch(r"\[[^\[\]{}]*\]", text):
-        return text
+        return rounded(case, text)
     return ", ".join(item.strip(" \"'") for item in text[1:-1].split(",")) or "(none)"
 
 

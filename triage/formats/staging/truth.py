@@ -24,6 +24,7 @@ TELLING_ROWS = 20
 _SAMPLED_ROWS = 2_000
 _MOST_COLUMNS = 40
 _MANY = 10  # distinct numbers, beyond which a column holds no ratings
+_TRUTH_IS_ELSEWHERE = "all are predictions, and a table of cases has the truth"
 
 
 def mapped(role: str, columns: list[SourceColumn]) -> tuple[str, str]:
@@ -86,8 +87,14 @@ def ask_for_truth(table: Table, columns: list[SourceColumn], guesses: list[Sourc
         question = "No name says that a column is the truth, but the values suggest it."
         choices = [*choices[:1], *choices[1:][-1:], as_scores(guesses)]
         if all(map(_is_quantity, guesses)) and set(truths) <= set(guesses):
-            choices.append(Choice("all are predictions, and a table of cases has the truth", mapped("output", guesses)))
+            choices.append(Choice(_TRUTH_IS_ELSEWHERE, mapped("output", guesses)))
         raise ReadingInDoubtError(table.name, question, choices)
+
+
+def beside_cases(doubt: ReadingInDoubtError) -> ReadingInDoubtError:
+    """The same question where a table of cases came too, which is the likeliest place for the truth."""
+    choices = sorted(doubt.choices, key=lambda choice: choice.meaning != _TRUTH_IS_ELSEWHERE)
+    return ReadingInDoubtError(doubt.source, doubt.question, choices) if choices != list(doubt.choices) else doubt
 
 
 def ask_if_detected(table: Table, roles: dict[str, SourceColumn], columns: list[SourceColumn]) -> None:
