@@ -141,3 +141,15 @@ def test_a_usual_variant_with_few_passes_is_a_run(ws, tmp_path, variant):
     assert {run.run: run.score for run in ws.rank().runs} == pytest.approx(
         {run: one.mean() for run, one in passes.items()}
     )
+
+
+def test_a_metrics_name_may_differ_in_case_from_row_to_row(ws, table):
+    rows = [["q1", "Accuracy", 0], ["q1", "latency", 2.5], ["q2", "accuracy", 1], ["q2", "latency", 3.5]]
+    ws.import_(table("m.csv", "id,metric,value", rows))
+    assert [case.results[0].score for case in ws.cases()] == [0, 1]
+
+
+def test_messages_keep_the_files_order_where_a_turn_is_nan(ws, table):
+    rows = [["c1", "NaN", "user", "Ping", 1], ["c1", 2, "assistant", "Pong", 1]]
+    ws.import_(table("m.csv", "conversation_id,turn,role,content,success", rows))
+    assert ws.show("c1").results[0].output == "Pong"

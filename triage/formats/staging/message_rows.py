@@ -54,7 +54,7 @@ def as_conversations(table: Table, mapping: ColumnMapping, scratch: Path) -> Tab
     if any(name in answers or names.is_score(name) or names.is_prediction(name) for name in varying):
         return table
 
-    order = next((name for name in varying if _ORDER.fullmatch(name) and _is_whole(table, cells[name], "DOUBLE")), "")
+    order = next((name for name in varying if _ORDER.fullmatch(name) and _is_whole(table, cells[name], "BIGINT")), "")
     if order:
         _refuse_merged(table, key, cells[order], cells[parts["role"]], order)
     time = next((name for name in varying if name in _TIMES and _is_whole(table, cells[name], "TIMESTAMPTZ")), "")

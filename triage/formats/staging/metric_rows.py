@@ -5,6 +5,7 @@ from triage.formats.readers.table import Table, load_query
 from triage.formats.staging.mapping import ColumnMapping
 from triage.formats.staging.sql import arrays, first_row
 from triage.metric_names import conventional_metric
+from triage.store.engine import literal
 
 _NAMES = ("metric", "metric_name", "measure", "scorer", "evaluator", "criterion")
 _VALUES = ("value", "metric_value", "score")
@@ -35,7 +36,8 @@ def as_results(table: Table, mapping: ColumnMapping) -> Table:
             columns[f"{header} by metric"] = f"string_agg({each}, chr(10) ORDER BY rowid)"
         else:
             columns[header] = f"max({cells[name]})"
-    columns[_HOLDER] = f"to_json(map_from_entries(list((trim({cells[metric]}), {cells[value]}) ORDER BY rowid)))"
+    name = _usual_spelling(table, f"trim({cells[metric]})")
+    columns[_HOLDER] = f"to_json(map_from_entries(list(({name}, {cells[value]}) ORDER BY rowid)))"
     query = f"SELECT {', '.join(f'{sql}::VARCHAR' for sql in columns.values())} {grouped} ORDER BY min(rowid)"
     gathered = load_query(table.connection, table.name, list(columns), query)
     (firsts,) = arrays(table.connection, f"SELECT min(rowid) {grouped} ORDER BY 1")
@@ -44,6 +46,13 @@ def as_results(table: Table, mapping: ColumnMapping) -> Table:
     gathered.notes = [*table.notes, f"{table.name}: made a column of each {metric}, which holds its {value}."]
     table.drop()
     return gathered
+
+
+def _usual_spelling(table: Table, name: str) -> str:
+    """The SQL for a metric's name, in which `Accuracy` and `accuracy` are both the one that comes first."""
+    query = f"SELECT lower({name}), arg_min({name}, rowid) FROM {table.stored} GROUP BY 1"
+    spellings = table.connection.execute(query).fetchall()
+    return f"CASE lower({name}) {' '.join(f'WHEN {literal(key)} THEN {literal(one)}' for key, one in spellings)} END"
 
 
 def _key(
@@ -64,7 +73,7 @@ def _key(
     by_role = [one for one in others if names.TASK.fullmatch(one) or any(one in own for own in usual.values())]
     for keys in (by_role, [one for one in others if not names.has("outcome", one)]):
         key = ", ".join(cells[one] for one in dict.fromkeys(by_role + keys))
-        query = f"SELECT count(DISTINCT row({key})), count(DISTINCT row({key}, {name})) FROM {table.stored}"
+        query = f"SELECT count(DISTINCT row({key})), count(DISTINCT row({key}, lower({name}))) FROM {table.stored}"
         results, values = first_row(table.connection, query)
         if values == len(table):
             return key if results < values or needs_name else ""
