@@ -55,7 +55,7 @@ def test_an_import_says_that_it_took_each_bare_column_for_a_run(tmp_path, cli):
     assert "took each of approved, oak and elm for a run" in cli("import", path, "-w", tmp_path / "w").output
 
 
-@pytest.mark.parametrize(("runs", "choice"), [(["oak", "elm"], -1), (["oak"], 1)])
+@pytest.mark.parametrize(("runs", "choice"), [(["oak", "elm"], 0), (["oak"], 1)])
 def test_estimates_of_the_references_in_a_table_of_cases(ws, tmp_path, runs, choice):
     cases = saved(tmp_path, "truth", {"id": IDS, "target": PRICES})
     answer(
