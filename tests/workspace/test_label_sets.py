@@ -115,6 +115,8 @@ def test_an_export_writes_every_set_as_a_list(columns, tmp_path, kind):
     truth = np.vstack([[0, 0, 1, 1], TRUTH[1:]])
     assert score(again, "micro_f1") == pytest.approx(f1_score(truth, GIVEN, average="micro"))
     assert score(again, "exact_match") == pytest.approx((truth == GIVEN).all(axis=1).mean())
+    columns.import_(cases=f"cases.{kind}", update=True)
+    assert "disputed" not in columns.show("0").status
 
 
 def test_a_label_with_a_comma_is_exported_whole(ws):

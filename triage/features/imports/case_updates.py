@@ -7,12 +7,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from triage.formats.staged import Staged
+from triage.revisions.list_answers import are_label_sets
 from triage.revisions.snapshot import Snapshot
 from triage.store.cases import BOUND, FIRST, padded
 from triage.store.database import Array, Database
 from triage.store.engine import ident, parquet, write_parquet
 from triage.store.references import CORRECTED, fixes, same_reference, to_score_by
 from triage.store.schema import CASE_COLUMNS, FIELD
+from triage.store.scorers.lists import written_labels
 
 
 class Overlap(Struct, frozen=True, eq=False):
@@ -73,6 +75,8 @@ def overlap(snapshot: Snapshot, path: Path) -> Overlap:
         "tied": "coalesce(own.input = cases.input, own.reference = cases.reference)",
         **{name: f"own.{ident(name)} <> cases.{ident(name)}" for name in others},
     }
+    if snapshot.state.corrections and are_label_sets(snapshot):  # an export lists the labels of a typed `a,b`
+        tests["not_corrected"] += f" AND own.reference IS DISTINCT FROM {written_labels(CORRECTED, ())}"
     if set(BOUND).isdisjoint(given):  # ids alone, which spares reading the text
         tests = {name: test if name in others else "false" for name, test in tests.items()}
     columns = ", ".join(f"coalesce({test}, false) AS test_{place}" for place, test in enumerate(tests.values()))
