@@ -18,6 +18,7 @@ from triage.revisions.list_answers import are_label_sets, are_lists
 from triage.scoring.evaluation import Evaluation, evaluate
 from triage.scoring.lens_rules import UnusableLensError
 from triage.store.database import Array
+from triage.views import hints
 
 
 class RunAnswers:
@@ -77,7 +78,7 @@ def run_answers(evaluation: Evaluation, run_index: int) -> RunAnswers | RunLabel
     if are_label_sets(evaluation.snapshot):
         return RunLabels(evaluation, run_index)
     if are_lists(evaluation.snapshot):
-        raise UnusableLensError("These answers are lists. To score each label, import them with --scorer set.")
+        raise UnusableLensError(f"These answers are lists. {hints.SCORE_AS_SETS}")
     return RunAnswers(evaluation, run_index)
 
 

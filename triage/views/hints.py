@@ -39,6 +39,7 @@ SAY_TEXT_OR_INDEX = (
     "Say which with --scorer choice (text), --scorer choice:0 (0 is the first choice) or --scorer choice:1."
 )
 SAY_FIRST_INDEX = "Say --scorer choice:0 if 0 is the first choice, or --scorer choice:1 if 1 is."
+SCORE_AS_SETS = "To score each label, import them with --scorer set."
 OTHER_SCORER = "To score them another way, use --scorer."
 CHECK_COLUMNS_OR_SCORER = "Check which columns are the output and the reference, or name another scorer with --scorer."
 DIRECTION_SAYS = "Say which with --direction higher or --direction lower."

@@ -115,8 +115,10 @@ class Queue:
         return dataclasses.replace(fresh, reviewed=self.reviewed, gap=self.gap, rows=rows)
 
     def outlived(self) -> bool:
-        """Whether a redaction has erased the files that a queue was made from."""
-        return len(self.repo.state().redactions) != len(self.evaluation.snapshot.now.redactions)
+        """Whether a redaction has erased the files that a queue was made from, or its audit has changed."""
+        now, then = self.repo.state(), self.evaluation.snapshot.now
+        lost_audit = self.view.queue in AUDIT_QUEUES and now.audits != then.audits
+        return lost_audit or len(now.redactions) != len(then.redactions)
 
 
 def open_queue(repo: Repository, view: View) -> Queue:

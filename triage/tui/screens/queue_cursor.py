@@ -173,7 +173,7 @@ class QueueCursor:
         self._redraw()
 
     async def _reopen(self, outlived: Queue) -> None:
-        """Make the queue anew after a redaction. Keys go on meanwhile, and may move the cursor or change the queue."""
+        """Make an outlived queue anew. Keys go on meanwhile, and may move the cursor or change the queue."""
         while self.queue is outlived:
             index, before = self._rows.cursor, self.loaded_case
             queue, pager, place = await self._read_queue(self.view, before.case_id if before else "")
