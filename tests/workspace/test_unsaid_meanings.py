@@ -153,3 +153,26 @@ def test_messages_keep_the_files_order_where_a_turn_is_nan(ws, table):
     rows = [["c1", "NaN", "user", "Ping", 1], ["c1", 2, "assistant", "Pong", 1]]
     ws.import_(table("m.csv", "conversation_id,turn,role,content,success", rows))
     assert ws.show("c1").results[0].output == "Pong"
+
+
+BY_METRIC = [["q1", "accuracy", 0], ["q1", "latency", 2.5], ["q2", "accuracy", 1], ["q2", "latency", 3.5]]
+BY_MESSAGE = [[case, role, "Hi", int(case == "q2")] for case in ("q1", "q2") for role in ("user", "assistant")]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("id,metric,value", [*BY_METRIC, ["Total", "", 7]]),
+        ("id,metric,value", [*BY_METRIC, ["Average", "accuracy", 0.5]]),
+        ("conversation_id,role,content,success", [*BY_MESSAGE, ["Total", "", "", 2]]),
+    ],
+)
+def test_totals_are_left_out_where_several_rows_make_a_result(ws, table, header, rows):
+    report = ws.import_(table("m.csv", header, rows))
+    assert [case.results[0].score for case in ws.cases()] == [0, 1]
+    assert "1 row of totals, at line 6" in " ".join(report.notes)
+
+
+def test_a_row_without_its_metric_is_named(ws, table):
+    with pytest.raises(InputError, match=r"line 6.*no metric"):
+        ws.import_(table("m.csv", "id,metric,value", [*BY_METRIC, ["q3", "", 1]]))

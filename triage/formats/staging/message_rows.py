@@ -11,6 +11,7 @@ from triage.formats import names
 from triage.formats.readers.table import Table, load_records
 from triage.formats.staging.mapping import ColumnMapping
 from triage.formats.staging.sql import first_row
+from triage.formats.staging.totals import leave_out_bare_totals
 from triage.text import count, listed
 from triage.transcript import is_conversation, literal_in
 
@@ -41,6 +42,7 @@ def as_conversations(table: Table, mapping: ColumnMapping, scratch: Path) -> Tab
     parts = {part: name for part, name in found.items() if name and name not in mapped}
     if not {"role", "content"} <= parts.keys() or not _has_speakers(table, cells[parts["role"]]):
         return table
+    leave_out_bare_totals(table, cells[parts["role"]])
     if not (keys := _keys(table, cells, mapping)):
         return table
     key, others = ", ".join(cells[name] for name in keys), [name for name in cells if name not in parts.values()]

@@ -4,6 +4,7 @@ from triage.formats import names
 from triage.formats.readers.table import Table, load_query
 from triage.formats.staging.mapping import ColumnMapping
 from triage.formats.staging.sql import arrays, first_row
+from triage.formats.staging.totals import leave_out_bare_totals
 from triage.metric_names import conventional_metric
 from triage.store.engine import literal
 
@@ -24,6 +25,12 @@ def as_results(table: Table, mapping: ColumnMapping) -> Table:
     others = [name for name in cells if name not in (metric, value)]
     if not (key := _key(table, cells, others, mapping, metric, value)):
         return table
+    leave_out_bare_totals(table, cells[metric])
+    (unnamed,) = first_row(
+        table.connection, f"SELECT min(rowid) FROM {table.stored} WHERE {_name(cells[metric])} ISNULL"
+    )
+    if unnamed is not None:
+        raise table.fault(unnamed, f"This row has no {metric}, as the others have.", "Complete or remove it.")
 
     grouped = f"FROM {table.stored} GROUP BY {key}"
     spreads = ", ".join(f"min({cells[name]}) <> max({cells[name]})" for name in others)
@@ -36,7 +43,7 @@ def as_results(table: Table, mapping: ColumnMapping) -> Table:
             columns[f"{header} by metric"] = f"string_agg({each}, chr(10) ORDER BY rowid)"
         else:
             columns[header] = f"max({cells[name]})"
-    name = _usual_spelling(table, f"trim({cells[metric]})")
+    name = _usual_spelling(table, _name(cells[metric]))
     columns[_HOLDER] = f"to_json(map_from_entries(list(({name}, {cells[value]}) ORDER BY rowid)))"
     query = f"SELECT {', '.join(f'{sql}::VARCHAR' for sql in columns.values())} {grouped} ORDER BY min(rowid)"
     gathered = load_query(table.connection, table.name, list(columns), query)
@@ -46,6 +53,10 @@ def as_results(table: Table, mapping: ColumnMapping) -> Table:
     gathered.notes = [*table.notes, f"{table.name}: made a column of each {metric}, which holds its {value}."]
     table.drop()
     return gathered
+
+
+def _name(cell: str) -> str:
+    return f"nullif(trim({cell}), '')"
 
 
 def _usual_spelling(table: Table, name: str) -> str:
@@ -62,19 +73,20 @@ def _key(
     usual = {role: mapping.get(role) or names.ROLES[role] for role in _KEY_ROLES}
     if {*usual["case_id"], *usual["input"]}.isdisjoint(others):
         return ""
-    name = f"nullif(trim({cells[metric]}), '')"
+    name = _name(cells[metric])
     named, metrics, first = first_row(
         table.connection, f"SELECT count({name}), count(DISTINCT {name}), min({name}) FROM {table.stored}"
     )
-    if named < len(table) or metrics > _MOST_METRICS:
+    if named <= len(table) / 2 or metrics > _MOST_METRICS:
         return ""
     # A lone metric's name matters where `score` would say the opposite, or `value` nothing.
     needs_name = metrics == 1 and (value != "score" or conventional_metric(first).lower_is_better)
     by_role = [one for one in others if names.TASK.fullmatch(one) or any(one in own for own in usual.values())]
     for keys in (by_role, [one for one in others if not names.has("outcome", one)]):
         key = ", ".join(cells[one] for one in dict.fromkeys(by_role + keys))
-        query = f"SELECT count(DISTINCT row({key})), count(DISTINCT row({key}, lower({name}))) FROM {table.stored}"
+        query = f"""SELECT count(DISTINCT row({key})), count(DISTINCT row({key}, lower({name})))
+            FROM {table.stored} WHERE {name} NOTNULL"""
         results, values = first_row(table.connection, query)
-        if values == len(table):
+        if values == named:
             return key if results < values or needs_name else ""
     return ""

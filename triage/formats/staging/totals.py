@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from triage.formats.readers.table import Table
 from triage.formats.staging.layout import Layout
 from triage.formats.staging.sql import first_row
 from triage.store.engine import literal
@@ -33,6 +34,18 @@ def leave_out_totals(layout: Layout) -> bool:
         if label.lower().rstrip(": ") in _TOTALS or _sums_up(layout, is_total, f"{key.sql} = {literal(label)}")
         for position in found
     )
+    return _leave_out(table, positions)
+
+
+def leave_out_bare_totals(table: Table, cell: str) -> None:
+    """The same where several rows make one result. A row of totals then lacks the `cell` that every other row has."""
+    cells = ", ".join(f"c{index}" for index in range(len(table.headers)))
+    query = f"""SELECT rowid FROM {table.stored}
+        WHERE nullif(trim({cell}), '') IS NULL AND list_has_any([{cells}], [{_SPELLINGS}]) ORDER BY rowid"""
+    _leave_out(table, [position for (position,) in table.connection.execute(query).fetchall()])
+
+
+def _leave_out(table: Table, positions: list[int]) -> bool:
     if not positions or len(positions) == len(table):
         return False
     lines = [str(table.line(position)) for position in positions]
