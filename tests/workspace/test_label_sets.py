@@ -11,7 +11,7 @@ from sklearn.metrics import f1_score, precision_recall_fscore_support, precision
 
 from triage import Workspace
 from triage.analysis.label_sets import LabelMetric
-from triage.errors import NewClassError, UnknownNameError
+from triage.errors import NewClassError, TriageError, UnknownNameError
 from triage.model import View
 from triage.views.queues import preview_lines
 
@@ -126,3 +126,20 @@ def test_a_label_with_a_comma_is_exported_whole(ws):
     ws.import_("m.jsonl", scorer="set")
     ws.export("out.jsonl")
     assert [json.loads(line)["reference"] for line in Path("out.jsonl").read_text().splitlines()] == sets
+
+
+@pytest.mark.parametrize("written", [lambda flags: json.dumps(named(flags)), lambda flags: str(named(flags))])
+def test_a_filter_finds_a_label_anywhere_in_the_set(ws, table, written):
+    ws.import_(table("m.csv", "id,y_true,y_pred", [[n, written(TRUTH[n]), written(GIVEN[n])] for n in range(80)]))
+    ws.correct("0", "health,tech", "read again")
+    truth = np.vstack([[1, 0, 0, 1], TRUTH[1:]]).astype(bool)
+    expected = {
+        "reference=Tech": truth[:, 3],
+        "reference=sport,tech": truth[:, 2] | truth[:, 3],
+        "reference=sport reference!=tech": truth[:, 2] & ~truth[:, 3],
+        "reference=": ~truth.any(axis=1),
+    }
+    for where, wanted in expected.items():
+        assert {int(case.case_id) for case in ws.cases(where=where, limit=100)} == set(np.flatnonzero(wanted))
+    with pytest.raises(TriageError, match="Did you mean tech"):
+        ws.cases(where="reference=teck")

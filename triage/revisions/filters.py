@@ -11,10 +11,12 @@ from triage.model import GRADE
 from triage.revisions.boundary import ROLES
 from triage.revisions.content import BUILT_IN, Content
 from triage.revisions.corpus import BLANKED
+from triage.revisions.list_answers import are_label_sets
 from triage.revisions.output_traits import compared, text_columns, trait_columns, traits_of
 from triage.revisions.reviews import tagged_results
 from triage.revisions.snapshot import Snapshot
 from triage.revisions.topics import in_topics, is_topic_free, topic_names
+from triage.revisions.true_labels import TrueLabels
 from triage.store.cases import Column
 from triage.store.database import Array, texts
 from triage.store.output_shapes import SHAPES
@@ -128,6 +130,8 @@ class Selector:
     def values(self, name: str) -> list[str]:
         """What a name can equal, where that is a short enough list to offer."""
         shown, name = self._snapshot.content, self.case_column(name) or name
+        if name == "reference" and name not in shown.fields and are_label_sets(self._snapshot):
+            return TrueLabels(self._snapshot, shown).labels[:MOST_OFFERED]
         if name in (*shown.fields, "reference", "group"):
             return list(shown.column(name).labels) if shown.shape_of(name)[0] <= MOST_OFFERED else []
         if name == TOPIC:
@@ -203,17 +207,30 @@ class Selector:
             return compared(self._content.numbers(name), operator, term)
         if built_in and name in ("case_id", "input"):
             return self._content.equals(name, term.values)
+        if built_in and name == "reference" and are_label_sets(self._snapshot):
+            return self._with_labels(term.values)
         column = self._content.column(name)
         wanted = np.zeros(len(column.labels) + 1, bool)
         for value in term.values:
             if self._strict and value and not _codes(column, value).size and not self._lost(term).any():
-                raise self._no_such_value(name, value, self._snapshot.content.column(name))
+                raise self._no_such_value(name, value, self._snapshot.content.column(name).labels)
             wanted[_codes(column, value) if value else -1] = True
         return wanted[column.codes]
 
-    def _no_such_value(self, name: str, value: str, shown: Column) -> TriageError:
+    def _with_labels(self, labels: Iterable[str]) -> Array:
+        """Where references are sets, `reference=art` asks for a label anywhere in the set."""
+        true, found = TrueLabels(self._snapshot, self._content), np.zeros(self._snapshot.size, bool)
+        for label in labels:
+            try:
+                found |= true.having(true.spelled(label)) if label else ~np.isin(true.truth, true.sets)
+            except UnknownNameError:
+                if self._strict and not self._content.erasures:
+                    raise self._no_such_value("reference", label, self.values("reference")) from None
+        return found
+
+    def _no_such_value(self, name: str, value: str, shown: Array | list[str]) -> TriageError:
         others = " outside the sealed holdout" if self._snapshot.content.hides(name).any() else ""
-        hint = suggestion(value, shown.labels[:MOST_COMPARED])
+        hint = suggestion(value, shown[:MOST_COMPARED])
         return UnknownValueError(f"No case{others} has {name}={quoted(value)}. {hint}")
 
     def _marked(self, name: str, value: str) -> Array:

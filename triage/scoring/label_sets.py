@@ -1,43 +1,15 @@
 """References and outputs as sets of labels, for the figures of multi-label results."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from triage.analysis.label_sets import NO_LABELS
-from triage.errors import UnknownNameError
 from triage.revisions.snapshot import Snapshot
+from triage.revisions.true_labels import TrueLabels
 from triage.scoring.classes import MOST_CLASSES, refuse_erased
 from triage.scoring.lens_rules import UnusableLensError
-from triage.store.database import Array, texts
+from triage.store.database import Array
 from triage.store.results import answer_code
-from triage.store.scorers.lists import are_flags, output_labels, raised, reference_labels
-
-
-def labels_in(snapshot: Snapshot, answers: Sequence[str]) -> list[list[str]]:
-    """The labels that each of some typed answers has, as a reference."""
-    query = f"SELECT {reference_labels()} FROM (SELECT [answer::VARCHAR] AS reference FROM typed)"
-    return [labels for (labels,) in snapshot.cases.database.rows(query, tables={"typed": {"answer": texts(answers)}})]
-
-
-class TrueLabels:
-    """The readable cases' references. `truth` is each case's set, or -1. `sets` gives the set of each of `items`."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        database, cases = snapshot.cases.database, snapshot.content_then.cases(np.arange(snapshot.size))
-        known = f"(FROM ({cases.sql}) WHERE len(reference) > 0)"
-        rows, hashes = database.arrays(f"SELECT row, hash(reference) FROM {known}", tables=cases.tables)
-        distinct, codes = np.unique(hashes, return_inverse=True)
-        self.count, self.truth = len(distinct), np.full(snapshot.size, -1, np.int32)
-        self.truth[rows] = codes
-        parsed = f"""SELECT hash(reference) AS key, {reference_labels()} AS side
-            FROM (SELECT DISTINCT reference FROM {known})"""
-        query = f"""WITH parsed AS MATERIALIZED ({parsed}),
-                form AS (SELECT bool_and({are_flags("side")}) AND min(len(side)) = max(len(side)) AS flags FROM parsed)
-            SELECT key, unnest(list_distinct(if(flags, {raised("side")}, side))), flags FROM parsed, form"""
-        keys, self.items, flags = database.arrays(query, tables=cases.tables)
-        self.sets, self.are_flags = np.searchsorted(distinct, keys), bool(flags.any())
-        self.labels: list[str] = sorted(set(self.items.tolist()))
+from triage.store.scorers.lists import are_flags, output_labels, raised
 
 
 class LabelSets:
@@ -51,7 +23,8 @@ class LabelSets:
 
         if snapshot.content_then.erasures:
             refuse_erased(snapshot, False, ~np.isnan(scores) & (scores != 1))
-        self._snapshot, true = snapshot, TrueLabels(snapshot)
+        true = TrueLabels(snapshot, snapshot.content_then)
+        self._snapshot, self._true = snapshot, true
         if len(true.labels) > MOST_CLASSES:
             raise UnusableLensError(f"The cases have over {MOST_CLASSES:,} labels, too many to score each. Try set_f1.")
         self.labels, self.truth = true.labels, true.truth
@@ -79,10 +52,7 @@ class LabelSets:
 
     def code(self, label: str) -> int:
         """The column of a label that a user named."""
-        spelled = [label] if label in self.labels else labels_in(self._snapshot, [label])[0]
-        if len(spelled) != 1 or spelled[0] not in self.labels:
-            raise UnknownNameError("label", label, self.labels)
-        return self.labels.index(spelled[0])
+        return self.labels.index(self._true.spelled(label))
 
     def having(self, label: str, codes: Array) -> Array:
         """Which of some sets have a label."""

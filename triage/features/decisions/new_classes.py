@@ -11,8 +11,8 @@ from triage.errors import NewClassError
 from triage.log.events import Change
 from triage.revisions.list_answers import are_label_sets
 from triage.revisions.snapshot import Snapshot
+from triage.revisions.true_labels import TrueLabels, labels_in
 from triage.scoring.classes import MOST_CLASSES, answer_reader, codes_of
-from triage.scoring.label_sets import TrueLabels, labels_in
 from triage.scoring.probabilities import probability_metrics
 from triage.store.database import texts
 from triage.store.scorers import normalised
@@ -46,7 +46,7 @@ def new_class_doubt(snapshot: Snapshot, changes: Sequence[Change]) -> NewClassEr
 
 def _new_label_doubt(snapshot: Snapshot, values: list[str]) -> NewClassError | None:
     """The same for sets, where any combination of the known labels may occur."""
-    true = TrueLabels(snapshot)
+    true = TrueLabels(snapshot, snapshot.content_then)
     if true.are_flags or not true.labels or np.count_nonzero(true.truth >= 0) < _CASES_PER_CLASS * len(true.labels):
         return None
     meant: dict[str, str] = {}
