@@ -1,10 +1,18 @@
 """The names of patterns, and other sentences about them."""
 
+from triage.records.patterns import Patterns
 from triage.records.scores import ScoreContext
+from triage.text import count
 
 NOT_ON_HOLDOUT = "Holdout cases are sealed, so they take no part in patterns. Use another lens."
 NAME_A_RUN = "Patterns are about one run, or about what got worse from one to another. Name one run, or two."
 RULE_NEEDS = "A rule needs a tag and a filter, such as output_is=blank."
+
+
+def failures_and_errors(found: Patterns) -> str:
+    """Errors with no score are named apart, because the queue of failures and the slices leave them out."""
+    failures = count(found.failures - found.errors, "failure")
+    return f"{failures} and {count(found.errors, 'error')}" if found.errors else failures
 
 
 def tag(name: str) -> str:

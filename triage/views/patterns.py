@@ -7,6 +7,7 @@ from triage.text import count, format_p, listed, one_line
 from triage.views.layout import ACCENT, QUIET, Cell, Lines, cell, grid, heading, paragraph
 from triage.views.likeness_text import roughly
 from triage.views.metrics import command_to_set
+from triage.views.pattern_names import failures_and_errors
 
 BAR = 10  # columns, for all of the failures
 ROOMY = 100  # columns from which the table has the failure rates too
@@ -16,12 +17,6 @@ _STORED = {"rmse": "mse", "r2": "mse"}  # the metric whose pass mark a statistic
 
 def patterns_title(found: Patterns) -> str:
     return f"What got worse in {found.run} since {found.other}" if found.only_worse else f"How {found.run} fails"
-
-
-def failures_and_errors(found: Patterns) -> str:
-    """Errors with no score are named apart, because the queue of failures and the slices leave them out."""
-    failures = count(found.failures - found.errors, "failure")
-    return f"{failures} and {count(found.errors, 'error')}" if found.errors else failures
 
 
 def patterns_summary(found: Patterns) -> str:

@@ -9,7 +9,7 @@ from triage.records.scores import ScoreContext
 from triage.records.since import Since
 from triage.text import count
 from triage.views import audit_text, conflict_text
-from triage.views.patterns import failures_and_errors
+from triage.views.pattern_names import failures_and_errors
 
 _UNNAMED = {
     "note": "a phrase in your notes",
