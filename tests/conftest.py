@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -81,6 +82,21 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("TRIAGE_AUTHOR", "ada")
     monkeypatch.setenv("TRIAGE_CONFIG", str(tmp_path / "config.toml"))
     monkeypatch.delenv("TRIAGE_WORKSPACE", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def distinct_times(monkeypatch):
+    """Two clones' entries of one millisecond would replay in the order of their ids, which no test can foresee."""
+
+    class Clock:
+        last = datetime.now(UTC)
+
+        @classmethod
+        def now(cls, zone):
+            cls.last = max(datetime.now(zone), cls.last + timedelta(milliseconds=1))
+            return cls.last
+
+    monkeypatch.setattr("triage.log.entries.datetime", Clock)
 
 
 @pytest.fixture(scope="session")
