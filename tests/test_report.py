@@ -178,3 +178,11 @@ def test_the_files_name_chooses_the_format_and_nothing_sealed_is_in_it(ws, cli):
         cli("report", "--to", name)
         text = Path(name).read_text(encoding="utf-8")
         assert text.startswith(start) and "draft · holdout" in text and "secret" not in text
+
+
+def test_a_regression_that_the_total_hides_is_named(ws, table):
+    cases = table("cases.csv", "id,label", [[n, "refund" if n < 30 else "other"] for n in range(100)])
+    for name, fails in (("v1", range(70, 100)), ("v2", range(30))):
+        ws.import_(table(f"{name}.csv", "id,score", [[n, int(n not in fails)] for n in range(100)]), cases=cases)
+    assert "v2 trails v1 on reference=refund by 100" in as_markdown(ws.report()).replace("\\", "")
+    assert "refund" not in repr(ws.report(case_text=False))

@@ -71,6 +71,7 @@ class Report(Record, frozen=True):
     refusal: str = ""  # why a release can no longer be searched
     lead: str = ""  # the first run against the second, in words
     since: Since | None = None  # where runs followed one another, or a baseline is pinned
+    worse_slice: str = ""  # where the run of `since` trails its baseline, in words
     failures: list[Patterns] = []  # of the newest run, or else of the best two
     audit: Audit | None = None
     notes: list[Note] = []

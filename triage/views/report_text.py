@@ -34,6 +34,8 @@ def answer(report: Report) -> Iterator[tuple[str, str]]:
     if since := report.since:
         is_told = {since.run, since.baseline} == {run.run for run in ranking.runs[:2]} and report.lead
         yield f"Since {since.baseline}", changes(since) if is_told else f"{since.sentence} {changes(since)}"
+    if report.worse_slice:
+        yield "Regression", report.worse_slice
     for found in report.failures:
         if found.patterns:
             yield "Failures", _commonest(found)

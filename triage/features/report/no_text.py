@@ -33,6 +33,7 @@ def without_case_text(report: Report, snapshot: Snapshot) -> Report:
     return replace(
         report,
         case_text=False,
+        worse_slice="",  # it may be a class of reference
         conflicts=list(map(conflict, report.conflicts)),
         failures=[replace(one, patterns=list(map(_pattern, one.patterns))) for one in report.failures],
         audit=audit,
