@@ -63,6 +63,11 @@ def _option_row(option: Any) -> str:
     return f"| {names} | {(option.help or '').replace('<', '&lt;').replace('*', '&ast;')} |"
 
 
+def _usage(argument: Any) -> str:
+    name = argument.metavar or argument.name.upper()
+    return (name if argument.required else f"[{name}]") + "..." * (argument.nargs != 1)
+
+
 def commands(group: Any, path: str = "triage") -> Iterator[tuple[str, Any]]:
     for name in group.list_commands(None):
         command = group.commands[name]
@@ -80,9 +85,8 @@ def cli_reference() -> str:
         arguments = [one for one in command.params if one.param_type_name == "argument"]
         options = [one for one in command.params if one not in arguments]
         shared = {name for names in SHARED.values() if set(names) <= {one.name for one in options} for name in names}
-        usage = [one.metavar or (one.name.upper() if one.required else f"[{one.name.upper()}]") for one in arguments]
         scores = " It takes the options of commands that score." * ("lens" in shared)
-        lines += [f"## `{' '.join([path, *usage])}`", "", command.help + scores, ""]
+        lines += [f"## `{' '.join([path, *map(_usage, arguments)])}`", "", command.help + scores, ""]
         if rows := [_option_row(option) for option in options if option.name not in shared]:
             lines += ["| Option | |", "|---|---|", *rows, ""]
     return "\n".join(lines)

@@ -1,5 +1,6 @@
 """What scripts depend on: the JSON keys, the exit codes, and what gets loaded."""
 
+import re
 import subprocess
 import sys
 
@@ -71,3 +72,15 @@ def test_a_refusal_is_one_message_and_exit_2(demo, cli, words, remedy):
 def test_only_what_is_needed_is_loaded(demo, code, unwanted):
     loaded = subprocess.check_output([sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], text=True)
     assert unwanted.isdisjoint(loaded.split())
+
+
+@pytest.mark.parametrize("words", [(), ("import",), ("lens",), ("lens", "add"), ("quarantine",)])
+def test_help_shows_flags_without_a_value_and_whole(cli, words):
+    shown = cli(*words, "--help").stdout
+    assert "--workspace" in shown
+    assert not re.search(r"<bool>|…|\[\[", shown)
+
+
+def test_help_lists_a_commands_own_options_first(cli):
+    shown = cli("import", "--help").stdout
+    assert shown.index("--cases") < shown.index("--dry-run") < shown.index("--json")

@@ -23,7 +23,8 @@ def audit(call: Scoped) -> None:
 def start(
     call: Call,
     run: Annotated[
-        list[str] | None, Option(help="A run to audit; else all, later ones too. With two, their gap comes first.")
+        list[str] | None,
+        Option(metavar="RUN", help="A run to audit; else all, later ones too. With two, their gap comes first."),
     ] = None,
     metric: Audited = "",
     seed: Annotated[int | None, Option(min=0, help="Fixes the sample; else the last audit's, or 0.")] = None,

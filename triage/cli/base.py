@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TextIO, TypeVar
 
 import typer
 from typer import Option
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from triage.cli.progress import progress
 from triage.errors import TriageError, explained, is_ctrl_c
@@ -36,7 +36,25 @@ UNBOUNDED = 10_000  # the width of a pipe
 _CONTROLS = re.compile("[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 
 
-class InPanelOrder(TyperGroup):
+def _with_bare_flags(parameters: list[Any]) -> list[Any]:
+    """Typer's help puts <bool> after a flag, as if it took a value."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
+
+
+class Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
+
+
+class Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
+
+
+class InPanelOrder(Group):
     def list_commands(self, ctx: Any) -> list[str]:
         others = [name for name in self.commands if name not in LEADING]
         return [*LEADING, *sorted(others, key=lambda name: PANELS.index(vars(self.commands[name])["rich_help_panel"]))]
@@ -60,7 +78,7 @@ Reason = Annotated[str, Option("--reason", "-r", help="Why; it goes into the log
 Yes = Annotated[bool, Option("--yes", "-y", help="Go ahead without asking.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Show what would happen, and stop.")]
 Force = Annotated[bool, Option("--force", help="Overwrite a file that triage did not write.")]
-Runs = Annotated[list[str] | None, Option("--run", help="A run; give it twice for a pair.")]
+Runs = Annotated[list[str] | None, Option("--run", metavar="RUN", help="A run; give it twice for a pair.")]
 
 
 @contextmanager
@@ -216,10 +234,10 @@ def with_shared_options(function: Callable[..., None]) -> Callable[..., None]:
     parameters = [
         parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in own if parameter.name not in shared
     ]
+    options = [field for kind in shared.values() for field in fields(kind)]
     parameters += [
         inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=field.type)
-        for kind in reversed(shared.values())
-        for field in reversed(fields(kind))
+        for field in sorted(options, key=lambda field: field in fields(Call))  # help ends with what every command has
     ]
     vars(run)["__signature__"] = inspect.Signature(parameters)
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
@@ -253,7 +271,8 @@ def command(
     def register(function: Callable[..., None]) -> None:
         group, title = (app, panel) if isinstance(panel, str) else (panel, None)
         epilog = f"Example: triage {example}" if example else None
-        group.command(name or function.__name__, epilog=epilog, rich_help_panel=title)(with_shared_options(function))
+        add = group.command(name or function.__name__, cls=Command, epilog=epilog, rich_help_panel=title)
+        add(with_shared_options(function))
 
     return register
 
@@ -262,7 +281,7 @@ def group(panel: str, name: str, example: str = "") -> Callable[[Callable[..., N
     """Register a command that has subcommands, and runs by itself when none is named."""
 
     def register(function: Callable[..., None]) -> typer.Typer:
-        alone, commands = with_shared_options(function), typer.Typer()
+        alone, commands = with_shared_options(function), typer.Typer(cls=Group)
 
         def start(context: typer.Context, **values: Any) -> None:
             before_command["workspace"] = values["workspace"] or before_command.get("workspace")

@@ -11,7 +11,7 @@ from triage.cli.progress import progress
 from triage.errors import TriageError
 from triage.text import count, listed
 
-Names = Annotated[list[str], Argument(metavar="RUN...")]
+Names = Annotated[list[str], Argument(metavar="RUN")]
 ROWS_AT_A_TERMINAL = 200
 
 

@@ -210,7 +210,7 @@ def reject(call: Call, issue_id: Id, reason: Reason = "") -> None:
 
 
 @command("Decide")
-def undo(call: Call, entry: Annotated[str, Argument(metavar="[ID]", help="An entry from `triage log`.")] = "") -> None:
+def undo(call: Call, entry: Annotated[str, Argument(metavar="ID", help="An entry from `triage log`.")] = "") -> None:
     """Take back your latest decision, or any entry by its id."""
     call.done(call.ws.undo(entry))
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from triage.model import Lens
 
 Rules = list[str] | None
+COUNTING = "What counts"  # a panel of the help, where the long pairs of flags have room
 
 
 @dataclass
@@ -22,7 +23,10 @@ class Definition:
     where: Annotated[str | None, Option(help="Count only the cases that match this filter.")] = None
     weight: Annotated[Rules, Option(metavar="FILTER:N", help="Weigh matching cases N times.")] = None
     weight_field: Annotated[str | None, Option(help="Take each case's weight from this field.")] = None
-    per_group: Annotated[bool | None, Option("--per-group/--per-case", help="Give every group the same weight.")] = None
+    per_group: Annotated[
+        bool | None,
+        Option("--per-group/--per-case", help="Give every group the same weight.", rich_help_panel=COUNTING),
+    ] = None
     cost: Annotated[Rules, Option(metavar="REFERENCE->OUTPUT:N", help="The cost of one kind of mistake; * is any.")] = (
         None
     )
@@ -33,12 +37,18 @@ class Definition:
     like: Annotated[Path | None, Option(metavar="FILE", help="Take the mix from a sample of production rows.")] = None
     by: Annotated[str, Option(metavar="FIELDS", help="The fields to match with --like, between commas.")] = ""
     limit: Annotated[
-        Rules, Option(help="Disqualify runs that break it: p95:latency<=800, 'failures<=0 risk=critical'.")
+        Rules,
+        Option(metavar="RULE", help="Disqualify runs that break it: p95:latency<=800, 'failures<=0 risk=critical'."),
     ] = None
     missing_fails: Annotated[
-        bool | None, Option("--missing-fails/--missing-left-out", help="Count missing results as failures.")
+        bool | None,
+        Option(
+            "--missing-fails/--missing-left-out", help="Count missing results as failures.", rich_help_panel=COUNTING
+        ),
     ] = None
-    holdout: Annotated[bool | None, Option("--holdout/--diagnostic", help="Score the holdout.")] = None
+    holdout: Annotated[
+        bool | None, Option("--holdout/--diagnostic", help="Score the holdout.", rich_help_panel=COUNTING)
+    ] = None
     default: Annotated[bool, Option("--default", help="Make it the default lens too.")] = False
     reason: Reason = ""
     dry_run: DryRun = False

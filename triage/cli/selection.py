@@ -8,7 +8,7 @@ from typer import Argument, Option
 from triage.cli.base import Call, at_a_terminal, goes_on, warn
 from triage.errors import NeedsConfirmationError, TriageError
 
-Cases = Annotated[list[str] | None, Argument(metavar="[CASE]...", help="Case ids; or give --where or --queue.")]
+Cases = Annotated[list[str] | None, Argument(metavar="CASE", help="Case ids; or give --where or --queue.")]
 PANEL = "Many at once"
 
 
@@ -17,7 +17,8 @@ class Selecting(Call):
     where: Annotated[str, Option(help="Every case that matches this filter.", rich_help_panel=PANEL)] = ""
     queue: Annotated[str, Option(help="Every case in this queue or saved view.", rich_help_panel=PANEL)] = ""
     run: Annotated[
-        list[str] | None, Option("--run", help="The run that this is about. For a queue of two, the last one.")
+        list[str] | None,
+        Option("--run", metavar="RUN", help="The run that this is about. For a queue of two, the last one."),
     ] = None
     reviewed: Annotated[
         bool, Option("--reviewed", help="Keep the queue's reviewed cases too.", rich_help_panel=PANEL)

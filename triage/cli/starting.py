@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 Files = Annotated[
     list[Path] | None,
-    Argument(metavar="[FILE]...", help="Tables of results, harness logs or folders of them; - is standard input."),
+    Argument(metavar="FILE", help="Tables of results, harness logs or folders of them; - is standard input."),
 ]
 
 
