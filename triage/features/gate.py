@@ -18,6 +18,7 @@ from triage.features.compare import (
     run_pair,
     winner_of,
 )
+from triage.features.import_disputes import disputed_imports
 from triage.log.setting_kinds import settings_of_metric
 from triage.log.settings import disputed_settings
 from triage.log.state import MAIN_METRIC, Setting, State
@@ -46,6 +47,7 @@ def run_gate(
     evaluation = evaluate(repo, baseline, candidate, **scope)
     if evaluation.snapshot.revision in ("draft", "original"):
         _refuse_disputed_rules(repo.state(), evaluation, by_default=not scope.get("lens"), audited=audited)
+        _refuse_disputed_imports(repo, baseline, candidate)
     return check_candidate(evaluation, baseline, candidate, max_drop, allow_partial, audited)
 
 
@@ -132,6 +134,13 @@ def _refuse_disputed_rules(state: State, evaluation: Evaluation, by_default: boo
         # A limit or a filter can read any metric, so every scorer counts.
         if dispute.setting in used or dispute.setting.kind == "scorer":
             raise TriageError(gate_text.disputed_rule(dispute.setting, dispute.id))
+
+
+def _refuse_disputed_imports(repo: Repository, *names: str) -> None:
+    keys = {run.key for run in repo.state().runs.values() if run.name in names}
+    for dispute in disputed_imports(repo):
+        if dispute.about_cases or dispute.runs & keys:
+            raise TriageError(gate_text.disputed_import(dispute.id))
 
 
 def _refuse_parts_of_names(snapshot: Snapshot, *names: str) -> None:

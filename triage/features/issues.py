@@ -3,10 +3,12 @@
 from contextlib import suppress
 
 import numpy as np
+from msgspec.structs import replace
 
 from triage.decision_kinds import KINDS
 from triage.errors import TriageError
 from triage.features.decisions.history import cases_in
+from triage.features.import_disputes import ImportDispute, disputed_imports
 from triage.log import events
 from triage.log.cases import acts_of
 from triage.log.entries import Entry
@@ -40,6 +42,7 @@ def _unsorted_issues(repo: Repository, closed: bool = False, prefix: str = "") -
     upstream = _imported_labels(repo, [dispute.case for dispute in state.disputes.values() if not dispute.acts])
     disputes = [_disputed(dispute, state, upstream.get(dispute.case, [])) for dispute in state.disputes.values()]
     disputes += [_disputed_setting(dispute, state) for dispute in disputed_settings(state)]
+    disputes += [_disputed_import(dispute, state) for dispute in disputed_imports(repo)]
     filed = (_filed(history.entries[place], history, state) for place in places)
     return [*disputes, *filter(None, filed)]
 
@@ -57,7 +60,8 @@ def _settle_issue(repo: Repository, issue_id: str, accepted: bool, reason: str, 
         issue = _waiting(repo, issue_id)
         if accepted and issue.status == "proposed":
             _refuse_outdated(repo, state.proposals[issue.id], state)
-        event, moved = IssueSettled(issue.id, accepted), None
+        of_imports = (dispute.settlement(accepted) for dispute in disputed_imports(repo) if dispute.id == issue.id)
+        event, moved = next(of_imports, IssueSettled(issue.id, accepted)), None
         if issue.status != "open":
             with suppress(TriageError):  # what is proposed may be to mend a lens, or to undo the only import
                 moved = effect(evaluate(repo), evaluate_after(repo, event))
@@ -124,10 +128,12 @@ def _unfinished(state: State) -> set[str]:
     return set(state.proposals).union((act.entry.id for act in state.quarantined.values()), *state.filed.values())
 
 
-def waiting_count(state: State) -> int:
+def waiting_count(repo: Repository) -> int:
     """How many issues, proposals and disputes wait for a decision."""
+    state = repo.state()
     filed = set[str]().union(*state.filed.values()).difference(state.settled)
-    return len(state.disputes) + len(disputed_settings(state)) + len(filed.union(state.proposals))
+    disputes = len(state.disputes) + len(disputed_settings(state)) + len(disputed_imports(repo))
+    return disputes + len(filed.union(state.proposals))
 
 
 def _filed(entry: Entry, history: History, state: State) -> Issue | None:
@@ -191,6 +197,12 @@ def _disputed_setting(dispute: SettingDispute, state: State) -> Issue:
     edits = (dispute.older, dispute.newer)
     older, newer = (dispute_text.describe_edit(dispute.setting, edit, state) for edit in edits)
     return _dispute_issue(dispute.id, [], older, newer, dispute.newer.entry)
+
+
+def _disputed_import(dispute: ImportDispute, state: State) -> Issue:
+    older, newer = (dispute_text.describe_import(item, state) for item in (dispute.overruled, dispute.in_force))
+    issue = _dispute_issue(dispute.id, [], older, newer, dispute.in_force.entry)
+    return replace(issue, evidence=dispute_text.evidence_of_imports(older, newer, dispute.differing, dispute.sealed))
 
 
 def _dispute_issue(dispute_id: str, cases: list[str], older: str, newer: str, entry: Entry) -> Issue:

@@ -67,7 +67,7 @@ def build_overview(repo: Repository) -> Overview:
         sealed=int(np.count_nonzero(snapshot.boundary.sealed & snapshot.present)),
         quarantined=int(np.count_nonzero(snapshot.quarantined & snapshot.diagnostic)),
         stale=int(np.count_nonzero(counted[stale])),
-        open_issues=waiting_count(state),
+        open_issues=waiting_count(repo),
         lenses=list(lenses_in(snapshot)),
         default_lens=state.default_lens,
         scores=list(

@@ -157,6 +157,7 @@ class IssueSettled(BaseEvent, frozen=True, tag="settle"):
 
     target: str  # an issue, a proposal or a dispute
     accepted: bool
+    undoes: tuple[str, ...] = ()  # in a dispute between imports: the one that lost, or the entries that rejected it
 
 
 class EntryUndone(BaseEvent, frozen=True, tag="undo"):

@@ -8,7 +8,7 @@ from msgspec import Struct
 from triage.errors import DamagedError, TriageError
 from triage.limits import BRANCHES
 from triage.log.entries import Entry
-from triage.log.events import CasesDecided, EntryUndone, FilesImported, IssueSettled
+from triage.log.events import CasesDecided, EntryUndone, Event, FilesImported, IssueSettled
 from triage.log.packed import Buckets, PackedDict, PackedList, in_buckets, raw_dict
 
 
@@ -98,9 +98,10 @@ class History:
             return
         self.other_kinds.append(here)
         enacted = self.enacted(entry)
-        if isinstance(event := enacted.event, EntryUndone) and not entry.is_proposal:
-            self.undos.append(Undo(here, event.target, (entry.id, enacted.id)))
-        if isinstance(event, FilesImported) or (isinstance(event, EntryUndone) and event.target in self._about_imports):
+        targets = _undone_by(enacted.event)
+        if not entry.is_proposal:
+            self.undos += [Undo(here, target, (entry.id, enacted.id)) for target in targets]
+        if isinstance(enacted.event, FilesImported) or any(target in self._about_imports for target in targets):
             self._about_imports[entry.id] = here
 
     def undone_among(self, positions: Container[int]) -> frozenset[str]:
@@ -182,6 +183,12 @@ class History:
     def find(self, prefix: str) -> Entry:
         entry_id = prefix if prefix in self.position else by_prefix(prefix, self.position, "entry", "triage log")
         return self.entries[self.position[entry_id]]
+
+
+def _undone_by(event: Event) -> tuple[str, ...]:
+    if isinstance(event, EntryUndone):
+        return (event.target,)
+    return event.undoes if isinstance(event, IssueSettled) else ()
 
 
 def by_prefix(prefix: str, ids: Iterable[str], what: str, listing: str) -> str:

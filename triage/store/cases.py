@@ -45,7 +45,7 @@ def _field(values: list[str | None], numbers: list[float | None]) -> _Field:
     return _Field(column, np.array(numbers, float), values.count(None) == numbers.count(None))
 
 
-def _given(column: str) -> str:
+def given(column: str) -> str:
     """A column, with NULL where an import gave no value."""
     return "nullif(reference, [])" if column == "reference" else ident(column)
 
@@ -176,16 +176,16 @@ class CaseTable:
         )
         firsts = {name: f"NULL::{CASE_COLUMNS[name]}" for name in BOUND}
         if any(file.update for file in self.files):
-            given = {name: _given(name) for name in BOUND if name in self.columns}
+            bound = {name: given(name) for name in BOUND if name in self.columns}
             firsts |= {
-                name: f"nullif(arg_min({cell}, arrival), arg_min({cell}, priority))" for name, cell in given.items()
+                name: f"nullif(arg_min({cell}, arrival), arg_min({cell}, priority))" for name, cell in bound.items()
             }
         return self._one_version_each(versions, firsts)
 
     def _one_version_each(self, versions: str, firsts: dict[str, str]) -> str:
         """Cases in order of `arrival`, with the value in each column that has the lowest `priority`."""
         names = [name for name in self.columns if name not in ("row", "case_id")]
-        cells = [f"arg_min({_given(name)}, priority) AS {ident(name)}" for name in names]
+        cells = [f"arg_min({given(name)}, priority) AS {ident(name)}" for name in names]
         cells += [f"{first} AS {ident(FIRST + name)}" for name, first in firsts.items()]
         return f"""SELECT (row_number() OVER (ORDER BY min(arrival)) - 1)::INTEGER AS row, case_id, {", ".join(cells)}
                    FROM ({versions}) GROUP BY case_id ORDER BY row"""

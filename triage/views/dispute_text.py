@@ -5,8 +5,8 @@ from typing import Any
 from msgspec.structs import asdict
 
 from triage.log import events
-from triage.log.state import Dispute, Edit, Setting, State
-from triage.text import one_line
+from triage.log.state import Dispute, Edit, Imported, Setting, State
+from triage.text import count, one_line
 from triage.views.log_text import describe_changes, describe_event, describe_lens, format_setting, run_name
 from triage.views.metrics import describe_setting
 
@@ -30,6 +30,11 @@ def _correction(case: str, state: State) -> str:
 def describe_edit(edited: Setting, edit: Edit, state: State) -> str:
     """One side of a dispute about a setting."""
     return f"{edit.entry.author} {_what_was_set(edited, edit.value, state)}"
+
+
+def describe_import(item: Imported, state: State) -> str:
+    """One side of a dispute between imports. Both often read a file of the same name, so it has the entry's id."""
+    return f"{item.entry.author} {_as_logged(item.event, state)} ({item.entry.id[:8]})"
 
 
 def _what_was_set(setting: Setting, value: Any, state: State) -> str:
@@ -77,3 +82,10 @@ def resolution(older: str, newer: str) -> str:
 
 def evidence(older: str, newer: str) -> str:
     return f"Two decisions disagree. Accept takes: {newer}. Reject keeps: {older}."
+
+
+def evidence_of_imports(overruled: str, in_force: str, differing: int, sealed: int) -> str:
+    known = [f"differ on {count(differing, 'case')}"] if differing else []
+    unknown = [f"may differ on {count(sealed, 'sealed case')}"] if sealed else []
+    clash = " and ".join(known + unknown) or "were settled both ways"
+    return f"Two imports {clash}. Accept takes: {in_force}. Reject undoes all of that, and keeps: {overruled}."

@@ -17,8 +17,16 @@ def disputed_rule(setting: Setting, dispute_id: str) -> str:
     name = f"of {setting.about[0]}" if setting.kind == "scorer" else setting.name
     return (
         f"Two edits of the {f'{setting.kind} {name}'.strip()} disagree, so there is no one rule to check by. "
-        f"Settle dispute {dispute_id[:8]} first; `triage issues` shows both sides."
+        f"{_settle_first(dispute_id)}"
     )
+
+
+def disputed_import(dispute_id: str) -> str:
+    return f"Two imports disagree on the cases or results to check. {_settle_first(dispute_id)}"
+
+
+def _settle_first(dispute_id: str) -> str:
+    return f"Settle dispute {dispute_id[:8]} first; `triage issues` shows both sides."
 
 
 def breaks_limit(limit: str) -> str:
