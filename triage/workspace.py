@@ -11,7 +11,7 @@ from typing import Literal
 from triage.analysis.near import DEFAULT_THRESHOLD
 from triage.answers import Answers
 from triage.arguments import Limit, checking_arguments
-from triage.features.audit.results import read_audit
+from triage.features.audit.results import audit_context, read_audit
 from triage.features.compare import compare
 from triage.features.confusion import confusion_matrix
 from triage.features.decisions.cases import apply_table, correct, decide, file_issue, grade, quarantine, restore
@@ -264,9 +264,14 @@ class Workspace:
         """The workspace's counts, runs, lenses, metrics, fields and revisions."""
         return build_overview(self._repo)
 
-    def rank(self, *, lens: str | Lens = "", revision: str = "draft", where: str = "", metric: str = "") -> Ranking:
-        """The leaderboard: every run, best first, with intervals and rank ranges."""
-        return rank(self._repo, lens=lens, revision=revision, where=where, metric=metric)
+    def rank(
+        self, *, audit: bool = True, lens: str | Lens = "", revision: str = "draft", where: str = "", metric: str = ""
+    ) -> Ranking:
+        """The leaderboard: every run, best first, with intervals and rank ranges.
+
+        `audit` adds the scores that an audit estimates, which takes longer after each decision.
+        """
+        return rank(self._repo, audit, lens=lens, revision=revision, where=where, metric=metric)
 
     def slices(
         self,
@@ -332,6 +337,7 @@ class Workspace:
         against: str | Lens = "",
         limit: Limit | None = None,
         *,
+        audit: bool = True,
         lens: str | Lens = "",
         revision: str = "draft",
         where: str = "",
@@ -340,8 +346,11 @@ class Workspace:
         """The paired gap between two runs, `a` less `b`.
 
         `against` is a second lens or a revision to set beside it. `limit` bounds the lists of contributions.
+        `audit` adds a sentence on the gap that an audit estimates.
         """
-        return compare(self._repo, a, b, against, limit, lens=lens, revision=revision, where=where, metric=metric)
+        return compare(
+            self._repo, a, b, against, limit, audit, lens=lens, revision=revision, where=where, metric=metric
+        )
 
     def since(
         self,
@@ -362,15 +371,23 @@ class Workspace:
         return since(self._repo, run, baseline, lens=lens, revision=revision, where=where, metric=metric)
 
     def conflicts(
-        self, *, topics: bool = True, lens: str | Lens = "", revision: str = "draft", where: str = "", metric: str = ""
+        self,
+        *,
+        topics: bool = True,
+        audit: bool = True,
+        lens: str | Lens = "",
+        revision: str = "draft",
+        where: str = "",
+        metric: str = "",
     ) -> Conflicts:
         """Where runs change places, and why: supported conflicts first, the strongest at the top.
 
-        `topics` searches the topics of the inputs too, which takes longer the first time.
+        `topics` searches the topics of the inputs too, which takes longer the first time. `audit` adds the gaps that
+        an audit overturns.
         """
         from triage.features.conflicts.search import find_conflicts
 
-        return find_conflicts(self._repo, topics, lens=lens, revision=revision, where=where, metric=metric)
+        return find_conflicts(self._repo, topics, audit, lens=lens, revision=revision, where=where, metric=metric)
 
     # Lenses
 
@@ -383,7 +400,7 @@ class Workspace:
         return get_lens(self._repo, name)
 
     def preview_lens(self, lens: Lens | str) -> LensReport:
-        """The ranking that a lens gives. A new definition is checked, and nothing is recorded."""
+        """The ranking that a lens gives, without an audit's scores. A new lens is checked, and nothing is recorded."""
         return preview_lens(self._repo, lens)
 
     def save_lens(self, lens: Lens, reason: str, *, replace: bool = False, default: bool = False) -> LensReport:
@@ -960,6 +977,22 @@ class Workspace:
     def has_grades(self) -> bool:
         """Whether any output has been graded."""
         return bool(self._repo.state().grades)
+
+    def has_audits(self) -> bool:
+        """Whether any metric has an audit."""
+        return bool(self._repo.state().audits)
+
+    def audit_context(
+        self, *, lens: str | Lens = "", revision: str = "draft", where: str = "", metric: str = ""
+    ) -> ScoreContext:
+        """What `audit` would be about, without the wait for its estimates."""
+        return audit_context(self._repo, lens=lens, revision=revision, where=where, metric=metric)
+
+    def prepare_release(self) -> None:
+        """Work out the audits' estimates that a release would keep."""
+        from triage.features.audit.uses import audits_to_keep
+
+        audits_to_keep(self._repo.snapshot())
 
     def log_length(self) -> int:
         """How many entries the log has."""

@@ -63,11 +63,12 @@ def using(monkeypatch, shared_cache):
     monkeypatch.setattr("triage.tui.app.PATIENCE_SECONDS", 600)
 
     @asynccontextmanager
-    async def start(workspace, size=(80, 24)):
+    async def start(workspace, size=(80, 24), settled=True):
         app = TriageApp(workspace)
         async with app.run_test(size=size) as pilot:
             user = User(app, pilot)
-            await user.settle()
+            if settled:
+                await user.settle()
             yield user
 
     return start

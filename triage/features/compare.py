@@ -28,7 +28,13 @@ MAX_SLICES = 200
 
 
 def compare(
-    repo: Repository, a: str, b: str, against: str | Lens = "", limit: int | None = None, **scope: Unpack[Scope]
+    repo: Repository,
+    a: str,
+    b: str,
+    against: str | Lens = "",
+    limit: int | None = None,
+    audit: bool = True,
+    **scope: Unpack[Scope],
 ) -> Comparison:
     """Test the gap between two runs, and find the slices and cases behind it.
 
@@ -41,7 +47,7 @@ def compare(
     shared, parts = compare_pair(evaluation.sample, first, second), contributions(evaluation.sample, first, second)
     gap = allowing_for_unknowns(evaluation, first, second, shared)
     sentences = gap_sentences(evaluation, names, gap, shaky=gap is not shared)
-    sentences += audit_sentences(evaluation, names)
+    sentences += audit_sentences(evaluation, names) if audit else ()
     for name, run_index in zip(names, run_indexes, strict=True):
         if evaluation.broken[run_index]:
             sentences.append(compare_text.breaks_limits(name, evaluation.broken[run_index]))

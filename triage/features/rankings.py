@@ -27,8 +27,8 @@ MOST_SUITES = 20
 FEWEST_IN_SLICE = 5
 
 
-def rank(repo: Repository, **scope: Unpack[Scope]) -> Ranking:
-    return ranking_of(evaluate(repo, **scope))
+def rank(repo: Repository, audit: bool = True, **scope: Unpack[Scope]) -> Ranking:
+    return ranking_of(evaluate(repo, **scope), audit)
 
 
 def worst_slices(
@@ -74,7 +74,7 @@ def run_or_best(evaluation: Evaluation, run: str) -> int:
     return evaluation.snapshot.run_index(run) if run else evaluation.order[0]
 
 
-def ranking_of(evaluation: Evaluation) -> Ranking:
+def ranking_of(evaluation: Evaluation, audit: bool = True) -> Ranking:
     """An evaluation as the record that the API returns."""
     snapshot = evaluation.snapshot
     refuse_lapsed_rules(snapshot, evaluation.lens)
@@ -88,7 +88,7 @@ def ranking_of(evaluation: Evaluation) -> Ranking:
     # Grades, like all local decisions, leave the holdout's scores alone.
     graded = graded[(evaluation.weights[graded % snapshot.size] > 0) & (not evaluation.lens.holdout)]
     graded = np.bincount(graded // snapshot.size, minlength=len(snapshot.runs))
-    audited = audited_scores(evaluation)
+    audited = audited_scores(evaluation) if audit else {}
     reported = differences(snapshot.state, evaluation.metric.name, evaluation.measurement.target.statistic is MEAN)
 
     def standing(run_index: int) -> Standing:

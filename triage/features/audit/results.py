@@ -17,7 +17,7 @@ from triage.features.audit.frozen import thawed
 from triage.features.audit.pools import pool_of
 from triage.log.events import AuditStarted
 from triage.records.audit import Audit, AuditedGap, AuditedRun
-from triage.records.scores import Scope, fields_of
+from triage.records.scores import Scope, ScoreContext, fields_of
 from triage.repository import Repository
 from triage.scoring.evaluation import Evaluation, evaluate
 from triage.store.database import Array
@@ -25,11 +25,20 @@ from triage.views import audit_text
 
 
 def read_audit(repo: Repository, **scope: Unpack[Scope]) -> Audit:
-    """A metric's audit, or the latest. By default it is seen through the lens that it was drawn by."""
+    """A metric's audit, or the latest."""
+    return require_audit(_evaluation_of_audit(repo, scope), in_full=True)
+
+
+def audit_context(repo: Repository, **scope: Unpack[Scope]) -> ScoreContext:
+    return _evaluation_of_audit(repo, scope).context
+
+
+def _evaluation_of_audit(repo: Repository, scope: Scope) -> Evaluation:
+    """By default an audit is seen through the lens that it was drawn by."""
     snapshot = repo.snapshot(scope.get("revision") or "draft")
     audit = audit_named(snapshot, scope.get("metric", ""))
     lens = scope.get("lens") or (audit.lens if audit.lens in snapshot.state.lenses else "")
-    return require_audit(evaluate(repo, **scope | Scope(lens=lens, metric=audit.metric)), in_full=True)
+    return evaluate(repo, **scope | Scope(lens=lens, metric=audit.metric))
 
 
 def require_audit(evaluation: Evaluation, in_full: bool = False) -> Audit:

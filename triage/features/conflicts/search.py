@@ -31,7 +31,7 @@ from triage.views import hints
 LATEST_RELEASES = 3
 
 
-def find_conflicts(repo: Repository, topics: bool = True, **scope: Unpack[Scope]) -> Conflicts:
+def find_conflicts(repo: Repository, topics: bool = True, audit: bool = True, **scope: Unpack[Scope]) -> Conflicts:
     """Supported conflicts, strongest first, then those that the user's own lenses and decisions make."""
     evaluation, state = evaluate(repo, **scope), repo.state()
     if evaluation.lens.holdout:
@@ -41,7 +41,8 @@ def find_conflicts(repo: Repository, topics: bool = True, **scope: Unpack[Scope]
     key = evaluation.lens, evaluation.where, len(state.releases), texts_key(evaluation.snapshot) if guessed else ()
     found = evaluation.snapshot.memory.get(key, lambda: _search_conflicts(repo, evaluation, guessed))
     preferred = [(stated.winner, stated.loser) for stated in state.preferences.values()]
-    conflicts = [*audit_conflicts(evaluation), *found.conflicts, *violations(evaluation, preferred, found.conflicts)]
+    overturned = audit_conflicts(evaluation) if audit else ()
+    conflicts = [*overturned, *found.conflicts, *violations(evaluation, preferred, found.conflicts)]
     conflicts = with_twins_marked(with_settled_marked(conflicts, evaluation.lens, state), evaluation.lens, state)
     conflicts.sort(key=lambda one: (not one.supported, one.settled))
     return replace(found, conflicts=_with_repeats_marked(conflicts))

@@ -38,9 +38,8 @@ def preview_lens(repo: Repository, lens: Lens | str) -> LensReport:
     if evaluation.lens != lenses_in(evaluation.snapshot).get(evaluation.lens.name):
         check_lens(evaluation)
     default = evaluation.lens.name == evaluation.snapshot.state.default_lens
-    return LensReport(
-        evaluation.lens, default, ranking_of(evaluation), effective_size(evaluation.weights), _strata(evaluation)
-    )
+    ranking = ranking_of(evaluation, audit=False)
+    return LensReport(evaluation.lens, default, ranking, effective_size(evaluation.weights), _strata(evaluation))
 
 
 def save_lens(repo: Repository, lens: Lens, reason: str, *, replace: bool = False, default: bool = False) -> LensReport:

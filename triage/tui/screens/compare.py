@@ -5,7 +5,9 @@ from rich.text import Text
 
 from triage.filter_syntax import both
 from triage.model import View
+from triage.records.compare import Comparison
 from triage.records.scores import scope_of
+from triage.tui.screens.audit_part import AuditPart
 from triage.tui.screens.page import Page
 from triage.tui.widgets.lines import ListItem, plain
 from triage.views.analyses import gap_rows, outcome_rows, worse_slice_lines
@@ -18,9 +20,14 @@ class ComparePage(Page):
     def __init__(self, runs: tuple[str, str], view: View) -> None:
         super().__init__()
         self.runs, self.view = runs, replace(view, runs=runs)
+        self._audit = AuditPart(self, self._audited)
 
     async def load(self) -> None:
-        self.found = await self.read(self.ws.compare, *self.runs, limit=0, **scope_of(self.view))
+        self.found = await self._audit.read(self.ws.compare, *self.runs, limit=0, **scope_of(self.view))
+
+    def _audited(self, found: Comparison) -> None:
+        self.found = found
+        self.redraw()
 
     def heading(self, width: int) -> Lines:
         verdict = [*paragraph(self.found.sentence, width), *worse_slice_lines(self.found, width)]

@@ -65,7 +65,13 @@ async def undo_entry(page: HistoryPage) -> None:
 
 
 async def release(page: HistoryPage) -> None:
+    """A release keeps the audits' estimates, so they are worked out while the reason is typed."""
+    has_audits = await page.read(page.ws.has_audits)
+    if has_audits:
+        page.ui.jobs.later("release", partial(page.read, page.ws.prepare_release))
     reason = await page.reason("Why freeze the draft now?")
+    if has_audits:
+        await page.read(page.ws.prepare_release)  # Escape can abandon this wait, as no lock is held yet
     made = await page.ui.jobs.attempt(lambda: page.ws.release(reason))
     await page.recorded(Receipt(made.hash, f"released {made.release} ({made.hash[:8]})"), undoable=False)
 

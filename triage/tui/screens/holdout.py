@@ -7,6 +7,7 @@ from triage.records.decisions import Receipt
 from triage.records.holdout import CAVEAT, HoldoutStatus
 from triage.records.rankings import Ranking
 from triage.text import count, listed
+from triage.tui.screens.audit_part import AuditPart
 from triage.tui.screens.page import Page
 from triage.tui.widgets.lines import ListItem, plain
 from triage.views.boards import pair_rows, pair_titles
@@ -23,6 +24,10 @@ class HoldoutPage(Page):
     SCOPE = "Holdout"
     OPENS = "sealed ids"
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._audit = AuditPart(self, self._audited)
+
     async def load(self) -> None:
         self.status: HoldoutStatus | None = None
         self.boards: tuple[Ranking, Ranking] | None = None
@@ -31,9 +36,14 @@ class HoldoutPage(Page):
             if "holdout" in (await self.read(self.ws.overview)).lenses:
                 self.boards = (
                     await self.read(self.ws.rank, lens="holdout"),
-                    await self.read(self.ws.rank, lens="overall"),
+                    await self._audit.read(self.ws.rank, lens="overall"),
                 )
             self.status = status if self.boards or status.exposures else None
+
+    def _audited(self, overall: Ranking) -> None:
+        if self.boards:
+            self.boards = self.boards[0], overall
+            self.redraw()
 
     def heading(self, width: int) -> Lines:
         return [heading("Holdout")]

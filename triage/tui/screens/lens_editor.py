@@ -74,7 +74,7 @@ class LensEditor(Page):
         if not (self.lens.threshold or (await self.read(self.ws.overview)).has_probabilities):
             self._parts = {part: words for part, words in PARTS.items() if part != "threshold"}
         self._words = await self.read(self._example_words)
-        self.before = await self.read(self.ws.rank, lens=self.lens.name if self._replacing else "")
+        self.before = await self.read(self.ws.rank, audit=False, lens=self.lens.name if self._replacing else "")
         self.report = await self.read(self.ws.preview_lens, self.lens)
 
     def redraw(self) -> None:

@@ -43,7 +43,7 @@ async def choose_metric(page: RankingsPage) -> None:
         options,
         first=page.shown.metric,
         eager=True,
-        check=lambda text: page.ws.rank(**page.scope | Scope(metric=text)),
+        check=lambda text: page.ws.rank(audit=False, **page.scope | Scope(metric=text)),
     )
     await page.see(Scope(metric=metric))
 

@@ -16,6 +16,7 @@ from triage.records.rankings import Ranking, RunSlices
 from triage.records.scores import Scope
 from triage.records.since import Since
 from triage.text import count, one_line
+from triage.tui.screens.audit_part import AuditPart
 from triage.tui.screens.case_views import view_in
 from triage.tui.screens.findings import conflict_items, grading_items, slice_items
 from triage.tui.screens.page import Page
@@ -67,6 +68,9 @@ class RankingsPage(Page):
         self._untouched = True  # the cursor goes to the first conflict when that is found
         self._loaded = self._searching = False
         self._outdated = False  # the second board is from before the latest change
+        self._ranking_audit = AuditPart(self, self._ranking_audited)
+        self._other_audit = AuditPart[Ranking](self, lambda _: self._load_beside_later())
+        self._conflicts_audit = AuditPart(self, self._conflicts_audited)
 
     def compose(self) -> ComposeResult:
         yield from (self.top, self.rows, self.middle, self.lower, self.case_preview)
@@ -75,8 +79,12 @@ class RankingsPage(Page):
         before = self.ranking
         if await self.read(self.ws.is_empty):
             self.ranking = self.other = self.found = self.since = self.grading = None
+            self._ranking_audit.forget()
+            self._drop_audited()
         else:
             self.ranking = await self._rank()
+            if self._ranking_audit.is_awaited or self.ranking != before:
+                self._drop_audited()
             is_graded = self._unscored or any(run.graded for run in self.ranking.runs)
             self.grading = await self.read(self.ws.grading, **self.scope) if is_graded else None
             self._searching, self._outdated = True, self._outdated or self.ranking != before
@@ -88,7 +96,7 @@ class RankingsPage(Page):
         overall = Scope(lens=OVERALL.name)
         while True:
             try:
-                return await self.read(self.ws.rank, **self.scope)
+                return await self._ranking_audit.read(self.ws.rank, **self.scope)
             except (CancelledError, DamagedError):
                 raise
             except TriageError as error:
@@ -98,6 +106,29 @@ class RankingsPage(Page):
                     self.ui.fail(error)
                 self.scope = Scope() if self.scope else overall
                 self.pinned = None
+
+    def _drop_audited(self) -> None:
+        """The audit's figures are from before a change, and would contradict those that are on their way."""
+        self._other_audit.forget()
+        self._conflicts_audit.forget()
+        if self.other:
+            runs = [replace(run, audited=None, audit_remark="") for run in self.other.runs]
+            self.other = replace(self.other, runs=runs)
+        if isinstance(self.found, Conflicts):
+            self.found = replace(self.found, conflicts=[one for one in self.found.conflicts if one.kind != "audit"])
+
+    def _ranking_audited(self, ranking: Ranking) -> None:
+        self.ranking = ranking
+        self.redraw()
+        self._load_beside_later()
+
+    def _conflicts_audited(self, found: Conflicts) -> None:
+        self._show_found(found)
+        if self._untouched and found.conflicts:
+            self.lower.cursor = 0
+            self._focus(self.lower)
+        self.ui.jobs.later((self, "topics"), partial(self._search_topics, found))
+        self._load_beside_later()
 
     @property
     def _unscored(self) -> list[str]:
@@ -119,7 +150,7 @@ class RankingsPage(Page):
 
     async def see(self, change: Scope) -> None:
         """Change the lens, metric, revision or filter, if that gives a ranking."""
-        await self.read(self.ws.rank, **self.scope | change)
+        await self.read(self.ws.rank, audit=False, **self.scope | change)
         self.scope = self.scope | change
         await self.load()
         self.redraw()
@@ -138,9 +169,11 @@ class RankingsPage(Page):
             elif len(ranking.runs) == 1:
                 found = await self.read(self.ws.slices, topics=False, **scope)
             else:
-                found = await self.read(lambda: self.ws.conflicts(topics=False, **scope))
+                found = await self._conflicts_audit.read(self.ws.conflicts, topics=False, **scope)
         finally:
             self._searching = False
+        if scope != self.scope or not isinstance(found, Conflicts):
+            self._conflicts_audit.forget()
         if scope == self.scope:
             self.found = found
             self.lower.redraw()
@@ -148,26 +181,30 @@ class RankingsPage(Page):
                 self._focus(self.rows)
             elif self._untouched and (isinstance(found, RunSlices) or (found and found.conflicts)):
                 self._focus(self.lower)
-            if found:
+            if found and not self._conflicts_audit.is_awaited:
                 self.ui.jobs.later((self, "topics"), partial(self._search_topics, found))
             await self._load_beside()
 
     async def _search_topics(self, before: Conflicts | RunSlices) -> None:
-        """Search again with the topics of the inputs. No key waits for this, and the cursor stays on its row."""
+        """Search again with the topics of the inputs. No key waits for this."""
         await self.ui.drawn()
         scope, is_one_run = self.scope, isinstance(before, RunSlices)
         if self.found is not before:
             return
         found = await self.read(lambda: self.ws.slices(**scope) if is_one_run else self.ws.conflicts(**scope))
         if self.found is before and scope == self.scope and found != before:
-            row = _row_key(self.lower.current)
-            self.found = found
-            self.lower.redraw()
-            items = self.lower.items
-            self.lower.cursor = next((at for at in range(len(items)) if _row_key(items[at]) == row), self.lower.cursor)
-            self.lower.top = 0  # so that a new first row is seen
-            self.lower.redraw()
+            self._show_found(found)
             await self._load_beside()
+
+    def _show_found(self, found: Conflicts | RunSlices) -> None:
+        """Show a fuller list. The cursor stays on its row."""
+        row = _row_key(self.lower.current)
+        self.found = found
+        self.lower.redraw()
+        items = self.lower.items
+        self.lower.cursor = next((at for at in range(len(items)) if _row_key(items[at]) == row), self.lower.cursor)
+        self.lower.top = 0  # so that a new first row is seen
+        self.lower.redraw()
 
     async def _load_since(self, scope: Scope) -> None:
         since = None
@@ -197,10 +234,13 @@ class RankingsPage(Page):
     async def _load_beside(self) -> None:
         beside, ranking, other = self._beside(), self.ranking, None
         with suppress(UnknownNameError):  # its lens or field has gone
-            other = await self.read(self.ws.rank, **beside) if beside else None
+            other = await self._other_audit.read(self.ws.rank, **beside) if beside else None
         if beside == self._beside() and ranking is self.ranking:
             self.other, self._outdated = other, False
             self.redraw()
+
+    def _load_beside_later(self) -> None:
+        self.ui.jobs.later((self, "beside"), self._load_beside)
 
     def moved(self) -> None:
         self._untouched = False
@@ -208,7 +248,7 @@ class RankingsPage(Page):
         self.middle.show()
         if self.lower.active:
             self.pinned = self.pinned if self.user_pinned else None
-            self.ui.jobs.later((self, "beside"), self._load_beside)
+            self._load_beside_later()
 
     @property
     def _room_for_runs(self) -> int:
@@ -285,6 +325,8 @@ class RankingsPage(Page):
         """What the boards have no room for: the run under the cursor, or how many runs are out of view."""
         if self._searching:
             return "searching…"
+        if self._ranking_audit.is_awaited or self._conflicts_audit.is_awaited:
+            return "working out the audit…"
         pair, beside = self.pair_in_focus, self.other.runs if self.other else []
         if self.lower.active:
             runs, room = len(self.shown.runs), self._room_for_runs

@@ -41,7 +41,7 @@ class SincePage(Page):
     async def _find_worse_slice(self) -> None:
         await self.ui.drawn()
         runs = self.found.run, self.found.baseline
-        compared = await self.read(self.ws.compare, *runs, limit=0, **scope_of(self.view))
+        compared = await self.read(self.ws.compare, *runs, limit=0, audit=False, **scope_of(self.view))
         self._worse_slices = {runs: worse_slice(compared, runs[0])}
         if self.is_attached:
             self.redraw()
