@@ -5,7 +5,14 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from tests.benchmarks.commands import LAST_RUN, QUEUES, SEALED_CASE
+from tests.benchmarks.commands import (
+    LAST_RUN,
+    QUEUES,
+    QUEUES_OF_GRADES,
+    QUEUES_OF_ONE_RUN,
+    QUEUES_OF_TWO_RUNS,
+    SEALED_CASE,
+)
 from tests.benchmarks.peers.clock import now
 from triage import Decision, Lens, View, Workspace
 
@@ -57,6 +64,9 @@ def look(ws):
     ws.cases("failures", limit=50)
     for queue in QUEUES:
         ws.page(ws.queue(View(queue)), 0, 50)
+    for runs, queues in ((("run1",), QUEUES_OF_ONE_RUN), (("run1", "run2"), QUEUES_OF_TWO_RUNS)):
+        for queue in queues:
+            ws.page(ws.queue(View(queue, runs)), 0, 50)
     ws.listing(View("failures"), 50)
     ws.fault_rate()
     ws.save_view("mine", View("all", sort="customer"))
@@ -77,6 +87,9 @@ def decide(ws, source):
     ws.start_audit(("run1", "run2"))
     ws.import_grades("grade", source / "grades.csv", random=True)
     ws.audit()
+    for queue in QUEUES_OF_GRADES:
+        ws.page(ws.queue(View(queue)), 0, 50)
+    ws.check("run1", "run2", allow_partial=True, audited=True)
     ws.export_grades("graded.csv")
     ws.notes()
     ws.rank()
@@ -129,6 +142,7 @@ def hold_out(ws, source):
     ws.export_fixtures("fixtures")
     ws.export_holdout("sealed.jsonl", WHY)
     ws.leaks()
+    ws.leaks(source / "new_cases.csv")
     ws.replenish(source / "new_cases.csv", WHY, groups=10)
 
 

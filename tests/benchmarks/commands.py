@@ -8,6 +8,9 @@ from tests.benchmarks.bench import TRIAGE
 from tests.benchmarks.measure import process
 
 QUEUES = ["all", "suspects", "failures", "disagreements", "errors", "random", "leaks", "stale", "quarantined"]
+QUEUES_OF_ONE_RUN = ["typical", "unexplained", "untagged"]
+QUEUES_OF_TWO_RUNS = ["deciding", "regressions"]
+QUEUES_OF_GRADES = ["ungraded", "graded", "audited", "second-opinion", "grade-disagreements"]
 LAST_RUN = "select arg_max(run, run[4:]::int) from results"  # which trails the first run on the topic t0 alone
 SEALED_CASE = "select min(case_id) from cases where sealed"
 # `printed` is the JSON of the latest command that gave some.
@@ -31,7 +34,8 @@ COMMANDS = [
     "tags remove-rule blank",
     "confusion run2",
     *(f"cases --queue {queue}" for queue in QUEUES),
-    "cases --queue deciding --run run1 --run run2",
+    *(f"cases --queue {queue} --run run1" for queue in QUEUES_OF_ONE_RUN),
+    *(f"cases --queue {queue} --run run1 --run run2" for queue in QUEUES_OF_TWO_RUNS),
     "cases --where abc",
     "embed words",
     "cases --like c0000002",
@@ -54,10 +58,13 @@ COMMANDS = [
     "cases --queue audit",
     "audit import {source}/grades.csv --column grade --random",
     "audit",
+    *(f"cases --queue {queue}" for queue in QUEUES_OF_GRADES),
+    "check --baseline run1 --candidate run2 --allow-partial --audited",
     "audit export --to graded.csv",
     "undo",
     "redo",
     "tag odd c0000002",
+    "tag odd --queue failures --run run1 --where topic=t1 --yes",
     "tags",
     "notes",
     "tags rename odd strange",
@@ -69,14 +76,17 @@ COMMANDS = [
     "quarantine c0000004 -r why --propose --json",
     "reject {printed[id]} -r why",
     "log",
+    "log --case c0000002",
     "diff original",
     "report --to report.html",
+    "report --to report.md --no-case-text",
     "check --baseline run1 --candidate run2 --allow-partial",
     "lens add careful --weight topic=t0:10 -r why",
     "lens edit careful --weight topic=t0:500 -r why",
     "lens",
     "lens show careful",
     "rank --lens careful",
+    "compare run1 run2 --against careful",
     "lens default careful -r why",
     f"sql '{LAST_RUN}' --json",
     "prefer {printed[rows][0][0]} --over run0 -r why",
@@ -84,14 +94,18 @@ COMMANDS = [
     "lens remove careful -r why",
     "release -r why",
     "releases",
+    "rank --revision r1",
     "datasheet",
     "split --holdout 0.2 --salt fixed -r why",
     "holdout",
+    "rank --lens holdout",
     f"sql '{SEALED_CASE}' --json",
     "reveal {printed[rows][0][0]} -r why",
     "promote {printed[rows][0][0]} -r why",
     "export --holdout --to sealed.jsonl -r why",
+    "export --fixtures --to fixtures",
     "leaks",
+    "leaks --train {source}/new_cases.csv",
     "replenish {source}/new_cases.csv --groups 10 -r why",
     "import {source}/rerun.csv -y",
     "runs",

@@ -13,6 +13,8 @@ import numpy as np
 from tests.benchmarks.peers.windows import similar
 
 PLANTED_SLICE = [[2, 1], [5, 3]]  # field and value
+GRADED = "(i % 1000 = 7 or i between 12 and 39)"  # enough cases for `check --audited` at any size
+NAMED = f"(i < 10 or {GRADED})"  # by the steps of `wide`, so every run has them
 
 
 def vocabulary():
@@ -86,8 +88,7 @@ def evaluation(size, folder, runs=5, answer="output, score", uneven=False, **sha
     results = f"select case_id, run, {answer} from answers"
     if uneven:
         for run in range(runs):
-            named = "i < 10 or i % 1000 = 7"  # by the steps of `wide`, and in the grades below
-            covered = f"r = {run} and ({named} or draw(i * 1000 + r, 7) % 100 < {min(100, 28 + 12 * run)})"
+            covered = f"r = {run} and ({NAMED} or draw(i * 1000 + r, 7) % 100 < {min(100, 28 + 12 * run)})"
             write(db, f"{results} where {covered} order by i", folder / f"results{run}.csv")
     else:
         write(db, f"{results} order by r, i", folder / "results.csv")
@@ -96,7 +97,7 @@ def evaluation(size, folder, runs=5, answer="output, score", uneven=False, **sha
     rerun = f"select case_id, 'rerun' as run, {answer} from answers where r = 0 order by i"
     write(db, rerun, folder / "rerun.csv")
     write(db, "select case_id, 'quarantine' as action from cases where i % 100 = 99", folder / "decisions.csv")
-    graded = "select case_id, run, score as grade from answers where r in (1, 2) and i % 1000 = 7"
+    graded = f"select case_id, run, score as grade from answers where r in (1, 2) and {GRADED}"
     write(db, graded, folder / "grades.csv")
     return db
 
@@ -124,7 +125,8 @@ def harness_style(size, folder, runs=100):
     db.execute(f"create table seen as from '{folder}/results.csv' join '{folder}/cases.csv' using (case_id)")
     (folder / "results.csv").unlink()
     for run in range(runs):
-        query = f"from seen where run = 'run{run}' and hash(case_id, run) % 100 > 0 order by case_id"
+        kept = f"case_id in (select case_id from cases where {NAMED}) or hash(case_id, run) % 100 > 0"
+        query = f"from seen where run = 'run{run}' and ({kept}) order by case_id"
         write(db, query, folder / f"{'later' if run else 'results'}{run}.csv")
 
 

@@ -56,7 +56,8 @@ STEPS = {
     "Audit: grade": "+",
     "Rankings: during an audit": "1 escape",
     "Audit: open": "A",
-    "Rankings: prefer": "escape p 'run1' enter 'run2' enter 'why' enter",
+    "Audit: disagreements": "d",
+    "Rankings: prefer": "escape escape p 'run1' enter 'run2' enter 'why' enter",
     "Issues: open": "3",
     "Issues: accept": "a enter",
     "Issues: decided": "H",
@@ -67,7 +68,10 @@ STEPS = {
     "History: release": "escape r 'why' enter",
     "History: report": "e enter",
     "History: verify": "v",
-    "Holdout: open": "4",
+    "History: check": "c enter enter",
+    "Holdout: open": "escape 4",
+    "Holdout: sealed ids": "enter",
+    "Holdout: leaks": "escape l",
 }
 # These need what only one shape has. They come first there, and end on the rankings.
 OWN_STEPS = {
@@ -93,7 +97,7 @@ OWN_STEPS = {
     },
 }
 # These show their page at once, and fill it in the background.
-FILLED_LATER = ["Rankings: slices", "Patterns: open", "Patterns: since another run", "Since: open"]
+FILLED_LATER = ["Rankings: slices", "Patterns: open", "Patterns: since another run", "Since: open", "Audit: open"]
 
 
 def keys_in(step):
