@@ -56,6 +56,11 @@ _NEUTRAL = set(
 _RIGHT_ANSWER = set(
     "accuracy acc correct correctness right match em pass passed resolved solved reward".split()  # noqa: SIM905
 )
+# Words that say how an answer was compared with the right one, or which version of a judge it was.
+_METHODS = set(
+    """exact strict loose lenient flexible fuzzy extract token f1 bleu sacrebleu rouge rougel rougelsum chrf meteor
+    comet bertscore bleurt similarity overlap wer cer new old baseline""".split()  # noqa: SIM905
+)
 _NEGATIONS = {"no", "non", "not", "without", "free"}
 
 
@@ -90,6 +95,17 @@ def means_right_answer(name: str) -> bool:
     """Whether a pass under this name is a right answer, as under `passed` or `score` and not under `valid_json`."""
     words, found = name_words(name), convention(name)
     return not _RIGHT_ANSWER.isdisjoint(words) or set(words) <= _NEUTRAL or bool(found and found.vague)
+
+
+def question_of(name: str) -> frozenset[str]:
+    """The words of a score's name that say what it judges: none for `judge_v2` or `exact_match`, as for `score`."""
+    words = (word if word in _METHODS else re.sub(r"\d.*", "", word) for word in name_words(name))
+    general = _NEUTRAL | _RIGHT_ANSWER | _METHODS
+    return frozenset(word for word in words if len(word) > 1 and word not in general and not _is_vague(word))
+
+
+def _is_vague(word: str) -> bool:
+    return bool((row := _row([word])) and row.vague)
 
 
 def conventional_metric(name: str, header: str = "", kind: Literal["score", "measure"] | None = None) -> Metric:

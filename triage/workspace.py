@@ -615,12 +615,13 @@ class Workspace:
         seed: int | None = None,
         *,
         lens: str = "",
-        own_grades: bool = False,
+        own_grades: bool | None = None,
         reason: str = "",
     ) -> Receipt:
         """Draw a random sample of outputs to test a score on. The queue `audit` holds them.
 
-        Grades on another score of the same range count too, unless `own_grades`.
+        Grades on another score count too if both names ask the same question. With `own_grades` True they never do,
+        and with False the main score's do.
         """
         from triage.features.audit.start import start_audit
 

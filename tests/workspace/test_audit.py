@@ -300,6 +300,25 @@ def test_grades_on_another_score_count_unless_told_otherwise(judged):
     assert judged.audit().grades == 0 and judged.audit(metric="score").grades == 20
 
 
+@pytest.mark.parametrize(
+    ("name", "shares"),
+    [
+        *((name, True) for name in ("exact_match", "judge_v2", "gpt4o_score", "new_judge", "rougeL", "token_f1")),
+        *((name, False) for name in ("fluency", "tone_score", "format_correct", "faithfulness", "safety")),
+    ],
+)
+def test_grades_count_only_for_a_score_that_asks_the_same(ws, cli, name, shares):
+    ws.import_(jsonl([row | {name: 1 - row["score"]} for row in results(cases=20)]))
+    ws.start_audit(metric="score")
+    grade(ws, 10)
+    ws.set_metric(name, direction="higher", range=(0, 1))
+    ws.start_audit(metric=name)
+    assert ws.audit().grades == 20 * shares
+    cli("audit", "start", "--metric", name, "--own-grades" if shares else "--shared-grades")
+    ws.start_audit(("terse", "wordy"), name)
+    assert ws.audit().grades == 20 * (not shares)
+
+
 def test_exact_match_on_trivia_qa_is_overturned(ws, real_data):
     ws.import_(real_data / "trivia_qa/results.csv")
     ws.apply(real_data / "trivia_qa/grades.csv")

@@ -30,8 +30,12 @@ def start(
     seed: Annotated[int | None, Option(min=0, help="Fixes the sample; else the last audit's, or 0.")] = None,
     lens: Annotated[str, Option(help="The lens whose cases and weights to draw by; else the default one.")] = "",
     own_grades: Annotated[
-        bool, Option("--own-grades", help="Use no grade that was given on another score of the same range.")
-    ] = False,
+        bool | None,
+        Option(
+            "--own-grades/--shared-grades",
+            help="Count only this score's grades, or the main score's too; else as the scores' names suggest.",
+        ),
+    ] = None,
     reason: Reason = "",
 ) -> None:
     """Draw the sample, which the queue `audit` then holds. It takes the place of the metric's last audit."""

@@ -6,6 +6,7 @@ from triage.errors import TriageError
 from triage.features.audit.draw import comparable
 from triage.features.receipts import record_with_receipt
 from triage.log.events import AuditStarted
+from triage.metric_names import question_of
 from triage.records.decisions import Receipt
 from triage.repository import Repository
 from triage.revisions.snapshot import Snapshot
@@ -21,7 +22,7 @@ def start_audit(
     metric: str = "",
     seed: int | None = None,
     lens: str = "",
-    own_grades: bool = False,
+    own_grades: bool | None = None,
     reason: str = "",
 ) -> Receipt:
     """Start an audit. Without a seed it keeps the last audit's, and so its order of cases and its grades."""
@@ -33,7 +34,7 @@ def start_audit(
 
 
 def planned_audit(
-    snapshot: Snapshot, runs: Sequence[str], metric: str, seed: int | None, lens: str, own_grades: bool
+    snapshot: Snapshot, runs: Sequence[str], metric: str, seed: int | None, lens: str, own_grades: bool | None
 ) -> AuditStarted:
     """The event that would start an audit, once its choices have been checked."""
     if not snapshot.runs:
@@ -52,10 +53,7 @@ def planned_audit(
     if seed is not None and not 0 <= seed < MOST_SEED:
         raise TriageError("A seed is a whole number from 0 up, of at most 18 digits.")
     last = audits.get(definition.name) or next(reversed(audits.values()), None)
-    # A grade says whether an output is right, so it tests any score that claims to say so.
-    others = (corpus.answer_metric.name, *audits)
-    alike = [name for name in comparable(snapshot, definition.name, others) if name not in corpus.label_free]
-    also = () if own_grades or definition.name in corpus.label_free else tuple(alike)
+    also = _sharing_grades(snapshot, definition.name, own_grades)
     keys = sorted({snapshot.runs[snapshot.run_index(run)].key for run in runs})
     return AuditStarted(
         definition.name,
@@ -65,3 +63,19 @@ def planned_audit(
         also=also,
         given=last.given if last and seed is None and last.metric in (definition.name, *also) else (),
     )
+
+
+def _sharing_grades(snapshot: Snapshot, metric: str, own_grades: bool | None) -> tuple[str, ...]:
+    """The other scores whose grades count for a metric. A grade for fluency says nothing of accuracy."""
+    audits, answer_metric = snapshot.state.audits, snapshot.corpus.answer_metric.name
+    if own_grades:
+        return ()
+    if own_grades is None and metric in audits:
+        return audits[metric].also
+    others = comparable(snapshot, metric, (answer_metric, *audits))
+    alike = [name for name in others if question_of(name) == question_of(metric)]
+    if own_grades is None:
+        return tuple(alike)
+    if answer_metric not in others and answer_metric != metric:
+        raise TriageError(f"{metric} and {answer_metric} differ in range or direction, so they cannot share grades.")
+    return tuple(name for name in others if name == answer_metric or name in alike)

@@ -35,7 +35,7 @@ def import_grades(
     """Record a column as grades: one of a table, or else one that came with the results. Blanks are left out."""
     with repo.transaction():
         snapshot = repo.snapshot()
-        audit = planned_audit(snapshot, (), metric, None, "", own_grades=False)
+        audit = planned_audit(snapshot, (), metric, None, "", own_grades=None)
         if table is None:
             source, found = column, _imported_grades(snapshot, column, audit.metric)
         else:
