@@ -357,6 +357,7 @@ class Workspace:
         run: str = "",
         baseline: str = "",
         *,
+        slices: bool = True,
         lens: str | Lens = "",
         revision: str = "draft",
         where: str = "",
@@ -364,11 +365,11 @@ class Workspace:
     ) -> Since:
         """What is newly failing, fixed and still failing in a run, by default the newest.
 
-        The baseline is by default the pinned run, or else the run before.
+        The baseline is by default the pinned run, or else the run before. `slices` looks for one that has got worse.
         """
         from triage.features.since import since
 
-        return since(self._repo, run, baseline, lens=lens, revision=revision, where=where, metric=metric)
+        return since(self._repo, run, baseline, slices, lens=lens, revision=revision, where=where, metric=metric)
 
     def conflicts(
         self,

@@ -47,7 +47,7 @@ def test_timeouts_among_repeats_do_not_win(ws, cli, recorded):
     assert last["worst"] == last["coverage"] == approx(1 - timeouts / 1000)
     assert f"{100 - timeouts / 10:.1f} at worst" in cli("rank").stdout
     cli(*GATE, "--max-drop", "0", code=1)
-    cli(*GATE, "--max-drop", "0", "--allow-partial")
+    cli(*GATE, "--max-drop", "0", "--allow-partial", code=int(recorded))
     strict = Lens("strict", missing_fails=True)
     assert board(ws, lens=strict)["candidate"].score == approx(1 - timeouts / 1000)
     assert not ws.check("production", "candidate", lens=strict).passed

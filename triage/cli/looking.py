@@ -50,7 +50,6 @@ def compare(
 ) -> None:
     """The paired gap between two runs, A less B. Without B, what is newly failing or fixed since A's baseline."""
     from triage.views.analyses import comparison_lines
-    from triage.views.compare_text import worse_slice
     from triage.views.since import since_lines
 
     if (b and since) or (against and not b):
@@ -59,13 +58,9 @@ def compare(
             "`triage compare B --since A`."
         )
     if not b:
-        found = call.ws.since(a, since, **call.scope)
-        worse = (
-            "" if call.json else worse_slice(call.ws.compare(found.run, found.baseline, "", 0, **call.scope), found.run)
-        )
-        call.show(found, lambda record, width: since_lines(record, width, worse))
-        return
-    call.show(call.ws.compare(a, b, against, limit if call.json else 10, **call.scope), comparison_lines)
+        call.show(call.ws.since(a, since, **call.scope), since_lines)
+    else:
+        call.show(call.ws.compare(a, b, against, limit if call.json else 10, **call.scope), comparison_lines)
 
 
 @command("Look", example="slices atlas   ·   triage slices --grid")

@@ -83,7 +83,7 @@ def check(
     max_drop: Annotated[
         float | None, Option(help="Fail on a larger drop, even within noise; 0.02 is two points.")
     ] = None,
-    allow_partial: Annotated[bool, Option("--allow-partial", help="Accept a candidate that lacks results.")] = False,
+    allow_partial: Annotated[bool, Option("--allow-partial", help="Accept missing results and a few errors.")] = False,
     audited: Annotated[bool, Option("--audited", help="Go by the audit's gap, and not the judge's.")] = False,
 ) -> None:
     """A gate for CI: exit 1 on a regression, a broken limit or a lost fixture."""

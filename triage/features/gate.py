@@ -10,20 +10,14 @@ from triage.analysis.ranking import FULL_COVERAGE
 from triage.analysis.sample import ROUNDING
 from triage.errors import TriageError, UnknownNameError
 from triage.features.audit.uses import audited_gap, shifted
-from triage.features.compare import (
-    allowing_for_unknowns,
-    caveat_sentences,
-    gap_sentences,
-    picked_out,
-    run_pair,
-    winner_of,
-)
+from triage.features.compare import run_pair
+from triage.features.gaps import Verdict, caveat_sentences, gap_sentences, leader_of, picked_out, verdict_on
 from triage.features.import_disputes import disputed_imports
 from triage.log.setting_kinds import settings_of_metric
 from triage.log.settings import disputed_settings
 from triage.log.state import MAIN_METRIC, Setting, State
 from triage.records.gate import Check
-from triage.records.scores import Scope, fields_of
+from triage.records.scores import Doubt, Scope, fields_of
 from triage.repository import Repository
 from triage.revisions.snapshot import Snapshot
 from triage.scoring.applicability import refuse_lapsed_rules
@@ -32,6 +26,8 @@ from triage.scoring.lens_limits import breaches, quantile_is_unknown
 from triage.scoring.unknowns import joined
 from triage.store.database import Array
 from triage.views import audit_text, gate_text
+
+MOST_ERRORS = 0.2  # the share that --allow-partial excuses, however many the baseline has
 
 
 def run_gate(
@@ -67,22 +63,25 @@ def check_candidate(
     new, old = run_indexes = run_pair(evaluation, candidate, baseline)
     if max_drop is not None and (not max_drop >= 0 or (context.rate and max_drop > 1)):
         raise TriageError(gate_text.BAD_MAX_DROP)
-    names, shared = (snapshot.names[new], snapshot.names[old]), compare_pair(evaluation.sample, new, old)
-    # What the baseline lacks excuses no drop, so only a lead of the candidate's is put in doubt.
-    gap = allowing_for_unknowns(evaluation, new, old, shared) if _drop(evaluation, shared) < 0 else shared
-    tried, unsure = _tried(evaluation, new, old), bool(evaluation.unknowns.lacking[[new, old]].any())
-    worst = gap
-    if unsure and gap.shared:
-        sides = [evaluation.measurement.at_worst(new), evaluation.measurement.at_best(old)]
+    names, verdict = (snapshot.names[new], snapshot.names[old]), verdict_on(evaluation, new, old)
+    shared, measurement, audit = verdict.shared, evaluation.measurement, None
+    # Cases that came after the baseline have nothing to drop from.
+    tried = _tried(evaluation, new, old) & ~measurement.added_after(old)
+    unsure = bool(evaluation.unknowns.lacking[new]) or _lacks_its_own(evaluation, old)
+    worst = verdict.gap
+    if unsure and shared.shared:
+        sides = [measurement.at_worst(new), measurement.at_best(old)]
         worst = compare_pair(joined(sides, evaluation.sample).within(tried), 0, 1)
-    shaky, audit = gap is not shared, None
     if audited:
         audit, gap = audited_gap(evaluation, names, shared)
-        worst, shaky = shifted(gap, (worst.gap or 0) - (shared.gap or 0)), False
+        worst = shifted(gap, (worst.gap or 0) - (shared.gap or 0))
+        verdict = Verdict(run_indexes, gap, gap, "noise" if leader_of(evaluation, run_indexes, gap) is None else "")
+    gap = verdict.gap
 
-    regressions = _regressions(evaluation, names, gap, max_drop)
+    # A drop that is in doubt fails too: the gate passes only what would pass either way.
+    regressions = _regressions(evaluation, run_indexes, verdict.shared, max_drop, verdict.doubt)
     if unsure and not (regressions or allow_partial):
-        regressions = _possible_regressions(evaluation, run_indexes, names, worst, max_drop, tried)
+        regressions = _possible_regressions(evaluation, run_indexes, worst, max_drop, tried)
     limits = [
         breaches(evaluation.measurement, rule, allow_unknown=allow_partial)[new] for rule in evaluation.lens.limits
     ]
@@ -91,12 +90,14 @@ def check_candidate(
         failures.append(gate_text.NO_SHARED_CASE)
     elif not allow_partial and _is_partial(evaluation, new, old):
         failures.append(gate_text.partial_candidate(evaluation.coverage[new], evaluation.coverage[old]))
+    elif allow_partial and (errors := _too_many_errors(evaluation, new, old)):
+        failures.append(errors)
     if fixtures := _lost_fixtures(snapshot, old, new, allow_partial):
         failures.append(gate_text.lost_fixtures(fixtures))
-    sentences = gap_sentences(evaluation, names, gap, shaky)
+    sentences = gap_sentences(evaluation, verdict)
     sentences += [audit_text.gated_on(audit)] if audit else []
     sentences += caveat_sentences(evaluation, run_indexes)
-    if evaluation.partial[old]:
+    if _lacks_many(evaluation, old):
         sentences.append(gate_text.partial_baseline(gap.shared))
     drops = max(_drop(evaluation, gap), _drop(evaluation, gap if allow_partial else worst)) > ROUNDING
     assumed = [_assumed(evaluation, new, worst, tried, allow_partial)] if unsure else []
@@ -117,6 +118,7 @@ def check_candidate(
         worst_gap=worst.gap,
         assumed=" ".join(assumed),
         audited=audited,
+        doubt=verdict.doubt,
         picked_out=picked_out(evaluation, *run_indexes),
     )
 
@@ -163,17 +165,52 @@ def _tried(evaluation: Evaluation, *run_indexes: int) -> Array:
 def _is_partial(evaluation: Evaluation, new: int, old: int) -> bool:
     baseline_cases = evaluation.sample.scored[old] & evaluation.unknowns.due[new]
     lacking = evaluation.weights @ (baseline_cases & ~evaluation.sample.scored[new])
-    return bool(
-        evaluation.partial[new] or lacking > (1 - FULL_COVERAGE + ROUNDING) * (evaluation.weights @ baseline_cases)
-    )
+    most = (1 - FULL_COVERAGE + ROUNDING) * (evaluation.weights @ baseline_cases)
+    return bool(lacking > most) or _lacks_many(evaluation, new)
+
+
+def _lacks_its_own(evaluation: Evaluation, run_index: int) -> bool:
+    """Whether a run has errors or unknown results, other than on cases that came later."""
+    return bool(evaluation.errors[run_index] or _own_unknowns(evaluation, run_index).any())
+
+
+def _lacks_many(evaluation: Evaluation, run_index: int) -> bool:
+    """Whether a run is partial, and not just for the cases that came later."""
+    if not evaluation.partial[run_index]:
+        return False
+    unknowns, added = evaluation.unknowns, evaluation.measurement.added_after(run_index)
+    own = unknowns.share_of_weight(run_index, _own_unknowns(evaluation, run_index))
+    return own >= (1 - FULL_COVERAGE) * (1 - unknowns.share_of_weight(run_index, added))
+
+
+def _own_unknowns(evaluation: Evaluation, run_index: int) -> Array:
+    return np.asarray(evaluation.unknowns.shares(run_index) * ~evaluation.measurement.added_after(run_index))
+
+
+def _too_many_errors(evaluation: Evaluation, new: int, old: int) -> str:
+    """A run that was cut short is partial. One that crashes on what it tries is broken."""
+    if evaluation.lens.missing_fails:  # then they are in the gap
+        return ""
+
+    def share(run_index: int) -> float:
+        unscored = evaluation.unknowns.shares(run_index) * (evaluation.unknowns.errors(run_index) > 0)
+        return float(evaluation.weights @ unscored / (evaluation.weights @ _tried(evaluation, run_index) or 1))
+
+    allowed = min(share(old) + 1 - FULL_COVERAGE, MOST_ERRORS)
+    return gate_text.too_many_errors(share(new), share(old), allowed) if share(new) > allowed + ROUNDING else ""
 
 
 def _regressions(
-    evaluation: Evaluation, names: tuple[str, str], gap: PairGap, max_drop: float | None, at_worst: bool = False
+    evaluation: Evaluation,
+    pair: tuple[int, int],
+    gap: PairGap,
+    max_drop: float | None,
+    doubt: Doubt = "",
+    at_worst: bool = False,
 ) -> list[str]:
     context, drop, found = evaluation.context, _drop(evaluation, gap), []
-    if winner_of(evaluation, names, gap) == names[1]:
-        found.append(gate_text.worse_beyond_noise(context, drop, at_worst))
+    if leader_of(evaluation, pair, gap) == pair[1]:
+        found.append(gate_text.worse_beyond_noise(context, drop, doubt, at_worst))
     if max_drop is not None and drop > max_drop + ROUNDING:
         found.append(gate_text.drops_too_far(context, drop, max_drop, at_worst))
     return found
@@ -182,13 +219,12 @@ def _regressions(
 def _possible_regressions(
     evaluation: Evaluation,
     pair: tuple[int, int],
-    names: tuple[str, str],
     worst: PairGap,
     max_drop: float | None,
     tried: Array,
 ) -> list[str]:
     """Why the unknown results could make the candidate fail."""
-    if found := _regressions(evaluation, names, worst, max_drop, at_worst=True):
+    if found := _regressions(evaluation, pair, worst, max_drop, at_worst=True):
         return found[-1:]
     (new, old), metric = pair, evaluation.metric.name
     # A quantile that falls among the unknown results could be anything, so it fails whatever drop is allowed.
@@ -212,7 +248,7 @@ def _is_unbounded(evaluation: Evaluation, run_index: int, high: bool, tried: Arr
 def _assumed(evaluation: Evaluation, new: int, worst: PairGap, tried: Array, allow_partial: bool) -> str:
     if allow_partial:
         return gate_text.UNKNOWNS_IGNORED
-    untried = int(np.count_nonzero(evaluation.unknowns.due[new] & ~tried))
+    untried = int(np.count_nonzero(evaluation.unknowns.due[new] & ~tried & ~_tried(evaluation, new)))
     return gate_text.worst_case_assumed(evaluation.context, worst.gap, untried)
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from triage.errors import TriageError, UnknownNameError
 from triage.features.receipts import record_with_receipt
-from triage.features.run_order import run_times
 from triage.log import events
+from triage.log.run_order import run_times
 from triage.log.state import Run, State
 from triage.records.decisions import Receipt
 from triage.records.runs import RunInfo

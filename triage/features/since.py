@@ -7,10 +7,12 @@ from typing import Any, Unpack
 import numpy as np
 from msgspec.structs import replace
 
-from triage.analysis.comparison import compare_pair
-from triage.features.compare import allowing_for_unknowns, caveat_sentences, gap_sentences, run_pair
+from triage.features.compare import run_pair
+from triage.features.gaps import caveat_sentences, gap_sentences, verdict_on
 from triage.features.judge_changes import judge_changed
-from triage.features.run_order import baseline_and_run, is_sequence, run_times, series_of
+from triage.features.run_order import baseline_and_run
+from triage.features.slice_gaps import SliceGaps
+from triage.log.run_order import is_sequence, run_times, series_of
 from triage.log.state import State
 from triage.records.cases import Case, PastResult
 from triage.records.scores import Scope, fields_of
@@ -29,24 +31,24 @@ FLAKY_TURNS = 3  # two are only a fault and its fix
 FLAKY_WITHIN = 10  # runs
 
 
-def since(repo: Repository, run: str = "", baseline: str = "", **scope: Unpack[Scope]) -> Since:
+def since(repo: Repository, run: str = "", baseline: str = "", slices: bool = True, **scope: Unpack[Scope]) -> Since:
     baseline, run = baseline_and_run(repo, run, baseline, scope.get("revision", "draft"))
     evaluation, state = evaluate(repo, baseline, run, **scope), repo.state()
     snapshot = evaluation.snapshot
     refuse_lapsed_rules(snapshot, evaluation.lens)
     evaluation.case_scores.require_pass_mark()
     before, after = run_pair(evaluation, baseline, run)
-    shared = compare_pair(evaluation.sample, after, before)
-    gap = allowing_for_unknowns(evaluation, after, before, shared)
-    verdict = gap_sentences(evaluation, (run, baseline), gap, shaky=gap is not shared)
+    verdict = verdict_on(evaluation, after, before)
+    gap = verdict.gap
     read, flaky = read_in(snapshot, state, after), flaky_cases(evaluation, after)
     shown = ~concealed(evaluation)
-    errors = passes_and_failures(evaluation, after)[1] & np.isnan(evaluation.raw[after])
+    changed = changed_cases(evaluation, before, after)
+    errors = _failed_with_error(evaluation, after) | (changed["fixed"] & _failed_with_error(evaluation, before))
     counts: dict[str, Any] = {
         queue.replace("-", "_"): ChangeCount(
             queue, *(int(np.count_nonzero(cases & shown & among)) for among in (shown, read, flaky, errors))
         )
-        for queue, cases in changed_cases(evaluation, before, after).items()
+        for queue, cases in changed.items()
     }
     series = series_of(snapshot.state, snapshot.runs[after].key)
     return Since(
@@ -61,7 +63,9 @@ def since(repo: Repository, run: str = "", baseline: str = "", **scope: Unpack[S
         high=gap.high,
         p=gap.p,
         shared=gap.shared,
-        sentence=" ".join([*verdict, *caveat_sentences(evaluation, (after, before))]),
+        sentence=" ".join([*gap_sentences(evaluation, verdict), *caveat_sentences(evaluation, verdict.runs)]),
+        doubt=verdict.doubt,
+        worse_slice=SliceGaps(evaluation, verdict).worse(after) if slices else None,
         scores=_scores_in_time(evaluation, {*series, snapshot.runs[before].key}),
     )
 
@@ -80,6 +84,11 @@ def passes_and_failures(evaluation: Evaluation, run_index: int, rows: Array | sl
     failed, unscored = evaluation.fails(scores), np.isnan(scores)
     crashed = unscored & evaluation.snapshot.corpus.results.errored[run_index, rows] & (not evaluation.lens.holdout)
     return ~unscored & ~failed, failed | crashed
+
+
+def _failed_with_error(evaluation: Evaluation, run_index: int) -> Array:
+    errored = evaluation.snapshot.corpus.results.errored[run_index] & (not evaluation.lens.holdout)
+    return np.asarray(passes_and_failures(evaluation, run_index)[1] & errored)
 
 
 def changed_cases(evaluation: Evaluation, before: int, after: int) -> dict[str, Array]:

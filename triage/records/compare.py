@@ -1,7 +1,7 @@
 """Two runs side by side."""
 
 from triage.records.record import Record
-from triage.records.scores import ScoreContext
+from triage.records.scores import Doubt, ScoreContext
 
 
 class Contribution(Record, frozen=True):
@@ -18,6 +18,20 @@ class SliceGap(Record, frozen=True):
     cases: int
     errors: tuple[int, int] = (0, 0)  # of each run
     adjusted_p: float | None = None  # corrected for all the slices, including those that are not listed
+
+
+class WorseSlice(Record, frozen=True):
+    """The slice that accounts for a run's losses to another. Gaps are its score less the other's."""
+
+    run: str
+    where: str
+    gap: float
+    low: float | None
+    high: float | None
+    adjusted_p: float  # corrected for all the slices
+    cases: int
+    elsewhere: float | None  # the gap on the other cases
+    sentence: str = ""
 
 
 class GapElsewhere(ScoreContext, frozen=True, kw_only=True):
@@ -52,6 +66,8 @@ class Comparison(ScoreContext, frozen=True, kw_only=True):
     slices: list[SliceGap]
     errors: dict[str, int]  # by run
     worst: dict[str, float | None]  # each run's score with its unknown results at the bad end
+    doubt: Doubt = ""  # why there is no winner
+    worse_slices: list[WorseSlice] = []  # at most one for each run
     against: GapElsewhere | None = None
     picked_out: int = 0  # holdout groups that were exposed before one of the runs came
     erased: tuple[str, ...] = ()  # the fields left out of `slices`, because a redaction took some of their values

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from triage.records.scores import ScoreContext
+from triage.records.scores import Doubt, ScoreContext
 
 
 class Check(ScoreContext, frozen=True, kw_only=True):
@@ -27,3 +27,4 @@ class Check(ScoreContext, frozen=True, kw_only=True):
     assumed: str  # about unknown results and the fixtures' pass mark; empty where nothing is
     picked_out: int = 0  # holdout groups that were exposed before one of the runs came
     audited: bool = False  # the gap is the audit's
+    doubt: Doubt = ""  # why neither run leads

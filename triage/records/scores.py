@@ -24,8 +24,9 @@ def scope_of(view: View) -> Scope:
 
 
 MINUS = "−"
-# Why a gap is no sure lead: chance, the number of comparisons searched, unknown results, or an audit that is open.
-Doubt = Literal["", "noise", "search", "unknowns", "grades"]
+# Why a gap is no sure lead: chance, the number of comparisons searched, unknown results, an audit that is open, or
+# grades that only one of the runs has.
+Doubt = Literal["", "noise", "search", "unknowns", "grades", "one-sided"]
 
 
 class ScoreContext(Record, frozen=True, kw_only=True):

@@ -1,7 +1,8 @@
 """What has changed between a run and its baseline."""
 
+from triage.records.compare import WorseSlice
 from triage.records.record import Record
-from triage.records.scores import ScoreContext
+from triage.records.scores import Doubt, ScoreContext
 
 
 class ChangeCount(Record, frozen=True):
@@ -11,7 +12,7 @@ class ChangeCount(Record, frozen=True):
     cases: int
     read: int  # on which someone has read this run's output, in whichever run they met it
     flaky: int
-    errors: int = 0  # that count as failing because this run has an error and no score
+    errors: int = 0  # on which the failure is an error: this run's, or for fixed cases the baseline's
 
 
 class ScoreInTime(Record, frozen=True):
@@ -40,6 +41,8 @@ class Since(ScoreContext, frozen=True, kw_only=True):
     first_failing: ChangeCount  # the baseline has no score on them
     no_longer_scored: ChangeCount
     scores: list[ScoreInTime]  # earliest first
+    doubt: Doubt = ""  # why neither run leads
+    worse_slice: WorseSlice | None = None
 
     @property
     def changes(self) -> list[ChangeCount]:

@@ -25,6 +25,7 @@ from triage.scoring.concealment import refuse_singling_out
 from triage.scoring.lens_limits import breaches
 from triage.scoring.lens_rules import UnusableLensError
 from triage.scoring.measurement import Measurement
+from triage.scoring.one_sided_grades import OneSidedGrades
 from triage.scoring.unknowns import Unknowns, joined
 from triage.scoring.weights import CaseWeights
 from triage.store.database import Array
@@ -142,14 +143,22 @@ class Evaluation:
         ranked = self.ranked
         if self.lens.holdout:  # runs that came after different exposures have different cases
             ranked = ranked & (self.covered >= FULL_COVERAGE * self.covered.max(initial=0))
-        return standings(self.sample, ranked, self.p_at_worst)
+        return standings(self.sample, ranked, self._retest)
+
+    @lazy
+    def one_sided_grades(self) -> OneSidedGrades:
+        return OneSidedGrades(self.measurement)
+
+    def _retest(self, gaps: Gaps, leaders: Array, others: Array) -> Array:
+        p = self.p_at_worst(gaps, leaders, others), self.one_sided_grades.p_without(gaps, leaders, others)
+        return np.asarray(np.maximum(*p))
 
     def p_at_worst(self, gaps: Gaps, leaders: Array, others: Array) -> Array:
         """For some leads, the p-value once the leader's unknown results count as failures; 1 where none is left."""
         p = np.zeros(len(leaders))
         shaky = np.flatnonzero(self.unknowns.lacking[leaders] & ~self._too_wide_to_vanish(gaps, leaders, others))
         if len(shaky):
-            worst = gaps_at_worst(self, leaders[shaky], others[shaky])
+            worst = _gaps_at_worst(self, leaders[shaky], others[shaky])
             p[shaky] = np.where(worst.gap * self.sample.direction > 0, np.nan_to_num(worst.p, nan=1), 1)
         return p
 
@@ -205,14 +214,13 @@ class Evaluation:
         )
 
 
-def gaps_at_worst(evaluation: Evaluation, leaders: Array, others: Array) -> Gaps:
+def _gaps_at_worst(evaluation: Evaluation, leaders: Array, others: Array) -> Gaps:
     """The gap of each pair on the second run's cases, with the first run's unknown results at the bad end."""
     (lowered, first), (kept, second) = (
         np.unique(run_indexes, return_inverse=True) for run_indexes in (leaders, others)
     )
-    pairs = joined(
-        [*map(evaluation.measurement.at_worst, lowered.tolist()), evaluation.sample.take(runs=kept)], evaluation.sample
-    )
+    at_worst = map(evaluation.measurement.at_worst_when_run, lowered.tolist())
+    pairs = joined([*at_worst, evaluation.sample.take(runs=kept)], evaluation.sample)
     second = second + len(lowered)
     return gaps_from(pairs, first, second, gap_moments(pairs, first, second))
 

@@ -7,6 +7,7 @@ from triage.analysis.formula import PredictionFormula
 from triage.analysis.sample import Sample
 from triage.errors import UnknownNameError
 from triage.memo import lazy
+from triage.scoring.added_cases import AddedCases
 from triage.scoring.lens_rules import UnusableLensError
 from triage.scoring.metrics import CaseScores
 from triage.scoring.statistics import parse_target, statistic_names
@@ -16,13 +17,17 @@ from triage.scoring.unknowns import Unknowns, joined
 from triage.scoring.weights import CaseWeights
 from triage.store.attempts import Attempts
 from triage.store.database import Array
+from triage.store.rescoring import Cells
 from triage.views.metrics import no_direction
 
 
 class Measurement:
-    """The weights, the stored scores and the statistic of one lens, put together."""
+    """The weights, the stored scores and the statistic of one lens, put together.
 
-    def __init__(self, case_weights: CaseWeights) -> None:
+    `instead` has scores to take in place of the revision's.
+    """
+
+    def __init__(self, case_weights: CaseWeights, instead: Cells | None = None) -> None:
         snapshot, lens, corpus = case_weights.snapshot, case_weights.lens, case_weights.snapshot.corpus
         self.snapshot, self.lens, self.case_weights = snapshot, lens, case_weights
         self.target = Target(COSTS) if lens.costs else parse_target(lens.metric, corpus.metrics)
@@ -40,7 +45,8 @@ class Measurement:
         high_fails = self.metric.lower_is_better if own else self.lower_is_better
         is_unknown = self.metric.direction_unknown and (bool(own) or not lens.direction)
         self.direction_unknown = self.metric.direction_unknown and not better
-        self.case_scores = CaseScores(snapshot, lens, self.metric, None if is_unknown else high_fails)
+        self.case_scores = CaseScores(snapshot, lens, self.metric, None if is_unknown else high_fails, instead)
+        self._added = AddedCases(snapshot)
 
     def require_direction(self) -> None:
         if self.direction_unknown:
@@ -142,6 +148,17 @@ class Measurement:
 
     def at_worst(self, run_index: int) -> Sample:
         return self.at_end(run_index, self.lower_is_better)
+
+    def added_after(self, run_index: int) -> Array:
+        """Marks the cases that a run lacks because they came later."""
+        lacks: Array = self.unknowns.due[run_index] & ~self.sample.scored[run_index]
+        return lacks & self._added.after(run_index) if lacks.any() else lacks
+
+    def at_worst_when_run(self, run_index: int) -> Sample:
+        """`at_worst`, without the cases that came later."""
+        one = self.at_worst(run_index)
+        one.scores[0, self.added_after(run_index)] = np.nan
+        return one
 
     def at_best(self, run_index: int) -> Sample:
         return self.at_end(run_index, not self.lower_is_better)

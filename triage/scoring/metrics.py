@@ -5,6 +5,7 @@ import numpy as np
 from triage.analysis.sample import ROUNDING, Scale
 from triage.memo import lazy
 from triage.model import Lens, Metric
+from triage.revisions.adjustments import adjusted_scores
 from triage.revisions.definitions import SHARE, has_whole_numbers, is_format_one, is_guessed_rating
 from triage.revisions.holdout_scores import holdout_scores
 from triage.revisions.list_answers import are_label_sets
@@ -13,6 +14,7 @@ from triage.scoring.classes import Classes
 from triage.scoring.label_sets import LabelSets
 from triage.scoring.lens_rules import ANY, UnusableLensError, parse_cost
 from triage.store.database import Array
+from triage.store.rescoring import Cells
 from triage.store.results import span
 from triage.views.metrics import guessed_rating, no_direction, no_pass_mark
 
@@ -20,13 +22,19 @@ from triage.views.metrics import guessed_rating, no_direction, no_pass_mark
 class CaseScores:
     """One metric's score for each run and case.
 
-    `high_fails` says at which end of the scale the failures are; None where nothing says.
+    `high_fails` says at which end of the scale the failures are; None where nothing says. `instead` has scores to
+    take in place of the revision's.
     """
 
-    def __init__(self, snapshot: Snapshot, lens: Lens, metric: Metric, high_fails: bool | None) -> None:
+    def __init__(
+        self, snapshot: Snapshot, lens: Lens, metric: Metric, high_fails: bool | None, instead: Cells | None = None
+    ) -> None:
         self.snapshot, self.lens, self.metric, self.high_fails = snapshot, lens, metric, high_fails
+        self._instead = instead
 
     def _stored(self, metric: str) -> Array:
+        if self._instead is not None and metric == self.metric.name:
+            return adjusted_scores(self.snapshot, metric, [*self.snapshot.adjustments(metric), self._instead])
         return holdout_scores(self.snapshot, metric) if self.lens.holdout else self.snapshot.scores(metric)
 
     @property

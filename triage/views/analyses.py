@@ -13,7 +13,6 @@ from triage.text import count, format_p, listed, one_line
 from triage.views import hints
 from triage.views.boards import interval_bar, ranking_lines, span_of
 from triage.views.cause_text import causes_in_words
-from triage.views.compare_text import worse_slice
 from triage.views.layout import ACCENT, BAD, GOOD, QUIET, WARN, Cell, Lines, cell, grid, heading, paragraph, sentence
 from triage.views.likeness_text import label_wins
 from triage.views.log_text import describe_lens
@@ -121,8 +120,7 @@ def _against_lines(other: GapElsewhere, width: int) -> Lines:
 
 
 def worse_slice_lines(found: Comparison, width: int) -> Lines:
-    sentences = filter(None, (worse_slice(found, run) for run in found.runs))
-    return [line for words in sentences for line in paragraph(words, width, WARN)]
+    return [line for one in found.worse_slices for line in paragraph(one.sentence, width, WARN)]
 
 
 def comparison_lines(found: Comparison, width: int) -> Lines:

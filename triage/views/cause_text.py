@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from triage.model import Lens
 from triage.records.conflicts import Cause, Conflict, Kind
+from triage.records.scores import Doubt
 from triage.text import count, format_p, listed
 
 NEXT_STEPS: dict[Cause, str] = {
@@ -28,6 +29,7 @@ class Reason(Struct, frozen=True):
     evidence: str  # a sentence without its full stop
 
 
+CAUSES_OF_DOUBT: dict[Doubt, Cause] = {"unknowns": "coverage", "one-sided": "labels"}
 OTHER_THRESHOLD = Reason("metric", "It draws the line between the classes at another probability")
 OTHER_COSTS = Reason("metric", "It puts other costs on mistakes")
 OTHER_WEIGHTS = Reason("metric", "That lens weighs the cases differently")
@@ -148,7 +150,9 @@ def too_close(p: float | None) -> Reason:
     return Reason("noise", f"The lens cannot tell the two apart ({format_p(p)})")
 
 
-def no_sure_lead(run: str) -> Reason:
+def no_sure_lead(run: str, doubt: Doubt) -> Reason:
+    if doubt == "one-sided":
+        return Reason(CAUSES_OF_DOUBT[doubt], f"{run} has no sure lead without the grades that only one of them has")
     return Reason("coverage", f"{run} has no sure lead if its errors and missing results count as failures")
 
 

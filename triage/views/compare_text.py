@@ -2,49 +2,58 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from triage.analysis.comparison import PairGap
-from triage.analysis.sample import ALPHA
-from triage.records.compare import Comparison
+from triage.records.compare import WorseSlice
 from triage.records.scores import Doubt, ScoreContext
 from triage.text import count, format_p, listed, one_line
 from triage.views.gap_text import standing
 from triage.views.metrics import no_direction
 
 
-def verdict(
-    context: ScoreContext, metric: str, names: tuple[str, str], gap: PairGap, winner: str | None, shaky: bool
-) -> str:
-    """Which run is better, if either. `shaky` is for a lead that rests on unknown results."""
+def verdict(context: ScoreContext, metric: str, names: tuple[str, str], gap: PairGap, doubt: Doubt) -> str:
+    """Which run is better, if either."""
     (a, b), cases = names, count(gap.shared, "case")
     if gap.gap is None:
         return f"{a} and {b} have no scored case in common, so they cannot be compared."
-    test = f"{context.interval(gap.low, gap.high, signed=True)}, {format_p(gap.p)}"
+    test = _test(context, gap)
     if context.direction_unknown:
         return f"{a} less {b} {context.phrase} is {context.signed(gap.gap)} ({test}) on {cases}. {no_direction(metric)}"
-    doubt: Doubt = "" if winner else "unknowns" if shaky else "noise"
     stands = f"{a} {standing(context, gap.gap, doubt, b, context.phrase, test)}"
-    if winner:
+    if not doubt:
         return f"{stands} on {cases}."
-    if shaky:
+    if doubt != "noise":
         return f"Undecided: {stands} on the {cases} that both have scored."
     reach = f"can detect a gap of {context.size(gap.detectable)} or more" if gap.detectable else "cannot settle it"
     return f"Undecided: {stands}, and {cases} {reach}."
 
 
-def worse_slice(found: Comparison, run: str) -> str:
-    """The slice on which a run most clearly trails beyond chance, unless it trails overall anyway."""
-    sign, other = (1, found.runs[1]) if run == found.runs[0] else (-1, found.runs[0])
-    if found.direction_unknown or found.winner == other:
-        return ""
-    sure = [one for one in found.slices if one.adjusted_p is not None and one.adjusted_p <= ALPHA]
-    worse = [one for one in sure if one.gap and (sign * one.gap > 0) == found.lower_is_better]
-    if not worse:
-        return ""
-    worst = min(worse, key=lambda one: (one.p, -abs(one.gap or 0)))
-    detail = (
-        f"{count(worst.cases, 'case')} that both have scored; {format_p(worst.adjusted_p)}, corrected for the search"
-    )
-    return f"{run} {standing(found, sign * (worst.gap or 0), '', other, f'on {one_line(worst.where)}', detail)}."
+def _test(context: ScoreContext, gap: PairGap) -> str:
+    return f"{context.interval(gap.low, gap.high, signed=True)}, {format_p(gap.p)}"
+
+
+def without_one_sided_grades(context: ScoreContext, names: tuple[str, str], gap: PairGap, doubt: Doubt) -> str:
+    stands = standing(context, gap.gap or 0, doubt, names[1], "", _test(context, gap))
+    return f"Without the grades that only one of them has, {names[0]} {stands}."
+
+
+def still_to_grade(favoured: str, passes: int, other: str, failures: int) -> str:
+    outputs = [f"{count(failures, 'failure')} of {other}"] if failures else []
+    outputs += [f"{count(passes, 'pass', 'passes')} of {favoured}"] if passes else []
+    return f"To compare like with like, also grade {' and '.join(outputs)}."
+
+
+def added_after(run: str, cases: int) -> str:
+    return f"Left out: {count(cases, 'case')} added after {run}."
+
+
+def with_sentence(found: WorseSlice, context: ScoreContext, other: str, doubt: Doubt) -> WorseSlice:
+    p = format_p(found.adjusted_p) + ("" if doubt else ", corrected for the search")
+    detail = f"{count(found.cases, 'case')} that both have scored; {p}"
+    stands = standing(context, found.gap, doubt, other, f"on {one_line(found.where)}", detail)
+    rest = "" if found.elsewhere is None else f" Elsewhere the gap is {context.signed(found.elsewhere)}."
+    return replace(found, sentence=f"{found.run} {stands}.{rest}")
 
 
 def picked_out(groups: int) -> str:

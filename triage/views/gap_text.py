@@ -6,6 +6,7 @@ _WHY_UNSURE = {
     "search": "which could be chance among so many comparisons",
     "unknowns": "which errors or missing results could undo",
     "grades": "which more grades could undo",
+    "one-sided": "which rests on grades that only one of them has",
 }
 
 

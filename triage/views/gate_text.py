@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from triage.log.state import Setting
-from triage.records.scores import ScoreContext
+from triage.records.scores import Doubt, ScoreContext
 from triage.text import count, listed
 from triage.views.metrics import command_to_set
 
@@ -11,6 +11,10 @@ BAD_MAX_DROP = "Give --max-drop in the metric's own units, and not below 0: two 
 NO_SHARED_CASE = "It has no scored case in common with the baseline. Check that the two runs use the same case ids."
 UNKNOWNS_IGNORED = "Errors and missing or stale results were left out, as --allow-partial asks."
 _RUN_AGAIN = "Run those cases again, or leave them out with --allow-partial."
+_IN_DOUBT = {
+    "unknowns": "if the baseline's errors and missing results are left out",
+    "one-sided": "if the outputs that are still to grade keep their scores",
+}
 
 
 def disputed_rule(setting: Setting, dispute_id: str) -> str:
@@ -40,6 +44,13 @@ def partial_candidate(coverage: float, of_baseline: float) -> str:
     )
 
 
+def too_many_errors(share: float, of_baseline: float, allowed: float) -> str:
+    return (
+        f"It has errors on {share:.1%} of what it ran, against the baseline's {of_baseline:.1%}, "
+        f"and --allow-partial excuses at most {allowed:.1%}. Run those cases again."
+    )
+
+
 def partial_baseline(shared: int) -> str:
     return f"The baseline lacks many results, so this rests on only {count(shared, 'case')}."
 
@@ -53,8 +64,11 @@ def fixture_mark_assumed(metric: str) -> str:
     return f"Assumed: a fixture passes at 3 or more, as {metric} seems to run from 1 to 5. Set a mark with {command}."
 
 
-def worse_beyond_noise(context: ScoreContext, drop: float, at_worst: bool) -> str:
-    return _regression(f"is worse than the baseline by {context.amount(drop)}, beyond noise", at_worst)
+def worse_beyond_noise(context: ScoreContext, drop: float, doubt: Doubt, at_worst: bool) -> str:
+    what = f"is worse than the baseline by {context.amount(drop)}, beyond noise"
+    if doubt in _IN_DOUBT:
+        return f"It may be worse, so it does not pass: {_IN_DOUBT[doubt]}, it {what}."
+    return _regression(what, at_worst)
 
 
 def drops_too_far(context: ScoreContext, drop: float, allowed: float, at_worst: bool) -> str:

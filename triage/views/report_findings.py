@@ -14,7 +14,7 @@ from triage.views.audit import MOST_BIASES, gap_state, telling_gaps
 from triage.views.boards import span_of
 from triage.views.patterns import NO_PATTERN, pattern_evidence, patterns_summary, patterns_title, percent
 from triage.views.report_blocks import Block, Caption, Fold, Heading, Item, Items, Quote, Share, TableBlock, Whisker
-from triage.views.since import change_label, since_title
+from triage.views.since import change_label, errors_in, since_title
 
 _VERDICTS = {True: "passes", False: "fails", None: ""}
 
@@ -50,8 +50,11 @@ def since_section(since: Since, report: Report) -> Iterator[Block]:
     yield Heading(since_title(since))
     yield Caption(since.caption)
     yield Caption(since.sentence)
-    rows = [[change_label(one), f"{one.cases:,}", f"{one.read:,}", f"{one.flaky or ''}"] for one in since.changes]
-    yield TableBlock(["change", "cases", "read", "flaky"], "<>>>", rows).without_empty_columns()
+    rows = [
+        [change_label(one), f"{one.cases:,}", f"{one.read:,}", f"{one.flaky or ''}", errors_in(one)]
+        for one in since.changes
+    ]
+    yield TableBlock(["change", "cases", "read", "flaky", ""], "<>>><", rows).without_empty_columns()
     for change in since.changes:
         yield from fold(change_label(change).capitalize(), report.examples.get(change.queue))
 

@@ -52,7 +52,10 @@ def changes(since: Since) -> str:
     newly, fixed, still = (one.cases for one in since.changes[:3])
     errors = since.newly_failing.errors + since.still_failing.errors
     note = f", counting {count(errors, 'error')} as failing" if errors else ""
-    return f"{since.run} has {count(newly, 'case')} newly failing, {fixed:,} fixed and {still:,} still failing{note}."
+    words = f"{since.run} has {count(newly, 'case')} newly failing, {fixed:,} fixed and {still:,} still failing{note}."
+    if since.fixed.errors:
+        words += f" Of the fixed, {count(since.fixed.errors, 'was an error', 'were errors')} in {since.baseline}."
+    return words
 
 
 def _commonest(found: Patterns) -> str:

@@ -20,8 +20,19 @@ def change_label(change: ChangeCount) -> str:
     return _LABELS.get(change.queue, change.queue.replace("-", " "))
 
 
+def errors_in(change: ChangeCount) -> str:
+    if change.errors and change.queue == "fixed":
+        return count(change.errors, "was an error", "were errors")
+    return f"includes {count(change.errors, 'error')}" if change.errors else ""
+
+
 def _number(change: ChangeCount) -> Text:
     return Text(f"{change.cases:,}", f"bold {_STYLES.get(change.queue, '') if change.cases else ''}")
+
+
+def _counted(change: ChangeCount) -> Text:
+    errors = f" ({errors_in(change).removeprefix('includes ')})" if change.errors else ""
+    return Text.assemble(_number(change), " ", change_label(change), (errors, WARN))
 
 
 def since_title(found: Since, name_width: int = 400) -> str:
@@ -31,7 +42,7 @@ def since_title(found: Since, name_width: int = 400) -> str:
 
 def since_summary(found: Since, width: int) -> Text:
     """The two runs and the counts, on one line."""
-    counts = Text(" · ").join(Text.assemble(_number(one), " ", change_label(one)) for one in found.changes)
+    counts = Text(" · ").join(map(_counted, found.changes))
     title = since_title(found, max(10, (width - counts.cell_len - 10) // 2))
     return Text.assemble((one_line(title), "bold"), "  ", counts)
 
@@ -43,8 +54,7 @@ def change_rows(found: Since, width: int) -> Lines:
         has_outputs = change.cases and change.queue != "no-longer-scored"
         read = f"{change.read:,} read, {change.cases - change.read:,} unread" if has_outputs else ""
         flaky = f"{change.flaky:,} flaky" if change.flaky else ""
-        errors = f"includes {count(change.errors, 'error')}" if change.errors else ""
-        remarks = " · ".join(filter(None, [errors, flaky]))
+        remarks = " · ".join(filter(None, [errors_in(change), flaky]))
         rows.append([_number(change), change_label(change), cell(read, QUIET), cell(remarks, WARN)])
     return grid(rows, "><<<", width)
 
@@ -105,13 +115,13 @@ def history_lines(case: Case, width: int) -> Lines:
     return [Text.assemble((f"History  {first} ", QUIET), *marks, (f" {last}", QUIET), flaky)]
 
 
-def since_lines(found: Since, width: int, worse_slice: str = "") -> Lines:
+def since_lines(found: Since, width: int) -> Lines:
     chart = chart_lines(found, min(width, 100))
     listing = hints.list_queue("newly-failing", found, found.baseline, found.run)
     return [
         heading(since_title(found), found.caption),
         *paragraph(found.sentence, width),
-        *(paragraph(worse_slice, width, WARN) if worse_slice else ()),
+        *(paragraph(found.worse_slice.sentence, width, WARN) if found.worse_slice else ()),
         Text(),
         *change_rows(found, width),
         *([Text(), *chart] if chart else ()),

@@ -6,20 +6,19 @@ from functools import cache, partial
 import numpy as np
 from msgspec.structs import replace as changed
 
-from triage.analysis.comparison import compare_pair
 from triage.analysis.findings import Finding, Reversal, Slice
 from triage.analysis.reversals import search_reversals
 from triage.analysis.sample import ALPHA, Sample
 from triage.analysis.slices import Facet
-from triage.features.compare import doubt_about, heaviest_cases, swing
+from triage.features.compare import heaviest_cases, swing
 from triage.features.conflicts.causes import deciding_rows, lens_causes, revision_causes, slice_causes
+from triage.features.gaps import doubt_about, verdict_on
 from triage.model import View
 from triage.records.compare import Contribution
 from triage.records.conflicts import Conflict, Conflicts, Kind
 from triage.records.scores import Doubt, fields_of
 from triage.revisions.facets import filter_for
 from triage.scoring.evaluation import Evaluation, view_of
-from triage.scoring.unknowns import joined
 from triage.store.database import Array
 from triage.views import cause_text, conflict_text
 from triage.views.cause_text import Reason, cause_fields
@@ -139,8 +138,8 @@ class Reversals:
         pair, doubt = self._pair(reversal), doubt_of_turn(reversal)
         if doubt:
             reasons = [cause_text.chance(reversal.p, only_uncorrected=doubt == "search"), *reasons]
-        elif rows is not None and _rests_on_unknowns(other.evaluation, pair, rows):
-            doubt, reasons = "unknowns", [cause_text.no_sure_lead(pair[1]), *reasons]
+        elif rows is not None and (doubt := _doubt_on(other.evaluation, pair, rows)):
+            reasons = [cause_text.no_sure_lead(pair[1], doubt), *reasons]
         if doubt and reversal.low is not None and reversal.high is not None:
             # The interval must not claim more than the verdict does.
             reversal = changed(reversal, low=min(reversal.low, 0.0), high=max(reversal.high, 0.0))
@@ -170,15 +169,15 @@ def doubt_of_turn(reversal: Reversal) -> Doubt:
     return "search" if reversal.p is not None and reversal.p <= ALPHA else "noise"
 
 
-def _rests_on_unknowns(evaluation: Evaluation, runs: tuple[str, str], rows: Array) -> bool:
-    """Whether the second run's lead on some cases vanishes when its unknown results there count as failures."""
+def _doubt_on(evaluation: Evaluation, runs: tuple[str, str], rows: Array) -> Doubt:
+    """Whether the second run's lead on some cases rests on unknown results or on one-sided grades."""
     behind, ahead = map(evaluation.snapshot.run_index, runs)
-    if not evaluation.unknowns.lacking[ahead]:
-        return False
-    sides = [evaluation.measurement.at_worst(ahead), evaluation.sample.take(runs=np.array([behind]))]
-    pair = joined(sides, evaluation.sample).take(rows)
-    worst = compare_pair(pair, 0, 1)
-    return not ((worst.gap or 0) * pair.direction > 0 and worst.p is not None and worst.p <= ALPHA)
+    if not (evaluation.unknowns.lacking[ahead] or evaluation.one_sided_grades.have_moved(behind, ahead)):
+        return ""
+    inside = np.zeros(evaluation.snapshot.size, bool)
+    inside[rows] = True
+    doubt = verdict_on(evaluation, ahead, behind, inside).doubt
+    return "" if doubt == "noise" else doubt  # the search has made its own test of that
 
 
 def _stays_behind(there: Evaluation, reversal: Reversal) -> bool:

@@ -5,7 +5,8 @@ from itertools import combinations
 
 from triage.analysis.comparison import compare_pair
 from triage.analysis.sample import ALPHA, known
-from triage.features.compare import agrees, doubt_about
+from triage.features.compare import agrees
+from triage.features.gaps import doubt_about
 from triage.records.conflicts import Conflict
 from triage.scoring.evaluation import Evaluation, view_of
 from triage.scoring.lens_rules import parse_limit
@@ -83,7 +84,7 @@ def violations(evaluation: Evaluation, preferred: list[tuple[str, str]], found: 
             continue
         runs, gap = (names[loser], names[winner]), compare_pair(evaluation.sample, loser, winner)
         doubt = doubt_about(evaluation, loser, winner)
-        unsure = cause_text.no_sure_lead(runs[0]) if doubt == "unknowns" else cause_text.too_close(gap.p)
+        unsure = cause_text.too_close(gap.p) if doubt == "noise" else cause_text.no_sure_lead(runs[0], doubt)
         reasons = [unsure] if doubt else []
         disqualified = bool(evaluation.broken[winner] and not evaluation.broken[loser])
         if disqualified:

@@ -5,10 +5,11 @@ from itertools import pairwise
 import numpy as np
 
 from triage.analysis.reversals import search_reversals
-from triage.features.compare import doubt_about, swing
+from triage.features.compare import swing
 from triage.features.conflicts.causes import revision_causes
 from triage.features.conflicts.reversals import doubt_of_turn
 from triage.features.diff.hybrid_snapshot import HybridSnapshot
+from triage.features.gaps import doubt_about
 from triage.features.metrics import definitions_in
 from triage.features.rankings import NO_SUITE, suite_scores
 from triage.log.state import MAIN_METRIC
@@ -24,6 +25,7 @@ from triage.scoring.effects import places
 from triage.scoring.evaluation import Evaluation, evaluate, evaluate_snapshot, name_or_definition
 from triage.store.database import Array
 from triage.views import diff_text
+from triage.views.cause_text import CAUSES_OF_DOUBT
 from triage.views.metrics import definition_changes
 
 ONE_SIDED = 2  # times the next run's failures
@@ -164,7 +166,7 @@ def _reversals(start: Evaluation, end: Evaluation, context: ScoreContext) -> lis
         pair = turn.leader, turn.challenger
         doubts = doubt_about(start, *pair), doubt_of_turn(turn) or doubt_about(end, *pair)
         supported = not doubts[1]
-        cause, evidence = "coverage" if doubts[1] == "unknowns" else "noise", ""
+        cause, evidence = CAUSES_OF_DOUBT.get(doubts[1], "noise"), ""
         if supported:
             reason = revision_causes(end, start, runs, *swing(end, start, runs))[0]
             cause, evidence = reason.cause, reason.evidence

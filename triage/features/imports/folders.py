@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from triage.features.imports.run_times import as_logged
-from triage.features.run_order import run_times
 from triage.formats.staged import Staged
+from triage.log.run_order import run_times
 from triage.log.state import State
 from triage.model import Source, TableSource
 from triage.views import import_text

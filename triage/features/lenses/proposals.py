@@ -15,7 +15,8 @@ from triage.analysis.attribution import break_even_weight, contributions
 from triage.analysis.comparison import compare_pair
 from triage.analysis.sample import ALPHA
 from triage.analysis.slices import Facet
-from triage.features.compare import agrees, doubt_about
+from triage.features.compare import agrees
+from triage.features.gaps import doubt_about
 from triage.filter_syntax import equality
 from triage.model import Lens
 from triage.records.lenses import Proposal

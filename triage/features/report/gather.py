@@ -33,7 +33,6 @@ from triage.revisions.erasures import ErasedError
 from triage.revisions.snapshot import Snapshot
 from triage.scoring.evaluation import Evaluation, evaluate, evaluate_snapshot, if_usable, name_or_definition, view_of
 from triage.views.audit_text import DISAGREEMENTS
-from triage.views.compare_text import worse_slice
 from triage.views.log_text import describe_lens
 
 Part = TypeVar("Part")
@@ -59,13 +58,12 @@ def _with_findings(repo: Repository, report: Report, evaluation: Evaluation, sco
         return report
     changes = _if_any(lambda: changes_since(repo, **scope))
     changes = changes if changes and (changes.in_sequence or changes.pinned) else None
-    by_slice = compare(repo, changes.run, changes.baseline, "", 0, **scope) if changes else None
     pairs = [(changes.run, changes.baseline)] if changes else [(run, "") for run in best]
     failures = (_if_any(partial(find_patterns, repo, run, other, False, **scope)) for run, other in pairs)
     return replace(
         report,
         since=changes,
-        worse_slice=worse_slice(by_slice, by_slice.runs[0]) if by_slice else "",
+        worse_slice=changes.worse_slice.sentence if changes and changes.worse_slice else "",
         failures=[found for found in failures if found and found.failures],
         audit=audit_of(evaluation, in_full=True),
         notes=[note for note in list_notes(repo, **scope) if _was_written(repo, note.id, evaluation.snapshot)],

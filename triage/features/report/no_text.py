@@ -27,13 +27,16 @@ def without_case_text(report: Report, snapshot: Snapshot) -> Report:
             one = replace(one, brief="", evidence="")
         return replace(one, evidence=one.evidence if one.kind in ("slice", "coverage", "audit") else "", view=View())
 
-    audit = report.audit
+    audit, since = report.audit, report.since
+    if since and since.worse_slice and reads_text(since.worse_slice.where):
+        since = replace(since, worse_slice=None)
     if audit:
         audit = replace(audit, biases=[one for one in audit.biases if one.kind != "slice" or not reads_text(one.name)])
     return replace(
         report,
         case_text=False,
-        worse_slice="",  # it may be a class of reference
+        since=since,
+        worse_slice=report.worse_slice if since and since.worse_slice else "",
         conflicts=list(map(conflict, report.conflicts)),
         failures=[replace(one, patterns=list(map(_pattern, one.patterns))) for one in report.failures],
         audit=audit,

@@ -209,7 +209,7 @@ class RankingsPage(Page):
     async def _load_since(self, scope: Scope) -> None:
         since = None
         with suppress(TriageError):  # no run came before, or nothing says what passes
-            since = await self.read(self.ws.since, **scope)
+            since = await self.read(self.ws.since, slices=False, **scope)
         if scope == self.scope:
             self.since = since if since and (since.in_sequence or since.pinned) else None
             self.middle.show()

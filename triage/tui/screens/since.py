@@ -10,7 +10,6 @@ from triage.tui.screens.page import Page
 from triage.tui.screens.patterns import PatternList, pattern_under_cursor
 from triage.tui.widgets.lines import ListItem, plain
 from triage.tui.widgets.prompt import Option
-from triage.views.compare_text import worse_slice
 from triage.views.layout import QUIET, WARN, Lines, heading, moment, paragraph
 from triage.views.since import change_rows, chart_lines, since_title
 
@@ -30,7 +29,7 @@ class SincePage(Page):
         self._worse_slices: dict[tuple[str, str], str] = {}  # a sentence, by run and baseline
 
     async def load(self) -> None:
-        self.found = await self.read(self.ws.since, self.run_name, self.baseline, **scope_of(self.view))
+        self.found = await self.read(self.ws.since, self.run_name, self.baseline, slices=False, **scope_of(self.view))
         self._look_for_causes()
 
     def _look_for_causes(self) -> None:
@@ -41,8 +40,8 @@ class SincePage(Page):
     async def _find_worse_slice(self) -> None:
         await self.ui.drawn()
         runs = self.found.run, self.found.baseline
-        compared = await self.read(self.ws.compare, *runs, limit=0, audit=False, **scope_of(self.view))
-        self._worse_slices = {runs: worse_slice(compared, runs[0])}
+        worse = (await self.read(self.ws.since, *runs, **scope_of(self.view))).worse_slice
+        self._worse_slices = {runs: worse.sentence} if worse else {}
         if self.is_attached:
             self.redraw()
 
@@ -51,7 +50,7 @@ class SincePage(Page):
 
     async def see(self, run: str, baseline: str = "") -> None:
         """Change to other runs, if they can be compared."""
-        self.found = await self.read(self.ws.since, run, baseline, **scope_of(self.view))
+        self.found = await self.read(self.ws.since, run, baseline, slices=False, **scope_of(self.view))
         self.run_name, self.baseline = run, baseline
         self._look_for_causes()
         self.redraw()
