@@ -30,6 +30,8 @@ def tune_process() -> None:
     atexit.register(gc.freeze)
     # After each matrix product, idle OpenBLAS threads would spin on the cores that DuckDB needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    # Most large arrays are used a few times and freed, which does not repay what huge pages cost in a virtual machine.
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
 
 
 def main() -> None:

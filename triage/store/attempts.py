@@ -44,7 +44,7 @@ def most_attempts(results: ResultTable) -> int:
     """The most attempts that any run made at one case."""
     if not results.having("repeat"):
         return min(len(results.files), 1)
-    return int(np.bincount(results.attempts("")[0]).max(initial=0))
+    return int(results.tally(True).max(initial=0))
 
 
 def _score(results: ResultTable, part: int, metric: str) -> str:

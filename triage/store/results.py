@@ -1,6 +1,6 @@
 """The results of all imports as matrices of runs by cases."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -14,6 +14,7 @@ from triage.store.folder import Folder, read_arrays
 from triage.store.schema import METRIC, RESULT_COLUMNS
 
 SHORT_OUTPUT = 40  # bytes
+_TALLY_STEP = 1 << 16  # attempts, so that their copies as floats stay in the processor's cache
 
 
 class Origin(Struct, frozen=True):
@@ -108,8 +109,12 @@ class ResultTable:
         if len(self.files) == 1:
             self._put(source, np.int16(0))
         elif self.files:
-            self._put(source, self.part_of[self.database.arrays(f"SELECT file_run FROM {self.sql}")[0]])
+            self._put(source, self.part_of[self._each("file_run")])
         return source
+
+    def _each(self, value: str) -> Array:
+        """A value for every result, in the order of `_all_cells`."""
+        return self.database.arrays(f"SELECT {value} FROM {self.sql}")[0]
 
     def _put(self, matrix: Array, values: Array | np.generic) -> None:
         """Fill in a value for every result. NumPy keeps the last one for a cell, which is the latest import's."""
@@ -119,25 +124,19 @@ class ResultTable:
             cells, values = cells[kept], np.broadcast_to(values, kept.shape)[kept]
         matrix.reshape(-1)[cells] = values
 
-    def _matrix(self, column: str, value: str, reduce: str, empty: str, fill: np.generic, once: str = "") -> Array:
-        """A column as a matrix of runs by cases. `once` stands for `value` where there are no repeats to `reduce`."""
-        matrix = np.full(self.shape, fill)
-        if self.having(column) and self.having("repeat"):
-            reduced = f"coalesce({reduce.format(value)}, {empty})"
-            query = f"SELECT file_run, source_row, {reduced} FROM {self.sql} GROUP BY ALL"
-            file_runs, source_rows, values = self.database.arrays(query)
-            cells, kept = self.standing(file_runs, self._rows(file_runs, source_rows))
-            matrix.reshape(-1)[cells[kept]] = values[kept]
-        elif self.having(column):
-            self._put(matrix, self.database.arrays(f"SELECT coalesce({once or value}, {empty}) FROM {self.sql}")[0])
-        matrix.flags.writeable = False
-        return matrix
-
     @remembered(8)
     def scores(self, metric: str) -> Array:
         """A metric's matrix as imported, with repeats averaged; NaN where there is no score."""
-        column = METRIC + metric
-        return self._matrix(column, ident(column), "avg({})", "'NaN'::DOUBLE", np.float64("nan"))
+        matrix = np.full(self.shape, np.nan)
+        if self.having(METRIC + metric) and self.having("repeat"):
+            scores = self.attempt_scores(metric)
+            is_scored = ~np.isnan(scores)
+            scores[~is_scored] = 0
+            scored = self.tally(is_scored)
+            np.divide(self.tally(scores), scored, out=matrix, where=scored > 0)
+        elif self.having(METRIC + metric):
+            self._put(matrix, self.attempt_scores(metric))
+        return _frozen(matrix)
 
     @remembered(32)
     def span(self, metric: str) -> tuple[float, float]:
@@ -154,26 +153,39 @@ class ResultTable:
         low, high = self.folder.cached_arrays("span", (self.files, metric), find)[0].tolist()
         return low, high
 
-    def attempts(self, metric: str) -> tuple[Array, Array, Array]:
-        """For every attempt: its position in a flattened matrix, its score (or NaN), and whether it has an error."""
+    def attempt_scores(self, metric: str) -> Array:
+        """The score of every attempt in the files, or NaN."""
         score = ident(METRIC + metric) if self.having(METRIC + metric) else "NULL::DOUBLE"
-        query = f"SELECT file_run, source_row, coalesce({score}, 'NaN'), error IS NOT NULL FROM {self.sql}"
-        file_runs, source_rows, scores, errored = self.database.arrays(query)
-        cells, kept = self.standing(file_runs, self._rows(file_runs, source_rows))
-        return cells[kept], scores[kept], errored[kept]
+        return self._each(f"coalesce({score}, 'NaN')")
+
+    def attempt_errors(self) -> Array:
+        """Whether each attempt in the files has an error."""
+        return self._each("error IS NOT NULL") if self.having("error") else np.zeros(len(self._all_cells), bool)
+
+    def tally(self, values: Array | bool) -> Array:
+        """Runs by cases: the sum of a value of every attempt, over those that count."""
+        cells, kept = self._all_cells, self._all_counting
+        sums = np.zeros(self.shape)
+        if np.any(values):
+            cells, values = cells[kept], np.broadcast_to(values, cells.shape)[kept]
+            for start in range(0, len(cells), _TALLY_STEP):
+                some = slice(start, start + _TALLY_STEP)
+                np.add.at(sums.reshape(-1), cells[some], values[some].astype(float))
+        return sums
 
     def unsteady(self, metric: str) -> Array:
         """Where a case's repeats do not all have the same score."""
-        column = METRIC + metric
-        return self._matrix(column, ident(column), "min({0}) < max({0})", "false", np.False_, once="false")
+        if not (self.having(METRIC + metric) and self.having("repeat")):
+            return np.zeros(self.shape, bool)
+        return self._marks("GROUP BY ALL HAVING min({0}) < max({0})".format(ident(METRIC + metric)))
 
     @lazy
     def errored(self) -> Array:
-        return self._matrix("error", "error IS NOT NULL", "bool_or({})", "false", np.False_)
+        return _frozen(self.matching("error", "error IS NOT NULL", []))
 
     @lazy
     def blank(self) -> Array:
-        return self._matrix("output", r"regexp_full_match(output, '\s*')", "bool_or({})", "false", np.False_)
+        return _frozen(self.matching("output", r"regexp_full_match(output, '\s*')", []))
 
     @remembered(4)
     def answers(self, expression: str) -> Array:
@@ -195,15 +207,16 @@ class ResultTable:
         return matrix
 
     def matching(self, column: str, condition: str, values: Sequence[object]) -> Array:
-        """Which results meet a condition on a column."""
-        matches = np.zeros(self.shape, bool)
-        if self.having(column):
-            file_runs, source_rows = self.database.arrays(
-                f"SELECT file_run, source_row FROM {self.sql} WHERE {condition}", values
-            )
-            cells, kept = self.standing(file_runs, self._rows(file_runs, source_rows))
-            matches.reshape(-1)[cells[kept]] = True
-        return matches
+        """Which results meet a condition on a column, in any attempt."""
+        return self._marks(f"WHERE {condition}", values) if self.having(column) else np.zeros(self.shape, bool)
+
+    def _marks(self, clause: str, values: Sequence[object] = ()) -> Array:
+        """Runs by cases: the results that the end of a query selects."""
+        marks = np.zeros(self.shape, bool)
+        file_runs, source_rows = self.database.arrays(f"SELECT file_run, source_row FROM {self.sql} {clause}", values)
+        cells, kept = self.standing(file_runs, self._rows(file_runs, source_rows))
+        marks.reshape(-1)[cells[kept]] = True
+        return marks
 
     def _rows(self, file_runs: Array, source_rows: Array) -> Array:
         if self.cases.single:
@@ -216,9 +229,17 @@ class ResultTable:
     def standing(self, file_runs: Array, rows: Array) -> tuple[Array, Array | slice]:
         """Results' positions in a flattened matrix, and which of them count: not left out, and not replaced."""
         cells = self._cells_of(file_runs, rows)
+        return cells, self._counting(cells, lambda: file_runs)
+
+    @lazy
+    def _all_counting(self) -> Array | slice:
+        return self._counting(self._all_cells, lambda: self._each("file_run"))
+
+    def _counting(self, cells: Array, file_runs: Callable[[], Array]) -> Array | slice:
         if self._overlapping:
-            return cells, (cells >= 0) & (self.source.reshape(-1)[cells] == self.part_of[file_runs])
-        return cells, cells >= 0 if (self.run_index_of < 0).any() else slice(None)
+            kept: Array = (cells >= 0) & (self.source.reshape(-1)[cells] == self.part_of[file_runs()])
+            return kept
+        return cells >= 0 if (self.run_index_of < 0).any() else slice(None)
 
     @lazy
     def _overlapping(self) -> bool:
@@ -238,6 +259,11 @@ class ResultTable:
             self.source[np.ix_(self.run_index_of[file_runs], rows)] > self.part_of[file_runs, None]
         )
         return {"file_run": file_runs[file_run], "row": rows[row]}
+
+
+def _frozen(matrix: Array) -> Array:
+    matrix.flags.writeable = False
+    return matrix
 
 
 def span(scores: Array) -> tuple[float, float]:

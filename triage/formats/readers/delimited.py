@@ -97,7 +97,7 @@ def _count_lines(path: Path) -> int:
         while block := file.read(limits.MIB):
             codes = np.frombuffer(block, np.uint8)
             feeds += int(np.count_nonzero(codes == 10))
-            returns += int(np.count_nonzero(codes == 13))
+            returns += int(np.count_nonzero(codes == 13)) if b"\r" in block else 0
             tail = tail[-64:] + block[-64:] if len(block) < 64 else block[-64:]
     if returns > feeds:
         return -1

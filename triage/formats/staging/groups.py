@@ -32,7 +32,7 @@ def spread(connection: Connection, groups: str, values: NDArray[Any], into: NDAr
 def numbered(connection: Connection, groups: str, size: int) -> Codes:
     """For each of `size` positions the number of its group, which counts up in the order first seen."""
     (firsts,) = arrays(connection, f"SELECT position FROM {groups}")
-    codes = np.zeros(size, np.int32)
-    codes[firsts] = 1
-    spread(connection, groups, codes.cumsum(out=codes)[firsts] - 1, codes)
+    numbers, codes = np.empty(len(firsts), np.int32), np.zeros(size, np.int32)
+    numbers[np.argsort(firsts)] = np.arange(len(firsts))
+    spread(connection, groups, numbers, codes)
     return codes

@@ -22,17 +22,14 @@ USUAL = (2, 5, 10, 100)  # the values of K to offer, beside the number of repeat
 def _tallies(results: CaseScores, corpus: Corpus) -> Array:
     """Runs by cases, five times: attempts, passes, passes with an error, scores other than 0 or 1, and their mean."""
     table, name = corpus.results, results.metric.name
-    cells, scores, errored = table.attempts(name)
-
-    def tally(marked: Array) -> Array:
-        return np.bincount(cells[marked], minlength=np.prod(table.shape)).reshape(table.shape)
-
+    scores, errored = table.attempt_scores(name), table.attempt_errors()
     scored = ~np.isnan(scores)
     passed = scored & ~results.fails(scores)
-    attempts = tally(scored)
-    attempts = np.where(attempts > 0, attempts, tally(~errored))  # those that were scored only after the import
-    graded = tally(scored & (scores != 0) & (scores != 1))
-    return np.stack([attempts, tally(passed), tally(passed & errored), graded, table.scores(name)])
+    attempts = table.tally(scored)
+    if not attempts.all():  # some may have been scored only after the import
+        attempts = np.where(attempts > 0, attempts, table.tally(~errored))
+    graded = scored & (scores != 0) & (scores != 1)
+    return np.stack([attempts, *map(table.tally, (passed, passed & errored, graded)), table.scores(name)])
 
 
 def _passes(results: CaseScores) -> tuple[Array, Array, Array]:
