@@ -1,12 +1,11 @@
 """What a user has said about the meaning of an import, by options or by answering questions."""
 
 import math
-import shlex
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Literal
 
-from msgspec import field
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from triage.errors import TriageError
@@ -16,10 +15,11 @@ from triage.text import plain_name
 # An option of `triage import` and its value, as in ("--direction", "lower").
 Option = tuple[str, str]
 KINDS = ("field", "metric", "measure", "ignore")  # what --map can call any number of columns
+_REFERENCE_FLAGS = {"update": "--update", "keep": "--keep-references"}
 
 
 class Answers(Stored, frozen=True):
-    """All but `mapping` are about the import's main score."""
+    """All but `mapping` and `references` are about the import's main score."""
 
     mapping: dict[str, str] = field(default_factory=dict)  # --map: from a role to its columns, between commas
     direction: Literal["", "higher", "lower"] = ""
@@ -29,6 +29,7 @@ class Answers(Stored, frozen=True):
     scale: dict[str, float] = field(default_factory=dict)  # for a run on another scale, the factor for its scores
     scorer: str = ""  # for outputs without scores; the import records it, so it is never remembered with the rest
     rank_by: str = ""  # a statistic for the default lens; the lens records it, so it is not remembered either
+    references: Literal["", "update", "keep"] = ""  # where the files change one; never remembered
 
     @property
     def pass_mark(self) -> float | None:
@@ -52,6 +53,7 @@ class Answers(Stored, frozen=True):
             *(("--scale", f"{run}={as_typed(factor)}") for run, factor in self.scale.items()),
             *([("--scorer", self.scorer)] if self.scorer else []),
             *([("--rank-by", self.rank_by)] if self.rank_by else []),
+            *([(_REFERENCE_FLAGS[self.references], "")] if self.references else []),
         ]
 
     def applied_to(self, metric: Metric) -> Metric:
@@ -86,6 +88,7 @@ class Answers(Stored, frozen=True):
             earlier.scale | self.scale,
             self.scorer or earlier.scorer,
             self.rank_by or earlier.rank_by,
+            self.references or earlier.references,
         )
 
     def checked(self) -> "Answers":
@@ -108,12 +111,15 @@ class FileReading(Stored, frozen=True):
     answers: Answers = Answers()
 
 
+class KnownColumns(Struct, frozen=True):
+    """By name, what earlier imports took columns to be, where one file's values alone could mislead."""
+
+    ids: frozenset[str] = frozenset()
+    texts: frozenset[str] = frozenset()  # fields and details that never were numbers
+
+
 def as_typed(number: float) -> str:
     return repr(float(number)).removesuffix(".0")
-
-
-def typed_options(options: Iterable[Option]) -> str:
-    return " ".join(f"{option} {shlex.quote(value)}" for option, value in options)
 
 
 def _names(columns: str) -> list[str]:
@@ -157,6 +163,10 @@ def _with_option(answers: Answers, option: str, value: str) -> Answers:
             return replace(answers, scorer=value)
         case "--rank-by":
             return replace(answers, rank_by=value.strip())
+        case "--update" if not value:
+            return replace(answers, references="update")
+        case "--keep-references" if not value:
+            return replace(answers, references="keep")
         case "--range":
             return replace(answers, range=parse_range(value))
         case "--pass":

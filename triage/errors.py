@@ -26,7 +26,12 @@ class Choice:
 
     @property
     def typed(self) -> str:
-        return " ".join(f"{option} {shlex.quote(value)}" for option, value in self.options)
+        return typed_options(self.options)
+
+
+def typed_options(options: Iterable[tuple[str, str]]) -> str:
+    """Options as a shell takes them. A flag has "" for its value."""
+    return " ".join(f"{option} {shlex.quote(value)}" if value else option for option, value in options)
 
 
 class ReadingInDoubtError(InputError):

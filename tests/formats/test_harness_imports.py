@@ -6,6 +6,7 @@ import os
 import pytest
 
 from tests.formats.test_harness_logs import column, inspect_log, read, runs, sample, zipfile
+from triage.answers import Answers
 
 
 def scored(id, scorer, value):
@@ -175,7 +176,7 @@ def test_partial_runs_tell_another_sample_from_a_corrected_one(ws, tmp_path, tog
 
     logs = [log("a", {1: "Other", 2: "Fix it."}, "old"), log("b", later, "new")]
     for some in [logs] if together else [logs[:1], logs[1:]]:
-        ws.import_(*some)
+        ws.import_(*some, answers=Answers(references="keep"))
     assert ws.sql("SELECT count(*) FROM cases").rows[0][0] == cases
 
 

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from tests.workspace.lifecycle import LABELS, board, cases, jsonl, judged, outcome, override, quiz, results
+from triage.answers import Answers
 from triage.model import Decision
 
 JUDGE = {"q1": 1, "q2": 0, "q3": 1, "q4": 1}
@@ -113,10 +114,10 @@ def test_a_later_judged_run_counts_only_against_the_known_present_reference(corr
     assert [outcome(corrected, case, "later") for case in ("q1", "q3")] == [expected, 1]
 
 
-def multiple_choice(ws, run, choices, reference, output):
+def multiple_choice(ws, run, choices, reference, output, **options):
     rows = {"m": {"choices": choices, "output": output}, "n": {"choices": ["u", "v"], "output": "A", "score": 1}}
     rows["m"] |= {"reference": reference, "score": int(output == reference)}
-    ws.import_(one_run(run, rows, reference="A"))
+    ws.import_(one_run(run, rows, reference="A"), **options)
 
 
 def test_a_correction_follows_shuffled_choices(ws):
@@ -133,7 +134,7 @@ def test_a_correction_follows_shuffled_choices(ws):
 
 def test_the_same_letter_among_shuffled_choices_is_another_reference(ws):
     multiple_choice(ws, "plain", ["x", "y"], "A", "A")
-    multiple_choice(ws, "says_y", ["y", "x"], "A", "A")
+    multiple_choice(ws, "says_y", ["y", "x"], "A", "A", answers=Answers(references="keep"))
     assert outcome(ws, "m", "says_y") == 0
 
 

@@ -57,6 +57,9 @@ class Importing:
     scorer: Annotated[str, Option(help="How to score the outputs, in place of any scores that they have.")] = ""
     replace: Annotated[bool, Option("--replace", help="Overwrite results that the run already has.")] = False
     update: Annotated[bool, Option("--update", help="Take changed cases from these files.")] = False
+    keep_references: Annotated[
+        bool, Option("--keep-references", help="Keep the earlier references, where these files have others.")
+    ] = False
     reason: Reason = ""
     yes: Yes = False
     dry_run: DryRun = False
@@ -73,7 +76,8 @@ class Importing:
             "--rank-by": self.rank_by,
         }
         typed = [(option, value) for option, values in several.items() for value in values or ()]
-        return Answers().with_options([*typed, *((option, value) for option, value in single.items() if value)])
+        typed += [(option, value) for option, value in single.items() if value]
+        return Answers(references="keep" if self.keep_references else "").with_options(typed)
 
 
 def _has_screens(call: Call) -> bool:

@@ -64,6 +64,8 @@ _WORDS = {
     # An id that is no case's: that of one call to a model, or of a class.
     "other id": "request response completion generation prediction pred output result trace span call session job"
     " batch log run label class target answer",
+    # As the last word, it names something. Its digits are no quantity: version 1.10 is not 1.1.
+    "identifier": "id sha sha1 sha256 hash commit rev revision version build branch",
     "sample": "sample completion generation rollout try repeat trial attempt seed epoch",
     "probability": "probas? probs? probability probabilities softmax",
     # A conversation that was given to the run, and not held by it.

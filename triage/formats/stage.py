@@ -8,7 +8,7 @@ from types import MappingProxyType
 
 from msgspec.structs import replace
 
-from triage.answers import Answers, FileReading
+from triage.answers import Answers, FileReading, KnownColumns
 from triage.errors import ReadingInDoubtError, TriageError
 from triage.formats.readers.table import scratch_file
 from triage.formats.staged import Staged
@@ -41,14 +41,17 @@ def stage(
     run: str | None = None,
     answers: Answers = Answers(),  # noqa: B008 (frozen)
     remembered: Mapping[str, Answers] = MappingProxyType({}),
+    known: KnownColumns = KnownColumns(),  # noqa: B008 (frozen)
     options: ReadOptions = ReadOptions(),  # noqa: B008 (frozen)
     by_content: bool = False,
+    update: bool = False,
     skip: Collection[Path] = (),
     progress: Progress = no_progress,
 ) -> Staged:
     """Read and check everything, and write the files into `scratch`. The same input gives the same bytes.
 
     `remembered` holds the answers that were given for earlier files, by their shape.
+    With `update`, a case that comes with several references has the last one, and otherwise the first.
     `skip` holds the absolute paths of files, in the folders given, that are not to be read.
     Give a `Database.apart`: the tables that are read stay in memory until it closes.
     """
@@ -64,7 +67,7 @@ def stage(
             notes, answers, mapping = reader.notes, reader.answers, reader.mapping
             check_mapping(given, reader.tool_columns | {name for layout in layouts for name in layout.column_names})
             progress("Matching cases", 0.5)
-            ids = settle_ids(layouts, mapping, by_content, notes)
+            ids = settle_ids(layouts, mapping, by_content, known.ids, notes)
             for layout in layouts:
                 drop_opening(layout.roles)
             rows = Rows(connection, layouts)
@@ -76,11 +79,13 @@ def stage(
             runs = find_runs(rows, run, notes)
             if answers.scorer and rows.roles(["output"]):
                 set_scores_aside(rows, mapping)
-            extras = sort_extras(rows, mapping, reader.harvest.metrics, answers.passing, options.decimal, notes)
+            extras = sort_extras(
+                rows, mapping, reader.harvest.metrics, answers.passing, options.decimal, known.texts, notes
+            )
             settle_main_score(extras, runs, mapping, answers, notes)
             free_numbered_text(rows, extras)
             cases_path, results_path = scratch_file(scratch, ".parquet"), scratch_file(scratch, ".parquet")
-            matched = match_cases(rows, extras, notes)
+            matched = match_cases(rows, extras, update, notes)
             progress("Writing results", 0.75)
             by_order = mapping.get("repeat") == [BY_ORDER]
             result_count = 0

@@ -15,11 +15,12 @@ LIST_CASES = "`triage cases` lists the ids."
 
 # Importing
 CONFIRM_IMPORT = "Go on with --yes, or use another workspace."
+MATCH_BY_CONTENT = "--by-content matches them by their input."
 MATCH_BY_CONTENT_OR_UPDATE = (
     "If the ids are only row numbers, import every run with --by-content, which matches cases by their input. "
     "If the dataset has changed, take the new version with --update."
 )
-UPDATE_REFERENCES = "Take the new ones with --update."
+UPDATE_OR_KEEP = "Give --update or --keep-references, not both."
 UPDATE_FIELDS = "--update takes the new values."
 MATCH_BY_CONTENT_OR_OMIT = (
     "If the ids are only row numbers, import with --by-content, which matches cases by their input. "
@@ -87,6 +88,8 @@ OVERWRITE = "Choose another name, or overwrite it with --force."
 # Options of `triage import` that settle a doubt, for `errors.Choice`
 DIRECTION, MAP, RANGE, SCALE, SCORER = "--direction", "--map", "--range", "--scale", "--scorer"
 RANK_BY = "--rank-by"
+UPDATE = "--update"
+KEEP_REFERENCES = "--keep-references"
 
 _USUAL_SCOPE = {("--metric", "score"), ("--revision", "draft")}
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from triage.text import count, listed
+from triage.text import count, listed, one_line
 from triage.views import hints
 
 ALL_CASES_NEW = "None of these cases was in the workspace before."
@@ -19,6 +19,11 @@ _KINDS_OF_ANSWER = {
 }
 
 
+def named_cases(cases: int, first_ids: Sequence[str]) -> str:
+    shown = listed(first_ids) if cases <= 3 else f"{', '.join(first_ids[:2])} and {cases - 2:,} more"
+    return f"{count(cases, 'case')} ({shown})"
+
+
 def known_files(files: int) -> str:
     return f"Left out {count(files, 'file')} that the workspace already has."
 
@@ -31,6 +36,13 @@ def paired_by_position(cases: int, workspace: Path) -> str:
     return (
         f"These results can be matched only by row number to {count(cases, 'case')} already in "
         f"{workspace}. If the order or the dataset differs, the wrong cases are paired."
+    )
+
+
+def known_under_other_ids(cases: int, given: str, known: str) -> str:
+    return (
+        f"The workspace has the input of {count(cases, 'new case')} under another id: {one_line(given, 80)} is "
+        f"{one_line(known, 80)} there. They would count twice. {hints.MATCH_BY_CONTENT}"
     )
 
 
@@ -69,6 +81,21 @@ def field_moved_to_results(name: str) -> str:
 
 def value_kept(name: str, cases: str) -> str:
     return f"This file has another {name} for {cases}. The workspace keeps the old value. {hints.UPDATE_FIELDS}"
+
+
+def references_differ(cases: str, is_within_import: bool) -> tuple[str, str, str]:
+    """The question, and what it means to update and to keep."""
+    if is_within_import:
+        return (
+            f"The reference of {cases} differs between results.",
+            "the dataset was fixed, so the last one given is right",
+            "the first one given is right",
+        )
+    return (
+        f"The reference of {cases} differs from the one in the workspace.",
+        "the dataset was fixed, so the new one is right",
+        "the workspace's is right",
+    )
 
 
 def scored_against_another_version(cases: str) -> str:

@@ -1,4 +1,4 @@
-"""Finding the workspace's own cases in an import that has no ids, or has been through a CSV export."""
+"""Finding the workspace's own cases in an import that has no ids, or has been through a CSV export or a spreadsheet."""
 
 import re
 from dataclasses import replace
@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from triage.features.imports.case_updates import Overlap, staged_sql
 from triage.features.imports.rewriting import rewritten
 from triage.features.imports.twins import match_twins
-from triage.formats.ids import content_id_sql
+from triage.formats.ids import WHOLE_NUMBER, content_id_sql, respelled_ids_sql, respelled_note
 from triage.formats.staged import Staged
 from triage.revisions.content import Content
 from triage.revisions.snapshot import Snapshot
@@ -27,6 +28,8 @@ def match_known_cases(snapshot: Snapshot, staged: Staged, scratch: Path, notes: 
     if guarded:
         cases = _ids_unguarded(snapshot, cases, scratch / "ids.parquet")
     was_guarded = cases != staged.cases
+    if staged.ids != "content":
+        cases = _ids_respelled(snapshot, cases, scratch / "respelled.parquet", notes)
     cases = match_twins(snapshot, replace(staged, cases=cases), scratch)
     if staged.ids == "content":
         cases = _without_shifted_index(snapshot, cases, scratch / "unindexed.parquet")
@@ -35,6 +38,41 @@ def match_known_cases(snapshot: Snapshot, staged: Staged, scratch: Path, notes: 
     if was_guarded or plain != cases:
         notes.append(import_text.APOSTROPHES_REMOVED)
     return replace(staged, cases=plain)
+
+
+def under_other_ids(snapshot: Snapshot, staged: Staged, shared: Overlap) -> list[tuple[str, str]]:
+    """Each new id with the known one that it seems to stand for, if most new cases repeat ones that the file lacks."""
+    cases, absent = snapshot.cases, snapshot.present & ~snapshot.boundary.sealed
+    absent[shared.rows] = False
+    new = np.setdiff1d(np.arange(staged.case_count), shared.source_rows)
+    if not (len(new) and absent.any() and "input" in cases.columns):
+        return []
+    query = f"""SELECT own.case_id, min(ours.case_id)
+                FROM (FROM {staged_sql(cases.database, staged.cases)} SEMI JOIN fresh USING (row)) own
+                JOIN (FROM {cases.sql} SEMI JOIN absent USING (row)) ours ON own.input = ours.input
+                WHERE coalesce(own.reference = ours.reference, true) AND coalesce(own.choices = ours.choices, true)
+                GROUP BY ALL ORDER BY min(own.row)"""
+    pairs = cases.database.rows(query, tables={"fresh": {"row": new}, "absent": {"row": np.flatnonzero(absent)}})
+    return pairs if 2 * len(pairs) > len(new) else []
+
+
+def _ids_respelled(snapshot: Snapshot, path: Path, target: Path, notes: list[str]) -> Path:
+    """The workspace's spelling for ids that have lost or gained leading zeros or `.0`."""
+    cases, own = snapshot.cases, staged_sql(snapshot.cases.database, path)
+    unknown = f"FROM {own} ANTI JOIN {cases.sql} USING (case_id) WHERE regexp_full_match(case_id, '{WHOLE_NUMBER}')"
+    if not cases.database.rows(f"SELECT 1 {unknown} LIMIT 1"):
+        return path
+    # Sealed text has no say, or a match would confirm a guess at it.
+    rows = np.flatnonzero(snapshot.corpus.mentioned)
+    tables = {"in_use": {"row": rows, "is_open": ~snapshot.boundary.sealed[rows]}}
+    known = f"""(SELECT case_id, if(is_open, input, NULL) AS input, if(is_open, reference, NULL) AS reference
+                 FROM {cases.sql} JOIN in_use USING (row))"""
+    pairs = respelled_ids_sql(own, known)
+    if not (found := cases.database.rows(f"SELECT count(*) OVER (), * FROM {pairs} ORDER BY 2 LIMIT 1", tables=tables)):
+        return path
+    notes.append(respelled_note(*found[0]))
+    values = {"case_id": "coalesce(known, own.case_id)"}
+    return rewritten(snapshot, path, target, values, f"{pairs} ON given = own.case_id", tables)
 
 
 def _ids_unguarded(snapshot: Snapshot, path: Path, target: Path) -> Path:

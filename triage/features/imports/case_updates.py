@@ -1,5 +1,6 @@
 """How an import's cases and results relate to those that the workspace already has."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from triage.formats.staged import Staged
+from triage.log.state import Imported
 from triage.revisions.list_answers import are_label_sets
 from triage.revisions.snapshot import Snapshot
 from triage.store.cases import BOUND, FIRST, padded
@@ -106,10 +108,23 @@ def _joined(snapshot: Snapshot, path: Path) -> str:
     return f"{own} own LEFT JOIN {snapshot.cases.sql} cases USING (case_id) LEFT JOIN fix ON fix.row = cases.row"
 
 
-def mostly_differs(snapshot: Snapshot, column: str, differs: Array) -> bool:
-    """Whether an import differs on most cases that have a field, which shows that it describes the run."""
-    ((filled,),) = snapshot.cases.database.rows(f"SELECT count({ident(column)}) FROM {snapshot.cases.sql}")
-    return bool(2 * np.count_nonzero(differs) > filled)
+def changed_rows(snapshot: Snapshot, imports: Iterable[Imported]) -> Array:
+    """Marks the cases that were ever corrected, or that one of some imports relabelled or reworded."""
+    changed = snapshot.marked(snapshot.state.ever_corrected)
+    for item in imports:
+        if item.event.changed:
+            changed[snapshot.cases.rows_listed_in(item.event.changed)] = True
+    return changed
+
+
+def with_several_references(database: Database, staged: Staged, known_rows: Array) -> list[str]:
+    """The ids whose versions in an import accept different answers, but for the cases at `known_rows` of its file."""
+    cases = staged_sql(database, staged.cases)
+    same = same_reference("main.reference", "main.choices", "other.reference", "other.choices")
+    query = f"""SELECT case_id FROM (FROM {cases} WHERE row >= {staged.case_count}) other
+                JOIN (FROM {cases} ANTI JOIN known USING (row) WHERE row < {staged.case_count}) main USING (case_id)
+                WHERE NOT {same} GROUP BY case_id ORDER BY min(main.row)"""
+    return list(database.arrays(query, tables={"known": {"row": known_rows}})[0])
 
 
 def taken_results(snapshot: Snapshot, staged: Staged, shared: Overlap, keys: list[str]) -> dict[str, int]:

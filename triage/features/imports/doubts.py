@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from triage.answers import Answers, as_typed
 from triage.errors import Choice, ReadingInDoubtError, TriageError
+from triage.features.imports.case_updates import changed_rows, with_several_references
 from triage.features.imports.default_scores import Scored, guessed_kind
 from triage.features.imports.intake import Intake
 from triage.formats.staged import Staged
@@ -112,6 +115,32 @@ def _doubt(staged: Staged, question: str, choices: list[Choice]) -> ReadingInDou
     doubt = ReadingInDoubtError(listed(list(dict.fromkeys(one.name for one in staged.sources)), 3), question, choices)
     doubt.preview = staged.preview
     return doubt
+
+
+def ask_about_references(intake: Intake) -> None:
+    """Raise a doubt if the files give a case another reference, and no decision in the workspace explains that."""
+    staged, request, before = intake.staged, intake.request, intake.before
+    if request.update or request.keep_references:
+        return
+
+    def doubt(cases: str, is_within_import: bool) -> ReadingInDoubtError:
+        question, update, keep = import_text.references_differ(cases, is_within_import)
+        return _doubt(staged, question, [Choice(update, (hints.UPDATE, "")), Choice(keep, (hints.KEEP_REFERENCES, ""))])
+
+    if before and intake.overlap:
+        shared = intake.overlap.shown(before)
+        unexplained = shared.never_seen_label
+        if request.listed:  # the table of cases overrules its own results
+            unexplained = unexplained & (shared.source_rows < staged.case_count)
+        elif (others := shared.relabelled & ~shared.as_corrected).any():
+            # Where only results brought the present reference, an earlier one may as well be the dataset going back.
+            decided = changed_rows(before, (item for item in intake.state.imports if item.event.listed))
+            unexplained = unexplained | (others & ~decided[shared.rows])
+        if unexplained.any():
+            raise doubt(intake.named(unexplained), is_within_import=False)
+    known = intake.overlap.source_rows if intake.overlap else np.empty(0, np.int32)
+    if not request.listed and (ids := with_several_references(intake.corpora.database, staged, known)):
+        raise doubt(import_text.named_cases(len(ids), ids[:4]), is_within_import=True)
 
 
 def _ask_which_score(database: Database, staged: Staged) -> None:

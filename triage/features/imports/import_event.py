@@ -7,7 +7,13 @@ from msgspec.structs import replace
 from triage.errors import TriageError
 from triage.features.imports import case_matching, case_updates
 from triage.features.imports.checks import check_cases, check_results, per_result_columns
-from triage.features.imports.doubts import ask_about_order, ask_which_kind_later, redefined, stated
+from triage.features.imports.doubts import (
+    ask_about_order,
+    ask_about_references,
+    ask_which_kind_later,
+    redefined,
+    stated,
+)
 from triage.features.imports.folders import passed_over
 from triage.features.imports.intake import Intake
 from triage.features.imports.matching_statistics import check_statistic, matching_statistics
@@ -17,7 +23,7 @@ from triage.features.imports.run_times import times_to_keep
 from triage.features.imports.scored_files import note_unranked, scored_files
 from triage.features.imports.sealed_matching import match_sealed_text
 from triage.features.imports.twins import samples_to_keep
-from triage.features.imports.update_changes import with_update
+from triage.features.imports.update_changes import is_update, with_update
 from triage.limits import RUNS
 from triage.log.events import FilesImported, RunName
 from triage.revisions.corpus import refuse_too_many
@@ -37,6 +43,7 @@ def import_event(intake: Intake, fingerprint: str) -> FilesImported:
     intake.overlap = case_updates.overlap(intake.before, staged.cases) if intake.before else None
     runs = _run_names(intake, fingerprint)
     per_result = [*per_result_columns(intake), *check_cases(intake)]
+    ask_about_references(intake)
     made = times_to_keep(intake.corpora.database, staged, runs)
     replaces = check_results(intake, runs)
     if intake.staged is not staged:  # the judge's times are not the runs'
@@ -56,7 +63,7 @@ def import_event(intake: Intake, fingerprint: str) -> FilesImported:
         declared=request.declared,
         per_result=tuple(per_result),
         replace=replaces,
-        update=request.update and intake.before is not None,
+        update=is_update(intake, per_result),
         listed=request.listed,
         replenish=request.replenish,
         readings=tuple(staged.readings),

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 from msgspec import Struct
 
 from triage.answers import Answers
@@ -19,6 +20,7 @@ from triage.revisions.snapshot import Snapshot
 from triage.store.database import Array
 from triage.store.engine import parquet, write_parquet
 from triage.store.folder import Folder
+from triage.views import import_text
 
 IDS_LISTED = 1_000
 
@@ -30,6 +32,7 @@ class ImportRequest(Struct, frozen=True):
     declared: tuple[str, ...] = ()
     replace: bool = False
     update: bool = False
+    keep_references: bool = False
     scorer: str = ""
     replenish: bool = False
     given: Answers = Answers()
@@ -74,6 +77,12 @@ class Intake:
         with self.corpora.database.cursor({"sealed": {"row": self.overlap.source_rows[sealed]}}) as cursor:
             write_parquet(cursor, f"FROM {parquet(cases)} ANTI JOIN sealed USING (row) ORDER BY row", target)
         return target
+
+    def named(self, marked: Array) -> str:
+        """Some of the `overlap`, counted and named for a message."""
+        assert self.before and self.overlap
+        rows = np.unique(self.overlap.rows[marked])
+        return import_text.named_cases(len(rows), self.before.cases.ids_of(rows[:4]))
 
     def note_change(self, kind: str, snapshot: Snapshot, rows: Array) -> None:
         if len(rows):

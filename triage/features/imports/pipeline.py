@@ -15,7 +15,7 @@ from triage.features.imports.folders import FolderFiles, as_reruns, came_as_one_
 from triage.features.imports.import_event import import_event
 from triage.features.imports.intake import ImportRequest, Intake
 from triage.features.imports.matching_statistics import check_statistic, lens_for
-from triage.features.imports.rereading import defines_alike, misread_imports, remembered_answers
+from triage.features.imports.rereading import defines_alike, known_columns, misread_imports, remembered_answers
 from triage.features.lenses.definitions import use_lens
 from triage.log.events import FilesImported
 from triage.log.state import Imported, State
@@ -64,14 +64,18 @@ def import_files(
 
     sources, table = [as_source(source) for source in results], None if cases is None else as_source(cases)
     given = Answers(dict(mapping or {}), direction, range).over(answers or Answers()).checked()
-    scorer, rank_by, given = scorer or given.scorer, given.rank_by, changed(given, scorer="", rank_by="")
+    update, keep = update or given.references == "update", given.references == "keep"
+    if update and keep:
+        raise TriageError(hints.UPDATE_OR_KEEP)
+    scorer, rank_by = scorer or given.scorer, given.rank_by
+    given = changed(given, scorer="", rank_by="", references="")
     files = folder_files(
         repo.state(), [path for path in sources if isinstance(path, Path) and path.is_dir()], leave_out
     )
     has_nothing_new = (
         bool(files.known) and not files.new and all(isinstance(path, Path) and path.is_dir() for path in sources)
     )
-    if update or (replace and (given.options or not files.new)):
+    if (update and not files.new) or (replace and (update or given.options or not files.new)):
         files = FolderFiles()  # the known files are to be read anew
     elif not files.new and (run or came_as_one_import(repo.state(), files.known) or not is_known(repo.state(), table)):
         files = FolderFiles()  # they may be given another name or meaning, which only reading them tells
@@ -87,8 +91,10 @@ def import_files(
                     run=run,
                     answers=changed(given, scorer=scorer),
                     remembered=remembered_answers(repo.state()),
+                    known=known_columns(repo.state()),
                     options=options or ReadOptions(),
                     by_content=by_content,
+                    update=update,
                     skip={*files.known, *leave_out},
                     progress=progress,
                 )
@@ -102,7 +108,7 @@ def import_files(
         declared = tuple(plain_name(header) for header, role in described.items() if role in ("field", "suite"))
         scorer = scorer and scorer_typed(scorer, repo.folder.root).name
         request = ImportRequest(
-            table is not None, declared, replace, update, scorer, given=given, folders=files, rank_by=rank_by
+            table is not None, declared, replace, update, keep, scorer, given=given, folders=files, rank_by=rank_by
         )
         confirm = (lambda _: True) if yes else confirm
         try:
@@ -138,9 +144,11 @@ def import_staged(
     fingerprint = hashlib.sha256(identity.encode()).hexdigest()[:32]
     while True:
         state = repo.state()
-        if _in_effect(state, fingerprint, request, staged):
-            report = _import_report(repo, staged, repeat=True)
-            return report if dry_run else _with_default_lens(repo, report, request.rank_by, reason)
+        same = _same_import(state, fingerprint, request, staged)
+        if same and not _may_update(state, same, request):
+            break
+        if same and not request.listed:  # the same results again, for the sake of their cases
+            request = changed(request, replace=True)
         with ExitStack() as lent:
             misread = misread_imports(state, staged, request.given) if request.replace else []
             rest, before = _without(repo, state, misread)
@@ -159,6 +167,8 @@ def import_staged(
             if misread:
                 intake.notes.append(import_text.READ_AGAIN)
             event = import_event(intake, fingerprint)
+            if same and not event.update:
+                break
             moved = _effect_of_update(repo, event) if event.update and repo.snapshot().runs else None
             report = _import_report(repo, staged, intake, moved)
             if dry_run:
@@ -177,6 +187,8 @@ def import_staged(
                     entry = repo.record(event, reason)
                     report = _with_default_lens(repo, report, request.rank_by, reason)
                     return changed(report, id=entry.id, proposed=entry.proposed)
+    report = _import_report(repo, staged, repeat=True)
+    return report if dry_run else _with_default_lens(repo, report, request.rank_by, reason)
 
 
 def _with_default_lens(repo: Repository, report: ImportReport, statistic: str, reason: str) -> ImportReport:
@@ -239,14 +251,20 @@ def _without_sealed_rows(state: State) -> Iterator[None]:
         raise
 
 
-def _in_effect(state: State, fingerprint: str, request: ImportRequest, staged: "Staged") -> bool:
+def _same_import(state: State, fingerprint: str, request: ImportRequest, staged: "Staged") -> Imported | None:
+    """The import of the same content, if it is still in effect."""
     for place, item in reversed(list(enumerate(state.imports))):
         if item.event.fingerprint == fingerprint:
             keys, later = {run.key for run in item.event.runs}, [one.event for one in state.imports[place + 1 :]]
             removed = any(state.runs[key].status == "removed" for key in keys)
             replaced = any(event.replace and not keys.isdisjoint(run.key for run in event.runs) for event in later)
-            settled = not request.update or (
-                (item.event.update or not place) and not any(event.update for event in later)
-            )
-            return settled and not removed and not replaced and defines_alike(item.event, staged, request.given)
-    return False
+            return item if not (removed or replaced) and defines_alike(item.event, staged, request.given) else None
+    return None
+
+
+def _may_update(state: State, same: Imported, request: ImportRequest) -> bool:
+    """Whether content that was imported before could change cases now. Old results do not undo a later update."""
+    place = state.imports.index(same)
+    if any(item.event.update for item in state.imports[place + 1 :]):
+        return request.update and (request.listed or request.replace)
+    return request.update and not same.event.update and place > 0

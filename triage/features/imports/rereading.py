@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from triage.answers import Answers
+from triage.answers import Answers, KnownColumns
 from triage.log.events import FilesImported
 from triage.log.state import Imported, State
 
@@ -14,6 +14,20 @@ def remembered_answers(state: State) -> dict[str, Answers]:
     """The latest answers for each shape of file."""
     events = (item.event for item in state.ever_imported.values() if item.entry.id not in state.undone)
     return {reading.shape: reading.answers for event in events for reading in event.readings}
+
+
+def known_columns(state: State) -> KnownColumns:
+    from triage.formats.staging.columns import SourceColumn
+
+    readings = {one.shape: one.columns for item in state.imports for one in item.event.readings}
+    ids, texts = set(), set()
+    for columns in readings.values():
+        roles = {SourceColumn(header, "").name: role for header, role in columns.items()}
+        texts |= {name for name, role in roles.items() if role in ("field", "detail")}
+        if len(parts := [name for name, role in roles.items() if role == "case_id"]) == 1:
+            ids.add(parts[0])
+    numbers = {metric.name for item in state.imports for metric in item.event.metrics}
+    return KnownColumns(frozenset(ids), frozenset(texts - numbers))
 
 
 def defines_alike(event: FilesImported, staged: "Staged", given: Answers) -> bool:

@@ -31,10 +31,7 @@ def scored_files(intake: Intake, runs: tuple[RunName, ...]) -> tuple[Path, Path 
     if intake.request.scorer and not to_score:
         raise TriageError(hints.RESCORE_INSTEAD)
     if before and results:
-        changed = before.marked(intake.state.ever_corrected)
-        for item in intake.state.imports:
-            if item.event.changed:
-                changed[before.cases.rows_listed_in(item.event.changed)] = True
+        changed = case_updates.changed_rows(before, intake.state.imports)
         if to_score or changed.any():
             cases = case_updates.write_provenance(before, cases, intake.scratch / "bound.parquet", changed, to_score)
     has_scorer = bool(intake.request.scorer or (to_score and is_logged_file(_scorer_in_use(intake))))

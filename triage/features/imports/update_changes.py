@@ -1,12 +1,40 @@
 """What an update changes in the workspace's cases, and which corrections it disputes."""
 
+from collections.abc import Collection
+
 import numpy as np
 from msgspec.structs import replace
 
 from triage.features.imports import omissions
+from triage.features.imports.case_updates import Overlap
 from triage.features.imports.intake import Intake
 from triage.log.events import FilesImported
+from triage.store.database import Array
+from triage.store.schema import FIELD
 from triage.views import import_text
+
+
+def is_update(intake: Intake, per_result: Collection[str]) -> bool:
+    """Whether an import is to override the workspace's cases. Results that change none are only results."""
+    before, shared = intake.before, intake.overlap
+    if not intake.request.update or not before or not shared:
+        return False
+    if intake.request.listed or "role" in intake.corpora.database.columns(intake.staged.cases):
+        return True
+    if before.boundary.sealed[shared.rows].any():  # whether these change must not show
+        return True
+    changes = shared.relabelled | shared.reworded | _edited(intake, shared, per_result)
+    return bool(changes[shared.source_rows < intake.staged.case_count].any())
+
+
+def _edited(intake: Intake, shared: Overlap, per_result: Collection[str]) -> Array:
+    """Where a field, a group or the order of the choices differs."""
+    assert intake.before
+    before, declared = intake.before, intake.request.declared
+    of_results = {FIELD + name for name in (*before.corpus.per_result, *per_result) if name not in declared}
+    differing = (differs for column, differs in shared.differing.items() if column not in of_results)
+    edited: Array = np.logical_or.reduce([shared.other_choices & ~shared.reworded, *differing])
+    return edited
 
 
 def with_update(intake: Intake, event: FilesImported) -> FilesImported:
@@ -24,7 +52,7 @@ def with_update(intake: Intake, event: FilesImported) -> FilesImported:
     was_present[mapping[before.present]] = True
     intake.note_change("added", after, np.flatnonzero(after.present & ~was_present))
     intake.note_change("removed", after, np.flatnonzero(was_present & ~after.present))
-    edited = np.logical_or.reduce([shown.other_choices & ~shown.reworded, *shown.differing.values()])
+    edited = _edited(intake, shown, event.per_result)
     kinds = {"relabelled": shown.relabelled, "reworded": shown.reworded, "edited": edited}
     for kind, marked in kinds.items():
         intake.note_change(kind, before, np.sort(shared.rows[marked & first]))

@@ -1,6 +1,6 @@
 """The cases of an import: each id once, in the order first seen, then any further versions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +54,7 @@ def write_cases(connection: Connection, cases: Cases, path: Path) -> None:
     sync_file(path)
 
 
-def match_cases(rows: Rows, extras: Extras, notes: list[str]) -> Cases:
+def match_cases(rows: Rows, extras: Extras, update: bool, notes: list[str]) -> Cases:
     """Find the case of every row. Fields that turn out to differ between runs go back to the results, in `extras`."""
     connection = rows.connection
     roles = rows.roles(names.CASE_ROLES)
@@ -76,7 +76,8 @@ def match_cases(rows: Rows, extras: Extras, notes: list[str]) -> Cases:
     merged = sightings = _read(with_ids(seen), ["position", "positions", "case_id"], shared_roles, shared_fields)
     contested: list[str] = []
     if not is_seen_one_way:
-        merged = groups = _merge(rows, sightings, [*shared_roles, *shared_fields])
+        latest = _VERSIONED if update and not rows.layouts[0].is_cases else ()
+        merged = groups = _merge(rows, sightings, [*shared_roles, *shared_fields], latest)
         contested = _contested(rows, merged)
         fixed = [role for role in roles if role in contested and role not in _VERSIONED]
         check_roles_agree(rows, sightings, fixed)
@@ -156,12 +157,16 @@ def _read(seen: str, kept: list[str], roles: list[str], fields: list[str]) -> st
     return f"({select(read, seen)})"
 
 
-def _merge(rows: Rows, sightings: str, columns: list[str]) -> str:
-    """A table with each case's first value in each column, and the names of the columns where it has `several`."""
+def _merge(rows: Rows, sightings: str, columns: list[str], latest: Sequence[str]) -> str:
+    """A table with each case's first value in each column, and the names of the columns where it has `several`.
+
+    The columns `latest` have its last value.
+    """
     several = (f"CASE WHEN count({ident(name)}) > 1 THEN {literal(name)} END" for name in columns)
     merged = {"position": "min(position)", "positions": "flatten(list(positions))", "case_id": "case_id"}
     merged |= {"several": f"[{', '.join(several)}]::VARCHAR[]"}
     merged |= {name: f"arg_min({ident(name)}, position)" for name in columns}
+    merged |= {name: f"arg_max({name}, list_max(positions))" for name in columns if name in latest}
     merged |= {name: f"arg_min(nullif({ident(name)}, ''), position)" for name in columns if name.startswith(FIELD)}
     return keep(rows.connection, f"{select(merged, sightings)} GROUP BY case_id")
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -20,11 +20,12 @@ from triage.formats.staging.probability_columns import names_probability
 from triage.formats.staging.rows import Rows
 from triage.formats.staging.sql import first_row
 from triage.formats.staging.verdicts import is_verdict, says_pass_or_fail
-from triage.metric_names import convention, conventional_metric
+from triage.metric_names import convention, conventional_metric, name_words
 from triage.model import Metric
 from triage.store.schema import DETAIL, FIELD, METRIC, PROBABILITY
 
 _CORRECTED_SHARE = 0.05
+_NO_QUANTITY = re.compile(r"0\d+|\d{2,}e\d+|\de\d{3,}")  # no program writes a number so
 _CLEARLY_PER_RESULT = 0.5  # the share of sampled cases on which runs differ; below it the full check decides
 
 
@@ -134,9 +135,13 @@ def sort_extras(
     declared: list[Metric],
     passing: Sequence[str],
     decimal: str | None,
+    known_texts: Collection[str],
     notes: list[str],
 ) -> Extras:
-    """A field here is a guess from a sample, which the table of cases checks in full."""
+    """A field here is a guess from a sample, which the table of cases checks in full.
+
+    `known_texts` names the columns that earlier imports kept as text.
+    """
     main = _name_scores(rows.of_results, notes)
     by_name = _from_logs(rows.of_results, declared)
     for layout in rows.of_results:
@@ -156,7 +161,7 @@ def sort_extras(
             _read_as_categories(extra, passing)
         if mapped_as == "field":
             extra.kind, extra.fixed = FIELD, True
-        elif not extra.has_categories and (mapped_as or extra.kind in ("", METRIC)):
+        elif not extra.has_categories and (mapped_as or extra.kind == METRIC or _may_be_quantity(extra, known_texts)):
             _read_as_numbers(extra, mapped_as, decimal, notes)
     given = {name for layout in rows.layouts if layout.is_cases for name in layout.extras}
     per_run = {name for layout in rows.layouts for own in layout.runs.values() for name in own.extras}
@@ -272,6 +277,17 @@ def _read_as_categories(extra: Extra, passing: Sequence[str]) -> None:
                 )
             extra.numbers[table.stored, column.sql] = numbers
         extra.kind, extra.metric, extra.has_categories = METRIC, Metric(extra.name, low=0.0, high=1.0), True
+
+
+def _may_be_quantity(extra: Extra, known_texts: Collection[str]) -> bool:
+    """False for a column that names things, as a commit does, even if it happens to hold only digits here."""
+    if extra.kind or convention(extra.header):
+        return not extra.kind
+    if any(names.is_word("identifier", word) for word in name_words(extra.header)[-1:]):
+        return False
+    if any(map(_NO_QUANTITY.fullmatch, extra.sample)):
+        return False
+    return extra.name not in known_texts or any(len(set(column.sample)) > 1 for _, column in extra.columns)
 
 
 def _read_as_numbers(extra: Extra, mapped_as: str | None, decimal: str | None, notes: list[str]) -> None:

@@ -1,8 +1,13 @@
 """Case ids for tables that have none, or whose own are not to be trusted."""
 
+import re
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
 from triage.errors import Choice, InputError, ReadingInDoubtError
 from triage.formats import names
-from triage.formats.ids import content_id_sql
+from triage.formats.ids import WHOLE_NUMBER, content_id_sql, respelled_ids_sql, respelled_note
 from triage.formats.staged import Ids
 from triage.formats.staging import cells
 from triage.formats.staging.columns import SourceColumn
@@ -18,14 +23,21 @@ from triage.store.engine import literal, stripped
 from triage.text import count, listed
 
 _MOST_RUNS = 50
+_SLIP_SHARE = 0.05  # of the rows
 _DERIVED = SourceColumn("", "derived_id")
 
 
-def settle_ids(layouts: list[Layout], mapping: ColumnMapping, by_content: bool, notes: list[str]) -> Ids:
-    """Give each table a `case_id` role, and say where the ids come from. The table of cases comes first."""
+def settle_ids(
+    layouts: list[Layout], mapping: ColumnMapping, by_content: bool, known: Collection[str], notes: list[str]
+) -> Ids:
+    """Give each table a `case_id` role, and say where the ids come from. The table of cases comes first.
+
+    `known` names the columns that held the ids in earlier imports.
+    """
     tables = [layout for layout in layouts if not layout.is_log]
     if not by_content:
-        _take_lone_ids(tables, mapping)
+        _take_lone_ids(tables, mapping, known)
+        _spell_ids_alike([layout for layout in tables if "case_id" in layout.roles], notes)
         if len(tables) == len(layouts) and _take_indexes(tables):
             # Like an id made from the input, an index gives way to the ids that the workspace has for these inputs.
             return "content" if all("input" in layout.roles for layout in tables) else "given"
@@ -150,23 +162,76 @@ def _identifies(layout: Layout, cell: str) -> bool:
     return bool(first_row(layout.table.connection, query)[0])
 
 
-def _take_lone_ids(tables: list[Layout], mapping: ColumnMapping) -> None:
+def _take_lone_ids(tables: list[Layout], mapping: ColumnMapping, known: Collection[str]) -> None:
     """Take a column such as `review_id`, unless the inputs are the only thing that all the tables share."""
     found = [
-        layout.roles["case_id"].name if "case_id" in layout.roles else _lone_id(layout, mapping) for layout in tables
+        layout.roles["case_id"].name if "case_id" in layout.roles else _lone_id(layout, mapping, known)
+        for layout in tables
     ]
     for layout, name in zip(tables, found, strict=True):
         if name and "case_id" not in layout.roles and (len(set(found)) == 1 or "input" not in layout.roles):
             layout.roles["case_id"] = layout.extras.pop(name)
 
 
-def _lone_id(layout: Layout, mapping: ColumnMapping) -> str | None:
-    """The one `*_id` column that no run has twice, and that runs share."""
-    named = [name for name in layout.extras if name.endswith("_id") and not names.has("other id", name)]
-    found = [
-        name for name in named if name not in mapping.get("field", ()) and _identifies(layout, layout.extras[name].sql)
-    ]
+def _lone_id(layout: Layout, mapping: ColumnMapping, known: Collection[str]) -> str | None:
+    """The column that was the id before; or else the one `*_id` column that no run has twice, and that runs share."""
+    free = {name: column for name, column in layout.extras.items() if name not in mapping.get("field", ())}
+    named = [name for name in free if name.endswith("_id") and not names.has("other id", name)]
+    found = (
+        [name for name in free if name in known and _nearly_identifies(layout, free[name].sql, is_known=True)]
+        or [name for name in named if _identifies(layout, free[name].sql)]
+        or [name for name in named if _nearly_identifies(layout, free[name].sql)]
+    )
     return found[0] if len(found) == 1 else None
+
+
+def _nearly_identifies(layout: Layout, cell: str, is_known: bool = False) -> bool:
+    """Whether a column is the id but for rows that came again or lack it, which later checks then point out."""
+    roles = layout.roles
+    run = roles["run"].sql if "run" in roles else "''"
+    content = ", ".join(["''", *(roles[role].sql for role in ("input", "choices", "reference") if role in roles)])
+    rows, filled, ids, versions, results, runs = first_row(
+        layout.table.connection,
+        f"""SELECT count(*), count(id), count(DISTINCT id), count(DISTINCT (id, content)) FILTER (id IS NOT NULL),
+                count(DISTINCT (id, attempt)), count(DISTINCT run)
+            FROM (SELECT nullif({cell}, '') AS id, hash({content}) AS content, {run} AS run,
+                    ({run}, {repeat_cell(roles)}) AS attempt FROM {layout.table.stored})""",
+    )
+    slips = _SLIP_SHARE * rows
+    if rows - filled > slips or (runs > 1 and ids == filled and not is_known):
+        return False
+    if is_known and versions - ids <= slips and "input" in roles:
+        return True
+    is_rarely_twice = rows - results <= slips
+    return bool((is_known and is_rarely_twice) or (versions == ids and ("input" in roles or is_rarely_twice)))
+
+
+def _spell_ids_alike(tables: list[Layout], notes: list[str]) -> None:
+    """Give ids such as 123 and 123.0 the spelling that an earlier table has, such as 00123."""
+
+    def spelling(layout: Layout) -> tuple[bool, bool]:
+        numbers = [one for one in layout.roles["case_id"].sample if re.fullmatch(WHOLE_NUMBER, one)]
+        return any(re.match("0[0-9]", one) for one in numbers), any("." in one for one in numbers)
+
+    def cases(some: list[Layout]) -> str:
+        def own(layout: Layout) -> dict[str, str]:
+            texts = {role: layout.roles.get(role) for role in ("case_id", "input", "reference")}
+            return {role: stripped(one.sql) if one else "NULL::VARCHAR" for role, one in texts.items()}
+
+        return union((own(layout), layout.table.stored) for layout in some)
+
+    if len(tables) < 2 or len(set(map(spelling, tables))) < 2:
+        return
+    for place, layout in enumerate(tables[1:], 1):
+        table, column = layout.table, layout.roles["case_id"]
+        pairs = keep(table.connection, f"FROM {respelled_ids_sql(cases([layout]), cases(tables[:place]))}")
+        if found := first_row(table.connection, f"SELECT count(*) OVER (), * FROM {pairs} ORDER BY given LIMIT 1"):
+            notes.append(f"{table.name}: {respelled_note(*found)}")
+            table.replace_rows(
+                f"""SELECT own.*, coalesce(known, {column.sql}) AS respelled_id
+                    FROM {table.stored} own LEFT JOIN {pairs} ON given = {stripped(column.sql)} ORDER BY own.rowid"""
+            )
+            layout.roles["case_id"] = replace(column, sql="respelled_id")
 
 
 def _take_sample_numbers(layout: Layout, mapping: ColumnMapping) -> None:

@@ -1,6 +1,7 @@
 """From the files and folders that were given to tables with their layouts."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,8 +9,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from triage.answers import Answers, typed_options
-from triage.errors import InputError, NoResultsError, TriageError
+from triage.answers import Answers
+from triage.errors import InputError, NoResultsError, TriageError, typed_options
 from triage.formats import names
 from triage.formats.harness import harvest
 from triage.formats.harness.discovery import discover
@@ -236,12 +237,19 @@ def _tables_in(path: Path) -> list[Path]:
     if not path.is_dir() or parquet_parts(path):
         return [path]
     files = [file for file in visible_files(path) if file.name.lower().removesuffix(".gz").endswith(_TABLES)]
+    files.sort(key=_in_counting_order)
     # Each folder directly inside may be one table in parts.
     tops = dict.fromkeys(path / file.relative_to(path).parts[0] for file in files)
     parted = {top for top in tops if top.is_dir() and parquet_parts(top)}
     return list(
         dict.fromkeys(top if (top := path / file.relative_to(path).parts[0]) in parted else file for file in files)
     )
+
+
+def _in_counting_order(path: Path) -> list[list[str | int]]:
+    """A sort key that puts `night-9` before `night-10`, since runs without a time are in the order of import."""
+    pieces = (enumerate(re.split(r"([0-9]+)", part)) for part in path.parts)
+    return [[int(piece) if place % 2 else piece for place, piece in part] for part in pieces]
 
 
 def _run_names(files: list[Path]) -> list[str]:
