@@ -231,11 +231,14 @@ def _first(holder: Mapping[str, Any], *keys: str) -> Any:
 
 
 def _parsed(text: str) -> Any:
-    try:
-        return json.loads(text, strict=False)
-    except (ValueError, RecursionError):
-        return None
+    """msgspec is quicker, and `json` also takes NaN, half a surrogate pair and a raw line break in a string."""
+    for decode in (msgspec.json.decode, _lenient_decode):
+        try:
+            return decode(text)
+        except (ValueError, RecursionError):
+            continue
+    return None
 
 
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str, skipkeys=True)
+_lenient_decode = json.JSONDecoder(strict=False).decode
+_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str, skipkeys=True).encode

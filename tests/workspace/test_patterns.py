@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.stats import fisher_exact
 
-from triage import Decision
+from triage import Decision, Workspace
 from triage.analysis.patterns import Candidate, choose_patterns, fisher_p
 from triage.errors import TriageError
 from triage.store.output_shapes import masked
@@ -187,6 +187,26 @@ def test_a_tool_error_is_one_row_and_counts_repeats(ws, table):
     assert (ws.count(where=found.where), ws.count(where="tool=book"), ws.count(where="tool_error~seat")) == (6, 20, 6)
     ws.tag_pattern(found, "seat")
     assert ws.patterns().patterns[0].outputs == 6
+
+
+def test_transcripts_are_read_for_their_tools_once_until_they_change(ws, table, monkeypatch):
+    def results(run, tool):
+        call = {"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": tool, "arguments": "{}"}}]}
+        said = {"role": "user", "content": "go"}
+        rows = [[f"q{n}", run, json.dumps([said, call] if n < 3 else [said]), 1] for n in range(8)]
+        return table(f"{run}-{tool}.csv", "case_id,run,transcript,score", rows)
+
+    def calling(tool):
+        return sorted(case.case_id for case in Workspace(ws.path).cases(where=f"old.tool={tool}"))
+
+    ws.import_(results("old", "book"))
+    assert calling("book") == ["q0", "q1", "q2"]
+    ws.import_(results("new", "pay"))
+    with monkeypatch.context() as patch:
+        patch.delattr("triage.revisions.output_traits.read_steps")
+        assert (calling("book"), calling("pay")) == (["q0", "q1", "q2"], [])
+    ws.import_(results("old", "pay"), replace=True)
+    assert (calling("book"), calling("pay")) == ([], ["q0", "q1", "q2"])
 
 
 def test_confused_classes_and_a_judges_reasons(ws, table):

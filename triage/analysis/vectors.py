@@ -19,7 +19,7 @@ BATCH = 5_000  # texts that are cut into words at once
 RARITY = 1.5  # the power of IDF: short texts share so few rare words that common ones would drown them
 FORM_SHARE = 0.13  # of the likeness of two texts' words that their form has
 DIMENSIONS = 64
-FITTED = 8_000  # texts that the dimensions are found from
+FITTED, FITTED_WORDS = 8_000, 1_200_000  # the most texts, and words in them, that the dimensions are found from
 LATENT_SHARE, MODEL_SHARE = 0.2, 0.5  # of likeness that meanings have: little, where they come from the same words
 
 
@@ -101,7 +101,8 @@ def latent_meanings(words: Sparse) -> Dense:
 def latent_axes(words: Sparse) -> Dense:
     """Latent semantic analysis by a randomised SVD: for each word, its place in a few dimensions."""
     rng = np.random.default_rng(0)
-    fitted = words[np.sort(rng.permutation(words.shape[0])[:FITTED])]
+    drawn = rng.permutation(words.shape[0])[:FITTED]
+    fitted = words[np.sort(drawn[np.diff(words.indptr)[drawn].cumsum() <= FITTED_WORDS])]
     basis = rng.standard_normal((fitted.shape[0], DIMENSIONS + 16), np.float32)
     for _ in range(3):
         basis = _principal(fitted @ (fitted.T @ basis), DIMENSIONS + 16)

@@ -1,8 +1,10 @@
 """Some runs' outputs, one for each repeat, and what filters can ask of them: length, shape, errors and tools."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 
@@ -132,6 +134,16 @@ class OutputTraits:
 
     @lazy
     def _tools(self) -> dict[str, dict[str, Array]]:
+        """Cached under the transcripts' own hashes, so that importing another run leaves it standing."""
+
+        def write(path: Path) -> None:
+            path.write_text(json.dumps(self._find_tools(), default=np.ndarray.tolist))
+
+        (hashes,) = self._read(f"hash({ident(TRANSCRIPT)})")
+        found = json.loads(self._results.folder.cached("tools", hashes.tobytes(), write).read_text())
+        return {name: {value: np.array(places) for value, places in found[name].items()} for name in found}
+
+    def _find_tools(self) -> dict[str, dict[str, Array]]:
         calls, errors, loops = [], [], []
         for start in range(0, len(self), _BATCH):
             places = np.arange(start, min(start + _BATCH, len(self)))
