@@ -27,7 +27,7 @@ def random_file(folder, rng, only_known):
     rows = ", ".join(f"({row}, 'c{case}', {', '.join(map(cell, columns))})" for row, case in enumerate(versions))
     names = ", ".join(f'"{name}"' for name in ("row", "case_id", *columns))
     duckdb.sql(f"FROM (VALUES {rows}) cases({names})").write_parquet(str(draft := folder.root.parent / "draft"))
-    return CaseFile(folder.keep(draft), len(ids), update=not only_known and rng.random() < 0.25)
+    return CaseFile(folder.keep(draft), len(ids), update=not only_known and rng.random() < 0.4)
 
 
 def contents(folder, database, files):
@@ -48,6 +48,7 @@ def test_one_import_at_a_time_gives_the_same_cases_as_all_at_once(tmp_path, monk
         assert grown == contents(Folder(copy), database, files)
         with monkeypatch.context() as patch:
             patch.setattr(CaseTable, "_adds_to", lambda *_: True)  # so that every file is merged
+            patch.setattr(CaseTable, "_with_last_file", lambda table, _: table._all_files_merged())
             Folder(copy).clear_cache()
             assert grown == contents(Folder(copy), database, files)
 

@@ -8,13 +8,14 @@ from msgspec import Struct
 
 from triage.memo import lazy, remembered
 from triage.store.database import NO_TABLES, Array, Arrays, Database, texts
-from triage.store.engine import ident, parquet, parquets, stripped, write_parquet
+from triage.store.engine import ident, parquet, parquets, select, stripped, write_parquet
 from triage.store.folder import Folder, read_arrays
 from triage.store.schema import CASE_COLUMNS, FIELD
 
 # The columns that a result is bound to. `first:` keeps an earlier value beside an updated one.
 BOUND = ("input", "choices", "reference")
 FIRST = "first:"
+_FIRST_COLUMNS = {FIRST + name: CASE_COLUMNS[name] for name in BOUND}
 _WIDE = 50  # fields
 _BATCH_FIELDS, _BATCH_CELLS = 256, 250_000
 
@@ -45,9 +46,10 @@ def _field(values: list[str | None], numbers: list[float | None]) -> _Field:
     return _Field(column, np.array(numbers, float), values.count(None) == numbers.count(None))
 
 
-def given(column: str) -> str:
+def given(column: str, table: str = "") -> str:
     """A column, with NULL where an import gave no value."""
-    return "nullif(reference, [])" if column == "reference" else ident(column)
+    cell = f"{table}.{ident(column)}" if table else ident(column)
+    return f"nullif({cell}, [])" if column == "reference" else cell
 
 
 def padded(path: Path, present: Iterable[str], wanted: dict[str, str]) -> str:
@@ -68,7 +70,7 @@ class CaseTable:
         self.columns = list(dict.fromkeys(name for columns in self._columns.values() for name in columns))
         self.fields = [name.removeprefix(FIELD) for name in self.columns if name.startswith(FIELD)]
         self._known: dict[str, int] = {}
-        one_version_each = self._count(folder.checked(files[0].name)) == files[0].cases
+        one_version_each = self._has_one_version_each(files[0])
         self.single = one_version_each and len(self._columns) == 1
         # The files that the table is made of. Those after them add no case and no value, as when each brings a run.
         self.needed: tuple[CaseFile, ...] = self.files[: 1 if self.single else self._count_needed()]
@@ -113,6 +115,9 @@ class CaseTable:
         """Whether an import's cases file is this very table."""
         return self._as_first and name == self.files[0].name
 
+    def _has_one_version_each(self, file: CaseFile) -> bool:
+        return self._count(self.folder.checked(file.name)) == file.cases
+
     def _count(self, path: Path) -> int:
         return int(self.database.rows(f"SELECT count(*) FROM {parquet(path)}")[0][0])
 
@@ -125,9 +130,8 @@ class CaseTable:
     @property
     def sql(self) -> str:
         """The table as a relation. It is unsealed: only the workspace's `Content` may hand its text on."""
-        firsts = {FIRST + name: CASE_COLUMNS[name] for name in BOUND}
-        present = self.columns if self._as_first else [*self.columns, *firsts]
-        return padded(self._path, present, CASE_COLUMNS | firsts)
+        present = self.columns if self._as_first else [*self.columns, *_FIRST_COLUMNS]
+        return padded(self._path, present, CASE_COLUMNS | _FIRST_COLUMNS)
 
     @property
     def answers_sql(self) -> str:
@@ -150,20 +154,40 @@ class CaseTable:
     def file_columns(self, name: str) -> list[str]:
         return self._columns[name]
 
+    @property
+    def _value_columns(self) -> list[str]:
+        return [name for name in self.columns if name not in ("row", "case_id")]
+
     def _merge(self, target: Path) -> None:
-        before = self.needed[:-1]
+        before, last = self.needed[:-1], self.needed[-1]
         before = before[: self._needed_among(before)] or before
-        earlier = None if self.needed[-1].update else self.folder.if_cached("cases", before)
-        query = self._with_last_file(earlier) if earlier else self._all_files_merged()
+        earlier = self.folder.if_cached("cases", before)
+        if len(before) == 1 and self._has_one_version_each(before[0]):
+            earlier = self.folder.checked(before[0].name)
+        # An update's further versions count for less than the earlier values, and its first ones for more.
+        can_extend = not last.update or self._has_one_version_each(last)
+        query = self._with_last_file(earlier) if earlier and can_extend else self._all_files_merged()
         with self.database.cursor() as cursor:
             write_parquet(cursor, query, target)
 
     def _with_last_file(self, earlier: Path) -> str:
-        """A file that is no update only fills gaps and adds cases, so the earlier ones need not be read again."""
-        last = self.file_sql(self.needed[-1].name)
-        versions = f"""SELECT *, row::BIGINT AS arrival, arrival AS priority FROM {parquet(earlier)} UNION ALL BY NAME
-            SELECT *, (1::BIGINT << 32) + row AS arrival, arrival AS priority FROM {last}"""
-        return self._one_version_each(versions, {name: f"any_value({ident(FIRST + name)})" for name in BOUND})
+        """The table of the earlier files joined to the last one, so that they need not be read again."""
+        last, names = self.needed[-1], self._value_columns
+        kinds = {name: CASE_COLUMNS.get(name, "VARCHAR") for name in (*names, *BOUND)}
+        old = padded(earlier, self.database.columns(earlier), kinds | _FIRST_COLUMNS)
+        new = padded(self.folder.checked(last.name), self._columns[last.name], kinds)
+        if not self._has_one_version_each(last):
+            new = self._one_version_each(f"SELECT *, row AS arrival, row AS priority FROM {new}", {})
+        sides = ("new", "old") if last.update else ("old", "new")
+        cells = {name: f"coalesce({', '.join(given(name, side) for side in sides)})" for name in names}
+        for name in BOUND:
+            first = f"old.{ident(FIRST + name)}"
+            if last.update and name in names:
+                first = f"nullif(coalesce({first}, {given(name, 'old')}), {cells[name]})"
+            cells[FIRST + name] = first
+        joined = select({"case_id": "case_id", **cells}, f"{old} old FULL JOIN ({new}) new USING (case_id)")
+        return f"""SELECT (row_number() OVER () - 1)::INTEGER AS row, *
+                   FROM ({joined} ORDER BY old.row NULLS LAST, new.row)"""
 
     def _all_files_merged(self) -> str:
         # Sort keys: an update counts for more the later it is, any other import the earlier.
@@ -184,8 +208,7 @@ class CaseTable:
 
     def _one_version_each(self, versions: str, firsts: dict[str, str]) -> str:
         """Cases in order of `arrival`, with the value in each column that has the lowest `priority`."""
-        names = [name for name in self.columns if name not in ("row", "case_id")]
-        cells = [f"arg_min({given(name)}, priority) AS {ident(name)}" for name in names]
+        cells = [f"arg_min({given(name)}, priority) AS {ident(name)}" for name in self._value_columns]
         cells += [f"{first} AS {ident(FIRST + name)}" for name, first in firsts.items()]
         return f"""SELECT (row_number() OVER (ORDER BY min(arrival)) - 1)::INTEGER AS row, case_id, {", ".join(cells)}
                    FROM ({versions}) GROUP BY case_id ORDER BY row"""

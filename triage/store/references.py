@@ -48,8 +48,10 @@ def same_reference(one: str, its_choices: str, other: str, other_choices: str) -
 
     NULL where either is unknown. Two letters among the same choices differ even if their texts do not.
     """
-    return f"""CASE WHEN {its_choices} IS NOT DISTINCT FROM {other_choices}
-                     AND {is_letter(f"({one})[1]")} = {is_letter(f"({other})[1]")}
+    same_choices = f"{its_choices} IS NOT DISTINCT FROM {other_choices}"
+    # The first test settles nearly all rows, and is far the cheapest.
+    return f"""CASE WHEN ({one}) = ({other}) AND {same_choices} THEN true
+               WHEN {same_choices} AND {is_letter(f"({one})[1]")} = {is_letter(f"({other})[1]")}
                THEN list_sort(list_distinct({one})) = list_sort(list_distinct({other}))
                ELSE {gold(one, its_choices)} = {gold(other, other_choices)} END"""
 
