@@ -33,7 +33,8 @@ class Repository:
     """What every feature works on. Threads may share one.
 
     Three steps need features, which lie above this module, so they are passed in: `finish_redactions` runs when a read
-    meets a redaction for the first time, `needs_second_author` before each recorded event, and `update_fixtures` after.
+    meets a log or a redaction for the first time, `needs_second_author` before each recorded event, and
+    `update_fixtures` after.
     """
 
     def __init__(
@@ -83,7 +84,7 @@ class Repository:
     def read(self) -> tuple[History, State]:
         """The log as it is now, and what it adds up to, with any unfinished redaction carried out first."""
         history, state = self._follow_log()
-        finished = not state.redactions or self._finished_redactions == (history, len(state.redactions))
+        finished = not history.entries or self._finished_redactions == (history, len(state.redactions))
         if finished or get_ident() in self._redacting_threads:
             return history, state
         with self.redacting():
@@ -121,6 +122,8 @@ class Repository:
         now, replay = self.state(), self._replay
         position = replay.history.position[entry.id]
         then = self._states_at.get((replay, position), lambda: replay.seen_by(position, len(now.redactions)))
+        if entry.format == 1:  # a merge exposed nothing then, and a release keeps its numbers
+            then = replace(then, moves=[move for move in then.moves if move.how != "merge"])
         return replace(then, rewrites=now.rewrites, redacted=now.redacted)
 
     def version(self) -> tuple[str, ...]:

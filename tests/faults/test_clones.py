@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.faults.support import accuracy, case, files_holding, results_file, scores, secret, write_csv
-from triage import Lens, View, Workspace
+from triage import Decision, Lens, View, Workspace
 from triage.errors import TriageError
 
 
@@ -328,3 +328,21 @@ def test_two_redactions_do_not_conflict_in_git(clones, tmp_path, same_files):
     assert bob.verify().fault == ""
     assert files_holding(bob.path, secret(0)) == files_holding(bob.path, word) == []
     assert scores(bob) == pytest.approx({"atlas": 0.75, "birch": 0.8})
+
+
+@pytest.mark.parametrize("format", [1, 2])
+def test_a_release_counts_a_merge_as_an_exposure_only_if_it_did_when_it_was_made(clones, monkeypatch, format):
+    ada, bob = clones
+    monkeypatch.setattr("triage.log.entries.FORMAT", format)
+    monkeypatch.setattr("triage.log.entries._refuse_newer", lambda version: None)
+    ada.split(0.3, "to tune")
+    held = [n for n in range(40) if ada.show(case(n)).sealed]
+    bob.decide([Decision("confirm", case(held[0]))])
+    merge_both_ways(ada, bob)
+    ada.import_(write_csv(ada.path.parent / "cedar.csv", "case_id,score", [[case(n), n % 2] for n in range(40)]))
+    ada.release("second")
+
+    def cases(revision):
+        return next(run.cases for run in ada.rank(lens="holdout", revision=revision).runs if run.run == "cedar")
+
+    assert (cases("r2"), cases("draft")) == (len(held) - (format > 1), len(held) - 1)

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from tests.faults.support import case, files_holding, results_file, scores, secret
+from tests.faults.test_clones import commit, git
 from triage import Decision, Workspace
 from triage.log import replay
 
@@ -57,3 +58,23 @@ def test_redaction_reaches_the_text_in_the_cache(ws, root):
     Workspace(root).redact(case(0), "personal data", yes=True)
     assert scores(Workspace(root), revision="r1") == before
     assert not files_holding(root, secret(0))
+
+
+def test_a_look_at_a_commit_from_before_a_redaction_leaves_no_text_in_the_cache(ws, root):
+    ws.correct(case(0), secret(0), "why", yes=True)
+    ws.release("first")
+    git(root.parent, "init", "-b", "main")
+    before = commit(root.parent)
+    ws.redact(case(0), "personal data", yes=True)
+    commit(root.parent)
+    for name, has_text in ((before, True), ("main", False)):
+        git(root.parent, "checkout", name)
+        answers(Workspace(root))
+        assert bool(files_holding(root / "cache", secret(0))) == has_text
+
+
+def test_a_number_that_is_too_long_for_the_cache_keeps_its_value(ws, root):
+    ws.set_policy({"reveal_budget": 10**20})
+    for number in range(5):
+        ws.quarantine(case(number), "why")
+    assert [Workspace(root).policy().reveal_budget for _ in range(2)] == [10**20] * 2

@@ -64,6 +64,8 @@ class _Packer:
             return self._act(value)
         if kind.__name__ in _COLLECTIONS:
             return [kind.__name__, *map(self._value, value)]
+        if kind is int and value.bit_length() > 63:  # too long for MessagePack
+            return ["int", str(value)]
         if value is None or isinstance(value, str | int | float):
             return value
         if isinstance(value, Entry):
@@ -131,6 +133,8 @@ class Unpacker:
                 return entries[parts[0]].event
             case "text":
                 return list(redactable_texts(entries[parts[0]].event))[parts[1]]
+            case "int":
+                return int(parts[0])
             case "dict":
                 return dict(map(self._value, parts))
         if kind in _COLLECTIONS:

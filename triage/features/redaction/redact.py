@@ -221,7 +221,12 @@ def _cleared_mark(repo: Repository, history: History, state: State) -> Path:
 def finish_redactions(repo: Repository) -> None:
     """Carry out what a crash cut short, or what a merge or a pull brought in."""
     history, state = repo.read()
-    if needs_repeating(history, state) or _has_old_text(repo, history, state):
+    if not state.redactions:
+        # A commit from before a redaction fills the cache with the text again.
+        with suppress(OSError):
+            for mark in repo.folder.cache.glob("cleared-*"):
+                mark.unlink()
+    elif needs_repeating(history, state) or _has_old_text(repo, history, state):
         _catch_up(repo)
     elif not _cleared_mark(repo, history, state).exists():
         with suppress(OSError):  # a read-only workspace can still be read
