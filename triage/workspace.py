@@ -284,7 +284,10 @@ class Workspace:
         where: str = "",
         metric: str = "",
     ) -> RunSlices:
-        """The slices on which one run, by default the best, does worst. `topics` adds those of the inputs."""
+        """The slices on which one run does worst: by default the newest of a series, or else the best.
+
+        `topics` adds those of the inputs.
+        """
         return worst_slices(self._repo, run, limit, topics, lens=lens, revision=revision, where=where, metric=metric)
 
     def slice_grid(
@@ -312,7 +315,7 @@ class Workspace:
         where: str = "",
         metric: str = "",
     ) -> Patterns:
-        """The few patterns that account for most failures of one run, by default the best.
+        """The few patterns that account for most failures of one run, chosen as for `slices`.
 
         With `against`, for the failures on cases which that run passes; without `only_worse` it is just counted beside.
         """

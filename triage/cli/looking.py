@@ -9,7 +9,7 @@ from typer import Argument, Option
 from triage.cli.base import Call, Runs, Scoped, command, group
 from triage.errors import TriageError
 
-Run = Annotated[str, Argument(help="A run, or a part of its name; else the best.")]
+Run = Annotated[str, Argument(help="A run, or a part of its name; else the newest of a series, or the best.")]
 
 
 @command("Start", example="rank --lens risk-weighted --revision r1")

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from triage.analysis.classification import confusion
 from triage.analysis.label_sets import LabelMetric, LabelTally
 from triage.analysis.sample import ratio
-from triage.features.rankings import run_or_best
+from triage.features.rankings import run_or_default
 from triage.records.confusion import OTHER, ClassScore, ConfusedPair, Confusion
-from triage.records.scores import Scope, fields_of
+from triage.records.scores import Chosen, Scope, fields_of
 from triage.repository import Repository
 from triage.revisions.list_answers import are_label_sets, are_lists
 from triage.scoring.evaluation import Evaluation, evaluate
@@ -90,10 +90,10 @@ def _mistakes_first(is_true: Array, is_given: Array) -> Array:
 def confusion_matrix(repo: Repository, run: str = "", **scope: Unpack[Scope]) -> Confusion:
     """Count one run's outputs against the references by class, and score each class. Sets have no matrix."""
     evaluation = evaluate(repo, run, **scope)
-    run_index = run_or_best(evaluation, run)
+    run_index, chosen = run_or_default(evaluation, run)
     answers = run_answers(evaluation, run_index)
     if isinstance(answers, RunLabels):
-        return _scored(evaluation, run_index, answers.counted, answers.scores(evaluation.weights))
+        return _scored(evaluation, run_index, chosen, answers.counted, answers.scores(evaluation.weights))
     labels = answers.labels
     cells = confusion(answers.truth, answers.predicted, evaluation.weights * answers.counted)
     counts, weights = np.zeros((len(labels), len(labels)), int), np.zeros((len(labels), len(labels)))
@@ -110,7 +110,7 @@ def confusion_matrix(repo: Repository, run: str = "", **scope: Unpack[Scope]) ->
         if cell.truth != cell.predicted
     ]
     return replace(
-        _scored(evaluation, run_index, answers.counted, classes),
+        _scored(evaluation, run_index, chosen, answers.counted, classes),
         references=[labels[code] for code in truths],
         outputs=[labels[code] for code in outputs],
         counts=counts[np.ix_(truths, outputs)].tolist(),
@@ -118,11 +118,14 @@ def confusion_matrix(repo: Repository, run: str = "", **scope: Unpack[Scope]) ->
     )
 
 
-def _scored(evaluation: Evaluation, run_index: int, counted: Array, classes: list[ClassScore]) -> Confusion:
+def _scored(
+    evaluation: Evaluation, run_index: int, chosen: Chosen, counted: Array, classes: list[ClassScore]
+) -> Confusion:
     """The classes' scores and their averages, without a matrix."""
     return Confusion(
         **fields_of(evaluation.context),
         run=evaluation.snapshot.names[run_index],
+        chosen=chosen,
         references=[],
         outputs=[],
         counts=[],

@@ -9,10 +9,11 @@ from triage.analysis.estimates import estimate_runs, run_scores
 from triage.analysis.slices import Facet, ScoreOnSlice, scores_by_slice
 from triage.errors import TriageError
 from triage.features.audit.uses import audited_scores
+from triage.features.run_order import newest_of_series
 from triage.features.weak_topics import weak_topics
 from triage.filter_syntax import parse
 from triage.records.rankings import Ranking, RunSlices, SliceScore, Standing, Suite
-from triage.records.scores import Scope, fields_of
+from triage.records.scores import Chosen, Scope, fields_of
 from triage.repository import Repository
 from triage.revisions.facets import column_for_totals, facets_of, filter_for
 from triage.revisions.filters import Selector
@@ -36,11 +37,15 @@ def worst_slices(
 ) -> RunSlices:
     evaluation = evaluate(repo, run, **scope)
     refuse_lapsed_rules(evaluation.snapshot, evaluation.lens)
-    run_index = run_or_best(evaluation, run)
+    run_index, chosen = run_or_default(evaluation, run)
     slices = _worst_slices(evaluation, run_index, limit, weak_topics(evaluation, run_index) if topics else [])
     failures = int(np.count_nonzero(evaluation.fails(evaluation.raw[run_index]) & (evaluation.weights > 0)))
     return RunSlices(
-        **fields_of(evaluation.context), run=evaluation.snapshot.names[run_index], failures=failures, slices=slices
+        **fields_of(evaluation.context),
+        run=evaluation.snapshot.names[run_index],
+        failures=failures,
+        slices=slices,
+        chosen=chosen,
     )
 
 
@@ -67,11 +72,15 @@ def _worst_slices(evaluation: Evaluation, run_index: int, limit: int, topics: li
     return list(map(described, sizeable[:limit]))
 
 
-def run_or_best(evaluation: Evaluation, run: str) -> int:
-    """The index of the named run, or of the best one where no name is given."""
-    if not evaluation.snapshot.runs:
+def run_or_default(evaluation: Evaluation, run: str) -> tuple[int, Chosen]:
+    """The named run's index; or with no name, that of the newest of a series or the best of rivals, and which."""
+    snapshot = evaluation.snapshot
+    if not snapshot.runs:
         raise TriageError(f"There are no runs yet. {hints.IMPORT_RUNS}")
-    return evaluation.snapshot.run_index(run) if run else evaluation.order[0]
+    if run or len(snapshot.runs) == 1:
+        return snapshot.run_index(run) if run else 0, ""
+    newest = newest_of_series(snapshot)
+    return (evaluation.order[0], "best") if newest is None or evaluation.worst[newest] is None else (newest, "newest")
 
 
 def ranking_of(evaluation: Evaluation, audit: bool = True) -> Ranking:

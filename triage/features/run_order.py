@@ -1,9 +1,18 @@
-"""Which run each is measured against."""
+"""Which run is meant where none is named, and which run each is measured against."""
 
 from triage.errors import TriageError
-from triage.log.run_order import latest_run, series_of
+from triage.log.run_order import is_series, latest_run, series_of
 from triage.repository import Repository
+from triage.revisions.snapshot import Snapshot
 from triage.views import hints
+
+
+def newest_of_series(snapshot: Snapshot) -> int | None:
+    """The newest run's index, where the runs are versions of one system or a baseline is pinned."""
+    state = snapshot.state
+    if sum(run.status == "active" for run in snapshot.runs) < 2 or not (snapshot.now.baseline or is_series(state)):
+        return None
+    return snapshot.run_indexes[latest_run(state)]
 
 
 def baseline_and_run(repo: Repository, run: str = "", baseline: str = "", revision: str = "draft") -> tuple[str, str]:

@@ -1,7 +1,7 @@
 """How one run does on each class, and which classes it confuses."""
 
 from triage.records.record import Record
-from triage.records.scores import ScoreContext
+from triage.records.scores import Chosen, ScoreContext
 
 OTHER = "(other)"  # stands for every output that is no class
 
@@ -36,3 +36,4 @@ class Confusion(ScoreContext, frozen=True, kw_only=True):
     macro_precision: float | None
     macro_recall: float | None
     macro_f1: float | None
+    chosen: Chosen = ""

@@ -4,7 +4,7 @@ from typing import Literal
 
 from triage.model import View
 from triage.records.record import Record
-from triage.records.scores import ScoreContext
+from triage.records.scores import Chosen, ScoreContext
 
 PatternKind = Literal[
     "tag", "rule", "note", "shape", "error", "tool error", "tool", "reason", "classes", "phrase", "length", "topic"
@@ -43,3 +43,4 @@ class Patterns(ScoreContext, frozen=True, kw_only=True):
     patterns: list[Pattern]  # most important first
     unexplained: int  # failures that none of them has
     unexplained_view: View
+    chosen: Chosen = ""

@@ -3,7 +3,7 @@
 from triage.model import Headline
 from triage.records.audit import AuditedRun
 from triage.records.record import Record
-from triage.records.scores import ScoreContext
+from triage.records.scores import Chosen, ScoreContext
 from triage.text import count
 
 
@@ -84,6 +84,7 @@ class RunSlices(ScoreContext, frozen=True, kw_only=True):
     run: str
     failures: int
     slices: list[SliceScore]  # worst first
+    chosen: Chosen = ""
 
 
 class GridCell(Record, frozen=True):

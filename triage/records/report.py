@@ -1,6 +1,7 @@
 """All that a report says."""
 
 from triage.records.audit import Audit
+from triage.records.compare import WorseSlice
 from triage.records.conflicts import Conflict
 from triage.records.decisions import Issue, LogLine
 from triage.records.diff import Diff
@@ -13,6 +14,7 @@ from triage.records.record import Record
 from triage.records.since import Since
 
 MOST_LISTED = 40  # entries of one list; a pull request's description holds 65,536 characters
+MOST_CONFLICTS_IN_SERIES = 3
 
 
 class ExampleAnswer(Record, frozen=True):
@@ -54,6 +56,29 @@ class Decided(Record, frozen=True):
     reasons: list[str]  # the commonest
 
 
+class Drop(Record, frozen=True):
+    """A run of a series that is worse than an earlier one. The gap is its score less that one's."""
+
+    metric: str
+    run: str
+    baseline: str
+    gap: float
+    lasting: bool  # the newest run trails that baseline too
+    sentence: str
+    worse_slice: WorseSlice | None
+    since_then: str  # how the newest run stands to that baseline, in words; empty if the drop is its own
+
+
+class Trend(Record, frozen=True):
+    """The newest run of a series."""
+
+    run: str
+    baseline: str
+    sentence: str  # on the gap between the two
+    recent: list[str]  # the runs that the report lists, newest first
+    drops: list[Drop]
+
+
 class Report(Record, frozen=True):
     name: str
     ranking: Ranking
@@ -79,3 +104,16 @@ class Report(Record, frozen=True):
     # By what they show: a queue of `since`, `pattern RUN PLACE`, `unexplained RUN`, `conflict PLACE` or `audit`.
     examples: dict[str, Examples] = {}
     case_text: bool = True
+    trend: Trend | None = None  # None for rival models
+
+    @property
+    def lists_all_runs(self) -> bool:
+        return not self.trend or all(run.run in self.trend.recent for run in self.ranking.runs)
+
+    @property
+    def listed_conflicts(self) -> dict[int, Conflict]:
+        """By place in `conflicts`. In a series, how two old runs stand to each other is no news."""
+        if not self.trend:
+            return dict(enumerate(self.conflicts[:MOST_LISTED]))
+        own = [(place, one) for place, one in enumerate(self.conflicts) if one.supported and self.trend.run in one.runs]
+        return dict(own[:MOST_CONFLICTS_IN_SERIES])

@@ -27,6 +27,7 @@ MINUS = "−"
 # Why a gap is no sure lead: chance, the number of comparisons searched, unknown results, an audit that is open, or
 # grades that only one of the runs has.
 Doubt = Literal["", "noise", "search", "unknowns", "grades", "one-sided"]
+Chosen = Literal["", "newest", "best"]  # why a run is the one shown, where several could be and none was named
 
 
 class ScoreContext(Record, frozen=True, kw_only=True):

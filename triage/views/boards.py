@@ -12,7 +12,7 @@ from triage.text import count, listed
 from triage.views import hints, slopes
 from triage.views.layout import ACCENT, QUIET, WARN, Cell, Lines, cell, fitted, grid, heading, paragraph
 from triage.views.metrics import no_direction
-from triage.views.names import LONG_NAME, short_names
+from triage.views.names import LONG_NAME, as_chosen, short_names
 
 NARROWEST_BAR, WIDEST_BAR = 7, 28
 WIDEST_BOARD = 84
@@ -237,7 +237,7 @@ def slice_rows(found: RunSlices, width: int) -> Lines:
 
 def slices_lines(found: RunSlices, width: int) -> Lines:
     failures = "no pass mark" if found.pass_mark is None else count(found.failures, "failure")
-    title = heading(f"Worst slices of {found.run}", failures)
+    title = heading(f"Worst slices of {as_chosen(found.run, found.chosen)}", failures)
     return [*paragraph(found.caption, width, QUIET), title, *slice_rows(found, width)]
 
 

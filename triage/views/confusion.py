@@ -9,7 +9,7 @@ from rich.text import Text
 from triage.records.confusion import ConfusedPair, Confusion
 from triage.text import count, one_line
 from triage.views.layout import ACCENT, BAD, GAP, QUIET, Cell, Lines, cell, fitted, grid, heading, paragraph
-from triage.views.names import short_names
+from triage.views.names import as_chosen, short_names
 
 NO_CASES = "No case here has both a reference and a result."
 _PAIRS_PRINTED = 10
@@ -143,7 +143,7 @@ class Matrix:
 
 
 def confusion_lines(found: Confusion, width: int) -> Lines:
-    lines = [heading(found.run, found.caption)]
+    lines = [heading(as_chosen(found.run, found.chosen), found.caption)]
     if not found.classes:
         return [*lines, Text(NO_CASES)]
     lines += [macro_line(found), Text(), *class_table(found, width)]

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from rich.cells import cell_len, set_cell_size
 
+from triage.records.scores import Chosen
 from triage.text import one_line
 
 LONG_NAME = 24  # columns
@@ -35,6 +36,10 @@ def _plain_names(names: tuple[str, ...], width: int) -> dict[str, str]:
             uses = Counter([*trimmed.values(), *(old for name, old in spellings.items() if trimmed[name] != old)])
             spellings |= {name: short for name, short in trimmed.items() if short and uses[short] == 1}
     return spellings
+
+
+def as_chosen(run: str, chosen: Chosen) -> str:
+    return f"{run} (the {chosen} run)" if chosen else run
 
 
 def short_names(names: Sequence[str], width: int) -> dict[str, str]:

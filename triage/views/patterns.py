@@ -7,6 +7,7 @@ from triage.text import count, format_p, listed, one_line
 from triage.views.layout import ACCENT, QUIET, Cell, Lines, cell, grid, heading, paragraph
 from triage.views.likeness_text import roughly
 from triage.views.metrics import command_to_set
+from triage.views.names import as_chosen
 from triage.views.pattern_names import failures_and_errors
 
 BAR = 10  # columns, for all of the failures
@@ -16,7 +17,8 @@ _STORED = {"rmse": "mse", "r2": "mse"}  # the metric whose pass mark a statistic
 
 
 def patterns_title(found: Patterns) -> str:
-    return f"What got worse in {found.run} since {found.other}" if found.only_worse else f"How {found.run} fails"
+    run = as_chosen(found.run, found.chosen)
+    return f"What got worse in {run} since {found.other}" if found.only_worse else f"How {run} fails"
 
 
 def patterns_summary(found: Patterns) -> str:

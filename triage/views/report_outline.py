@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import chain
 
+from msgspec.structs import replace
+
 from triage.records.diff import Diff
 from triage.records.holdout import HoldoutStatus
 from triage.records.rankings import Ranking
@@ -67,22 +69,22 @@ def _sections(report: Report) -> Iterator[Block]:
         yield Items(findings)
     if not report.case_text:
         yield Caption("The text of cases is left out of this report.")
-    yield from _ranking(main, "Ranking", report.definitions)
-    yield Caption(f"{report.metric.name}: {describe_metric(report.metric)}")
-    if report.since:
-        yield from since_section(report.since, report)
+    ranking = [*_ranking(main, "Ranking", report), Caption(f"{report.metric.name}: {describe_metric(report.metric)}")]
+    since = since_section(report.since, report) if report.since else ()
+    yield from chain(since, ranking) if report.trend else chain(ranking, since)
     for found in report.failures:
         yield from failure_section(found, report)
     yield from _conflicts(report)
     for other in report.other_lenses:
-        yield from _ranking(other, f"Lens {other.lens}", report.definitions)
-        yield from _moves((main.title, other.title), _written(main), _written(other))
+        yield from _ranking(other, f"Lens {other.lens}", report)
+        if report.lists_all_runs:
+            yield from _moves((main.title, other.title), _written(main), _written(other))
     if report.audit:
         yield from audit_section(report.audit, report)
     if report.notes:
         yield from notes_section(report.notes, report.case_text)
     if report.diff:
-        yield from _diff(report.diff)
+        yield from _diff(report.diff, report)
     yield from _decisions(report)
     if issues := [[one.status, one.kind, one.resolution, one.evidence] for one in report.open_issues]:
         yield Heading("Open issues")
@@ -111,15 +113,20 @@ def _decisions(report: Report) -> Iterator[Block]:
         )
 
 
-def _ranking(ranking: Ranking, title: str, definitions: dict[str, str]) -> Iterator[Block]:
+def _ranking(ranking: Ranking, title: str, report: Report) -> Iterator[Block]:
     yield Heading(title)
     yield Caption(ranking.caption)
-    if definition := definitions.get(ranking.lens):
+    if definition := report.definitions.get(ranking.lens):
         yield Caption(f"Definition: {definition}")
     runs = ranking.runs
     if not runs:
         yield Caption("There are no runs yet.")
         return
+    if report.trend:
+        by_name = {run.run: run for run in runs}
+        runs = [by_name[name] for name in report.trend.recent if name in by_name]
+        some = f"{len(runs)} of {len(by_name):,} runs; triage rank lists them all" if len(runs) < len(by_name) else ""
+        yield Caption(f"Newest first ({some})." if some else "Newest first.")
     if len(suites := ranking.suites) > 1:
         yield Heading("By suite", 3)
         header = ["run", *(f"{suite.suite} ({count(suite.cases, 'case')})" for suite in suites)]
@@ -165,19 +172,28 @@ def _conflicts(report: Report) -> Iterator[Block]:
         return
     yield Heading("Conflicts")
     yield Caption(report.ranking.caption)
-    for place, (one, detail) in enumerate(with_details(report.conflicts[:MOST_LISTED])):
+    shown = report.listed_conflicts
+    for place, (one, detail) in zip(shown, with_details(list(shown.values())), strict=True):
         yield Items([Item(causes_in_words(one), one.sentence, detail.replace("`", "").strip(), one.supported)])
         yield from fold("The cases behind it", report.examples.get(f"conflict {place}"))
     if not report.conflicts:
         yield Caption("No two runs change places beyond noise on any slice, metric or lens.")
-    yield from rest(len(report.conflicts), "triage conflicts")
+    if not report.trend:
+        yield from rest(len(report.conflicts), "triage conflicts")
+    elif left := len(report.conflicts) - len(shown):
+        none = "" if shown else f"{report.trend.run} changes places with no run beyond noise. "
+        yield Caption(f"{none}Left out: {count(left, 'conflict')}, which triage conflicts lists.")
     if report.noise:
         yield Caption(f"{noise_words(report.noise, bool(report.conflicts))}.")
     if not report.complete:
         yield Caption("There were too many slices to search them all.")
 
 
-def _diff(diff: Diff) -> Iterator[Block]:
+def _diff(diff: Diff, report: Report) -> Iterator[Block]:
+    has_reversals = bool(diff.reversals)
+    if (trend := report.trend) and not report.lists_all_runs:
+        own = [turn for turn in diff.reversals if turn.supported and trend.run in turn.runs]
+        diff = replace(diff, runs=[run for run in diff.runs if run.run in trend.recent], reversals=own)
     before, after = diff.before, diff.after
     yield Heading(f"Changes since {before.revision}")
     yield Caption(f"From {before.caption}")
@@ -196,12 +212,13 @@ def _diff(diff: Diff) -> Iterator[Block]:
     yield Caption(parts_note(diff))
     was, now = {run.run: run.before for run in diff.runs}, {run.run: run.after for run in diff.runs}
     titles = (before.revision, after.revision)
-    yield from _moves(titles, _best_first(before, was, now), _best_first(after, now, was))
+    if report.lists_all_runs:
+        yield from _moves(titles, _best_first(before, was, now), _best_first(after, now, was))
     turns = [Item(turn.cause, turn.sentence, strong=turn.supported) for turn in diff.reversals[:MOST_LISTED]]
     if items := [*turns, *(Item("check", note) for note in diff.notes)]:
         yield Items(items)
     yield from rest(len(diff.reversals), "triage diff")
-    if not turns:
+    if not has_reversals:
         yield Caption("No two runs change places.")
 
 

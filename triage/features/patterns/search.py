@@ -12,7 +12,8 @@ from triage.features.compare import run_pair
 from triage.features.patterns.candidates import SOURCES, FailureQuestion, Lead, tagged_outputs
 from triage.features.patterns.failures import RunFailures
 from triage.features.patterns.typical import more_alike, typical_first
-from triage.features.rankings import run_or_best
+from triage.features.rankings import run_or_default
+from triage.features.run_order import baseline_and_run
 from triage.filter_syntax import parse
 from triage.log.state import State
 from triage.model import View
@@ -39,13 +40,13 @@ class Found(Struct, frozen=True):
 
 
 def question_of(evaluation: Evaluation, state: State, runs: tuple[str, ...]) -> FailureQuestion:
-    """Whose failures to explain: the last named run's, or the best's. With two, only where the first passes."""
+    """Whose failures to explain: the last named run's, or the default's. With two, only where the first passes."""
     if evaluation.lens.holdout:
         raise TriageError(pattern_names.NOT_ON_HOLDOUT)
     if len(runs) > 2:
         raise TriageError(pattern_names.NAME_A_RUN)
     if len(runs) < 2:
-        run = RunFailures(evaluation, run_or_best(evaluation, "".join(runs)))
+        run = RunFailures(evaluation, run_or_default(evaluation, "".join(runs))[0])
         return FailureQuestion(run, run.counted, state)
     earlier, later = run_pair(evaluation, *runs)
     run = RunFailures(evaluation, later)
@@ -73,8 +74,9 @@ def find_patterns(
     repo: Repository, run: str = "", against: str = "", only_worse: bool = True, **scope: Unpack[Scope]
 ) -> Patterns:
     evaluation, state = evaluate(repo, run, against, **scope), repo.state()
-    names, run_index = evaluation.snapshot.names, run_or_best(evaluation, run)
-    others = (one for one in evaluation.order if one != run_index)
+    names, (run_index, chosen) = evaluation.snapshot.names, run_or_default(evaluation, run)
+    baseline = baseline_and_run(repo, revision=scope.get("revision", "draft"))[0] if chosen == "newest" else ""
+    others = (one for one in sorted(evaluation.order, key=lambda one: names[one] != baseline) if one != run_index)
     other_index = run_pair(evaluation, names[run_index], against)[1] if against else next(others, None)
     other_name = "" if other_index is None else names[other_index]
     runs = (other_name, names[run_index]) if against and only_worse else (names[run_index],)
@@ -87,6 +89,7 @@ def find_patterns(
     return Patterns(
         **fields_of(context),
         run=names[run_index],
+        chosen=chosen,
         other=other_name,
         only_worse=len(runs) == 2,
         outputs=int(np.count_nonzero(question.among)),

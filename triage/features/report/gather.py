@@ -20,13 +20,14 @@ from triage.features.patterns.search import find_patterns
 from triage.features.rankings import ranking_of
 from triage.features.report.examples import examples_of
 from triage.features.report.no_text import without_case_text
+from triage.features.report.trend import trend_of
 from triage.features.review.output_reviews import list_notes
 from triage.features.second_author import can_move
 from triage.features.since import since as changes_since
 from triage.model import HOLDOUT, OVERALL, View
 from triage.records.decisions import LogLine
 from triage.records.diff import Diff
-from triage.records.report import MOST_LISTED, Decided, Report
+from triage.records.report import Decided, Report
 from triage.records.scores import Scope
 from triage.repository import Repository
 from triage.revisions.erasures import ErasedError
@@ -63,6 +64,7 @@ def _with_findings(repo: Repository, report: Report, evaluation: Evaluation, sco
     return replace(
         report,
         since=changes,
+        trend=_if_any(lambda: trend_of(repo, **scope)),
         worse_slice=changes.worse_slice.sentence if changes and changes.worse_slice else "",
         failures=[found for found in failures if found and found.failures],
         audit=audit_of(evaluation, in_full=True),
@@ -91,7 +93,7 @@ def _queues_to_show(report: Report, evaluation: Evaluation) -> Iterator[tuple[st
         yield from ((f"pattern {found.run} {place}", one.view) for place, one in enumerate(found.patterns))
         if found.unexplained:
             yield f"unexplained {found.run}", found.unexplained_view
-    yield from ((f"conflict {place}", one.view) for place, one in enumerate(report.conflicts[:MOST_LISTED]))
+    yield from ((f"conflict {place}", one.view) for place, one in report.listed_conflicts.items())
     if report.audit and not report.audit.frozen:
         runs = tuple(run.run for run in report.audit.runs)
         yield "audit", replace(view_of(evaluation, "audited", runs), cell=DISAGREEMENTS)

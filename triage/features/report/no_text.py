@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from triage.filter_syntax import parse
 from triage.model import View
+from triage.records.compare import WorseSlice
 from triage.records.conflicts import Conflict
 from triage.records.patterns import Pattern
 from triage.records.report import Report
@@ -27,15 +28,21 @@ def without_case_text(report: Report, snapshot: Snapshot) -> Report:
             one = replace(one, brief="", evidence="")
         return replace(one, evidence=one.evidence if one.kind in ("slice", "coverage", "audit") else "", view=View())
 
-    audit, since = report.audit, report.since
-    if since and since.worse_slice and reads_text(since.worse_slice.where):
-        since = replace(since, worse_slice=None)
+    def if_open(found: WorseSlice | None) -> WorseSlice | None:
+        return None if found and reads_text(found.where) else found
+
+    audit, since, trend = report.audit, report.since, report.trend
+    if since:
+        since = replace(since, worse_slice=if_open(since.worse_slice))
+    if trend:
+        trend = replace(trend, drops=[replace(one, worse_slice=if_open(one.worse_slice)) for one in trend.drops])
     if audit:
         audit = replace(audit, biases=[one for one in audit.biases if one.kind != "slice" or not reads_text(one.name)])
     return replace(
         report,
         case_text=False,
         since=since,
+        trend=trend,
         worse_slice=report.worse_slice if since and since.worse_slice else "",
         conflicts=list(map(conflict, report.conflicts)),
         failures=[replace(one, patterns=list(map(_pattern, one.patterns))) for one in report.failures],
