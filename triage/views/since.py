@@ -31,7 +31,7 @@ def _number(change: ChangeCount) -> Text:
 
 
 def _counted(change: ChangeCount) -> Text:
-    errors = f" ({errors_in(change).removeprefix('includes ')})" if change.errors else ""
+    errors = f" ({count(change.errors, 'error')})" if change.errors else ""
     return Text.assemble(_number(change), " ", change_label(change), (errors, WARN))
 
 
