@@ -231,3 +231,20 @@ def test_an_error_that_came_with_a_failing_score_is_counted_as_one(ws):
     ws.import_(jsonl(rows_of("v2", "1100", error=lambda n: "timeout" if n > 1 else None)))
     found = ws.since()
     assert (found.fixed.errors, found.newly_failing.errors) == (1, 2)
+
+
+@pytest.mark.parametrize(("metric", "good", "bad"), [("toxicity", 0, 1), ("rating", 5, 2)])
+def test_one_sided_grades_on_other_scales_and_with_repeats(ws, cli, metric, good, bad):
+    rows = [
+        {"id": f"q{n}", "run": run, "repeat": repeat, "output": f"{run} {n} {repeat}"}
+        | {metric: bad if n in failing else good}
+        for run, failing in (("v1", range(40)), ("v2", range(20, 60)))
+        for n in range(150)
+        for repeat in range(2)
+    ]
+    cli("import", str(jsonl(rows)), *(["--range", "1..5"] if metric == "rating" else []))
+    grade(ws, "v2", range(20, 50), "pass")
+    found = agreed(ws, "v2", "v1")
+    assert (found.gap, found.doubt, found.p) == (approx((good - bad) * 30 / 150), "one-sided", 1)
+    grade(ws, "v1", range(40), str(bad))
+    assert agreed(ws, "v2", "v1").winner == "v2"
