@@ -222,6 +222,8 @@ class ResultTable:
         if self.cases.single:
             return source_rows
         mappings = [self.cases.rows_of_file(origin.cases) for origin in self.origins]
+        if len(mappings) == 1:
+            return mappings[0][source_rows]
         starts = np.cumsum([0, *map(len, mappings)])[self._origin_of]
         rows: Array = np.concatenate(mappings)[starts[self.part_of][file_runs] + source_rows]
         return rows
