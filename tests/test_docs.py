@@ -66,6 +66,8 @@ def test_the_wide_benchmark_leaves_out_no_command_and_no_method():
     documented = re.findall(r"^## `triage ([a-z ]+?)(?: [A-Z\[].*)?`", (ROOT / "docs/cli.md").read_text("utf-8"), re.M)
     untimed = [name for name in documented if not any(f"{line} ".startswith(f"{name} ") for line in COMMANDS)]
     assert untimed == ["demo"]  # which has a row of its own
+    timed = re.findall(r"--queue (\S+)", " ".join(COMMANDS))
+    assert set(QUEUES).difference(timed) == {"swing", "confusion"}  # which only a row on a screen opens
 
 
 def test_the_references_are_up_to_date(generate):

@@ -8,6 +8,7 @@ from pathlib import Path
 from tests.benchmarks.commands import (
     LAST_RUN,
     QUEUES,
+    QUEUES_OF_CHANGES,
     QUEUES_OF_GRADES,
     QUEUES_OF_ONE_RUN,
     QUEUES_OF_TWO_RUNS,
@@ -28,7 +29,8 @@ class Timed:
             start = now()
             answer = getattr(self._workspace, name)(*arguments, **named)
             self._calls[name] += 1
-            self.seconds[f"{name} #{self._calls[name]}".removesuffix(" #1")] = now() - start
+            queue = "".join(f" of {one.queue}" for one in arguments if isinstance(one, View))
+            self.seconds[f"{name} #{self._calls[name]}".removesuffix(" #1") + queue] = now() - start
             return answer
 
         return call
@@ -43,7 +45,8 @@ def look(ws):
     ws.compare("run1", "run2", limit=100)
     ws.pin_baseline("run1")
     ws.since()
-    ws.select(View("newly-failing"))
+    for queue in QUEUES_OF_CHANGES:
+        ws.select(View(queue))
     ws.slices("run2")
     ws.slice_grid()
     ws.confusion("run2")
@@ -134,6 +137,7 @@ def release(ws):
 def hold_out(ws, source):
     ws.split(0.2, WHY, "fixed")
     ws.holdout()
+    ws.page(ws.queue(View("holdout")), 0, 50)
     ((sealed,),) = ws.sql(SEALED_CASE).rows
     ws.preview_promotion(sealed)
     ws.reveal(sealed, WHY)

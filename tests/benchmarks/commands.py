@@ -9,7 +9,8 @@ from tests.benchmarks.measure import process
 
 QUEUES = ["all", "suspects", "failures", "disagreements", "errors", "random", "leaks", "stale", "quarantined"]
 QUEUES_OF_ONE_RUN = ["typical", "unexplained", "untagged"]
-QUEUES_OF_TWO_RUNS = ["deciding", "regressions"]
+QUEUES_OF_TWO_RUNS = ["deciding", "regressions", "both", "neither"]
+QUEUES_OF_CHANGES = ["newly-failing", "fixed", "still-failing", "first-failing", "no-longer-scored"]
 QUEUES_OF_GRADES = ["ungraded", "graded", "audited", "second-opinion", "grade-disagreements"]
 LAST_RUN = "select arg_max(run, run[4:]::int) from results"  # which trails the first run on the topic t0 alone
 SEALED_CASE = "select min(case_id) from cases where sealed"
@@ -23,8 +24,9 @@ COMMANDS = [
     "conflicts --noise",
     "compare run1 run2",
     "compare",
+    "compare run2 --since run0",
     "runs pin run1",
-    "cases --queue newly-failing",
+    *(f"cases --queue {queue}" for queue in QUEUES_OF_CHANGES),
     "runs unpin",
     "slices run2",
     "slices --grid",
@@ -50,6 +52,7 @@ COMMANDS = [
     "export --results --to results.csv",
     "export --format inspect --to dataset.jsonl",
     *(f"{verdict} c0000002 -r why" for verdict in ("issue", "confirm", "defer", "note", "quarantine", "restore")),
+    "cases --queue deferred",
     "correct c0000002 --to A -r why",
     "export --own-columns --to corrected.csv",
     "grade c0000002 --run run1 --as fail",
@@ -75,7 +78,9 @@ COMMANDS = [
     "accept {printed[id]} -r why",
     "quarantine c0000004 -r why --propose --json",
     "reject {printed[id]} -r why",
+    "issues --all",
     "log",
+    "log --limit 20",
     "log --case c0000002",
     "diff original",
     "report --to report.html",
@@ -92,6 +97,9 @@ COMMANDS = [
     "prefer {printed[rows][0][0]} --over run0 -r why",
     "lens adopt 1 -r why",
     "lens remove careful -r why",
+    "lens add strict --like {source}/new_cases.csv --by topic --per-group --missing-fails -r why",
+    "lens add costly --cost A->B:10 --limit 'failures<=9 risk=high' -r why",
+    "datasheet --motivation why",
     "release -r why",
     "releases",
     "rank --revision r1",
@@ -99,6 +107,7 @@ COMMANDS = [
     "split --holdout 0.2 --salt fixed -r why",
     "holdout",
     "rank --lens holdout",
+    "cases --queue holdout",
     f"sql '{SEALED_CASE}' --json",
     "reveal {printed[rows][0][0]} -r why",
     "promote {printed[rows][0][0]} -r why",
@@ -108,6 +117,7 @@ COMMANDS = [
     "leaks --train {source}/new_cases.csv",
     "replenish {source}/new_cases.csv --groups 10 -r why",
     "import {source}/rerun.csv -y",
+    "import {source}/rerun.csv --replace --update -y",
     "runs",
     "runs rename rerun second -r why",
     "runs archive second -r why",

@@ -58,6 +58,7 @@ STEPS = {
     "Audit: open": "A",
     "Audit: disagreements": "d",
     "Rankings: prefer": "escape escape p 'run1' enter 'run2' enter 'why' enter",
+    "Preferences: open": "1 escape P",
     "Issues: open": "3",
     "Issues: accept": "a enter",
     "Issues: decided": "H",
