@@ -13,6 +13,8 @@ _SYMBOLS.update(dict.fromkeys(range(0xD800, 0xE000), "\ufffd"))
 
 def visible(text: str) -> str:
     """Text that cannot steer a terminal. Line breaks stay."""
+    if text.isprintable():  # as most is, and this test is much quicker
+        return text
     return text.replace("\r\n", "\n").translate(_SYMBOLS).expandtabs(4)
 
 

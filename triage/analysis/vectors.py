@@ -8,7 +8,7 @@ import scipy
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from triage.analysis.sample import Ints
+from triage.analysis.sample import Floats, Ints
 from triage.analysis.words import STEM, Hashes, forms, mixed, pieces, split_words
 
 Dense = NDArray[np.float32]
@@ -103,17 +103,30 @@ def latent_axes(words: Sparse) -> Dense:
     rng = np.random.default_rng(0)
     drawn = rng.permutation(words.shape[0])[:FITTED]
     fitted = words[np.sort(drawn[np.diff(words.indptr)[drawn].cumsum() <= FITTED_WORDS])]
+    used = np.flatnonzero(np.bincount(fitted.indices))  # of a large vocabulary, the sample has a small part
+    fitted = fitted[:, used]
     basis = rng.standard_normal((fitted.shape[0], DIMENSIONS + 16), np.float32)
     for _ in range(3):
         basis = _principal(fitted @ (fitted.T @ basis), DIMENSIONS + 16)
-    axes = _principal(fitted.T @ basis, DIMENSIONS)
+    # The axes are the leading directions of `by_word`. It is tall, so its products are taken through the texts.
+    by_word = fitted.T @ basis
+    by_text = (fitted @ by_word).astype(np.float64)
+    turns = _leading(basis.T @ by_text, DIMENSIONS)
     # The broad dimensions count for more. With a small vocabulary, all of them together would only repeat the words.
-    return np.asarray(axes * np.linalg.norm(fitted @ axes, axis=0))
+    turns *= np.linalg.norm(by_text @ turns, axis=0)
+    axes = np.zeros((words.shape[1], turns.shape[1]), np.float32)
+    axes[used] = by_word @ turns
+    return axes
 
 
 def _principal(columns: Dense, most: int) -> Dense:
     """A tall matrix's leading left singular vectors."""
     wide = columns.astype(np.float64)
-    squares, turns = np.linalg.eigh(wide.T @ wide)
+    return np.asarray(columns @ _leading(wide.T @ wide, most))
+
+
+def _leading(products: Floats, most: int) -> Dense:
+    """What turns a matrix into its leading left singular vectors, given the products of its columns."""
+    squares, turns = np.linalg.eigh(products)
     kept = np.flatnonzero(squares > 1e-10 * squares.max(initial=0))[::-1][:most]
-    return np.asarray(columns @ (turns[:, kept] / np.sqrt(squares[kept])).astype(np.float32))
+    return np.asarray(turns[:, kept] / np.sqrt(squares[kept]), np.float32)
