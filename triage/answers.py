@@ -116,6 +116,7 @@ class KnownColumns(Struct, frozen=True):
 
     ids: frozenset[str] = frozenset()
     texts: frozenset[str] = frozenset()  # fields and details that never were numbers
+    readings: tuple[FileReading, ...] = ()  # the latest last
 
 
 def as_typed(number: float) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import f1_score
 
 from triage.answers import Answers
 from triage.errors import InputError, NeedsConfirmationError, ReadingInDoubtError
@@ -214,3 +215,60 @@ def test_a_name_made_of_digits_stays_as_written(ws, column, values, together):
     for some in [files] if together else [[file] for file in files]:
         ws.import_(*some)
     assert by_run(ws, column) == {f"n{number}": value for number, value in enumerate(values)}
+
+
+@pytest.mark.parametrize("update", [False, True])
+def test_what_a_spreadsheet_respells_changes_no_case(ws, update):
+    cases = tickets().assign(expected=["True", "False"] * 30, urgent=[True, False, False] * 20)
+    first, second = night(1, cases, judged=True), night(2, cases, judged=True)
+    ws.import_(saved(first, "n1.csv"))
+    respelled = {"input": second.input.str.replace("\n", "\r\n") + " ", "ticket_id": second.ticket_id.astype(int)}
+    respelled |= {name: second[name].astype(str).str.upper() for name in ("expected", "urgent")}
+    second.assign(**respelled).iloc[::-1, ::-1].to_csv("n2.csv", sep=";", encoding="utf-8-sig", index=False)
+    assert ws.import_("n2.csv", update=update).changes == {}
+    assert scores(ws) == {"n1": accuracy(first), "n2": accuracy(second)}
+    assert ws.show("00003").fields == {"channel": "mail", "urgent": "True"}
+
+
+def test_a_table_of_cases_may_change_spaces_but_not_line_endings(ws):
+    ws.import_(saved(night(1), "n1.csv"))
+    edited = tickets().assign(input=tickets().input.str.replace("\n", "\r\n"))
+    edited.loc[0, "input"] += " "
+    changes = ws.import_(cases=saved(edited, "tickets.csv"), update=True).changes
+    assert {kind: found.cases for kind, found in changes.items()} == {"reworded": ["00003"]}
+
+
+def test_numbered_classes_that_pandas_wrote_as_floats_are_the_same_classes(ws):
+    random = np.random.default_rng(0)
+    truth = random.integers(0, 3, SIZE)
+    outputs = np.where(random.random(SIZE) < 0.7, truth, (truth + 1) % 3)
+    rows = tickets().assign(expected=truth, output=outputs, score=(truth == outputs).astype(int))
+    ws.import_(saved(rows, "n1.csv"))
+    ws.import_(saved(rows.astype({"output": float}), "n2.csv"))
+    ws.import_(saved(rows.astype({"output": float, "expected": float}), "n3.csv"))
+    expected = f1_score(truth, outputs, average="macro")
+    assert [run.score for run in ws.rank(metric="macro_f1").runs] == pytest.approx([expected] * 3)
+
+
+@pytest.mark.parametrize("index", [False, True])
+def test_a_job_that_appends_may_write_its_header_again(ws, index):
+    rows = night(1).drop(columns="latency_ms")
+    Path("n1.csv").write_text(rows[:20].to_csv(index=index) + rows[20:].to_csv(index=index), newline="")
+    assert ws.import_("n1.csv").cases == SIZE
+    assert scores(ws) == {"n1": accuracy(rows)}
+
+
+def test_answers_hold_for_a_file_with_one_more_column(ws):
+    checked = tickets(9).expected
+    ws.import_(saved(night(1, verified=checked), "n1.csv"), mapping={"reference": "verified"})
+    rows = night(2, verified=checked, cost_usd=0.01).drop(columns="latency_ms")
+    assert ws.import_(saved(rows, "n2.csv"), update=True).changes == {}
+    assert scores(ws)["n2"] == accuracy(rows, tickets(9))
+
+
+def test_a_file_whose_id_and_input_were_renamed_is_asked_about(ws):
+    ws.import_(saved(night(1), "n1.csv"))
+    with pytest.raises(NeedsConfirmationError, match="--map case_id"):
+        ws.import_(saved(night(2).rename(columns={"ticket_id": "ticket", "input": "body"}), "n2.csv"))
+    ws.import_("n2.csv", mapping={"case_id": "ticket"})
+    assert case_ids(ws) == list(tickets().ticket_id)

@@ -23,6 +23,11 @@ def content_id_sql(input: str, choices: str = "NULL::VARCHAR[]") -> str:
     return f"left(md5(array_to_string(list_prepend({input}, list_sort(coalesce({choices}, []))), chr(31))), 12)"
 
 
+def bare_input_sql(input: str) -> str:
+    """An input without the line endings and outer spaces that change as a file is passed around."""
+    return f"trim(replace({input}, chr(13), ''), ' \t\n')"
+
+
 def respelled_ids_sql(own: str, known: str) -> str:
     """A relation of each `given` id that is a `known` one but for leading zeros or `.0`, as spreadsheets leave them.
 
@@ -31,7 +36,8 @@ def respelled_ids_sql(own: str, known: str) -> str:
 
     def by_number(cases: str) -> str:
         return f"""(SELECT regexp_extract(case_id, '{WHOLE_NUMBER}', 1) AS number, min(case_id) AS id,
-                        min(hash(input)) FILTER (input IS NOT NULL) AS input, min(reference) AS reference
+                        min(hash({bare_input_sql("input")})) FILTER (input IS NOT NULL) AS input,
+                        min(reference) AS reference
                     FROM {cases} WHERE regexp_full_match(case_id, '{WHOLE_NUMBER}')
                     GROUP BY number HAVING min(case_id) = max(case_id))"""
 

@@ -61,7 +61,7 @@ def stage(
         raise TriageError("--run needs a name.")
     given, extras = parse_mapping(answers.mapping), None
     with ThreadPoolExecutor(1) as hashing:
-        reader = SourceReader(connection, scratch, options, answers, remembered, hashing, skip)
+        reader = SourceReader(connection, scratch, options, answers, remembered, known.readings, hashing, skip)
         try:
             layouts = reader.all(results, cases, run, by_content, progress)
             notes, answers, mapping = reader.notes, reader.answers, reader.mapping

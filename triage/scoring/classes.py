@@ -1,5 +1,6 @@
 """References and outputs as classes, for classification metrics and costs."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
@@ -15,9 +16,11 @@ from triage.scoring.lens_rules import ANY, UnusableLensError, parse_cost, parse_
 from triage.scoring.probabilities import Probabilities, probability_metrics
 from triage.store.database import Array, texts
 from triage.store.results import answer_code
-from triage.store.scorers import BUILT_IN, normalised
+from triage.store.scorers import BUILT_IN, loosely, normalised
+from triage.store.scorers.sql import let
 
 MOST_CLASSES = 2_000
+_CLASS_NUMBER = re.compile(r"-?[0-9]{1,9}(\.0)?")
 
 
 def answer_reader(snapshot: Snapshot) -> Callable[[str], str]:
@@ -25,6 +28,13 @@ def answer_reader(snapshot: Snapshot) -> Callable[[str], str]:
     metric = snapshot.corpus.answer_metric.name
     votes = Counter(names[0] for names in snapshot.corpus.rescorer.candidates(metric) if names and names[0] in BUILT_IN)
     return BUILT_IN[votes.most_common(1)[0][0]].answer if votes else normalised
+
+
+def _class_reader(snapshot: Snapshot, labels: Array) -> Callable[[str], str]:
+    """Among numbered classes `1.0` names class 1, as pandas writes it once a run has one missing output."""
+    reader = answer_reader(snapshot)
+    are_numbers = all(map(_CLASS_NUMBER.fullmatch, labels)) and len(set(map(float, labels))) == len(labels)
+    return (lambda text: let(loosely("found"), found=reader(text))) if are_numbers else reader
 
 
 def codes_of(snapshot: Snapshot, labels: Array, answer: Callable[[str], str]) -> Array:
@@ -46,7 +56,7 @@ class Classes:
         self, snapshot: Snapshot, scores: Array, extra: tuple[str, ...], imported: bool, threshold: str = ""
     ) -> None:
         self._scores, self._imported, self._threshold = scores, imported, threshold
-        self._snapshot, self._answer = snapshot, answer_reader(snapshot)
+        self._snapshot = snapshot
         content = snapshot.content_unread if imported else snapshot.content_then
         results, references = snapshot.corpus.results, content.unsealed_classes()
         if not len(references.labels) or not (results.having("output") or probability_metrics(snapshot.corpus)):
@@ -56,6 +66,7 @@ class Classes:
                 f"The cases have over {MOST_CLASSES:,} different references, too many to treat as classes. "
                 f"Use another metric."
             )
+        self._answer = _class_reader(snapshot, references.labels)
         spellings = np.concatenate([references.labels, texts(extra)])
         self._codes, first, class_of = np.unique(
             codes_of(snapshot, spellings, self._answer), return_index=True, return_inverse=True

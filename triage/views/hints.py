@@ -15,6 +15,7 @@ LIST_CASES = "`triage cases` lists the ids."
 
 # Importing
 CONFIRM_IMPORT = "Go on with --yes, or use another workspace."
+MAP_ID = "--map case_id=COLUMN names the id."
 MATCH_BY_CONTENT = "--by-content matches them by their input."
 MATCH_BY_CONTENT_OR_UPDATE = (
     "If the ids are only row numbers, import every run with --by-content, which matches cases by their input. "

@@ -7,6 +7,10 @@ from triage.text import count, listed, one_line
 from triage.views import hints
 
 ALL_CASES_NEW = "None of these cases was in the workspace before."
+NOTHING_TO_MATCH_BY = (
+    "No column was taken for the id or the input, so every row would be a new case beside the workspace's. "
+    f"{hints.MAP_ID}"
+)
 APOSTROPHES_REMOVED = "Removed the apostrophes that triage's own CSV export had put before some values."
 READ_AGAIN = "These files were imported before, and are now read the new way. Your decisions stay."
 NO_SCORE = "it is no score"

@@ -1,6 +1,7 @@
 """Finding the workspace's own cases in an import that has no ids, or has been through a CSV export or a spreadsheet."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 from triage.features.imports.case_updates import Overlap, staged_sql
 from triage.features.imports.rewriting import rewritten
 from triage.features.imports.twins import match_twins
-from triage.formats.ids import WHOLE_NUMBER, content_id_sql, respelled_ids_sql, respelled_note
+from triage.formats.ids import WHOLE_NUMBER, bare_input_sql, content_id_sql, respelled_ids_sql, respelled_note
 from triage.formats.staged import Staged
 from triage.revisions.content import Content
 from triage.revisions.snapshot import Snapshot
@@ -40,6 +41,34 @@ def match_known_cases(snapshot: Snapshot, staged: Staged, scratch: Path, notes: 
     return replace(staged, cases=plain)
 
 
+def as_spelled_before(snapshot: Snapshot, staged: Staged, shared: Overlap, is_edit: bool, scratch: Path) -> Staged:
+    """The import with the workspace's spelling of values that a spreadsheet or pandas only wrote in another way.
+
+    `is_edit` says that its cases were changed on purpose, so that only line endings are put back.
+    """
+
+    def value(cell: str) -> str:
+        is_flag = f"lower({cell}) IN ('true', 'false')"
+        return f"if({is_flag}, lower({cell}), regexp_replace({cell}, '^{WHOLE_NUMBER}$', '\\1'))"
+
+    readers: dict[str, Callable[[str], str]] = {}
+    if shared.reworded.any():
+        readers["input"] = (lambda cell: f"replace({cell}, chr(13), '')") if is_edit else bare_input_sql
+    if not is_edit:
+        readers |= {name: value for name, differs in shared.differing.items() if name != "parents" and differs.any()}
+        # Outputs that are yet to be scored are spelled like their own file's references.
+        if shared.relabelled.any() and any(metric.kind == "score" for metric in staged.metrics):
+            readers["reference"] = lambda cell: f"list_transform({cell}, lambda answer: {value('answer')})"
+    cases, values = snapshot.cases, {}
+    for name in filter(readers.__contains__, cases.database.columns(staged.cases)):
+        own, ours = f"own.{ident(name)}", f"ours.{ident(name)}"
+        values[name] = f"if({readers[name](own)} = {readers[name](ours)}, {ours}, {own})"
+    if not values:
+        return staged
+    join = f"{cases.sql} ours ON ours.case_id = own.case_id"
+    return replace(staged, cases=rewritten(snapshot, staged.cases, scratch / "spelled.parquet", values, join, {}))
+
+
 def under_other_ids(snapshot: Snapshot, staged: Staged, shared: Overlap) -> list[tuple[str, str]]:
     """Each new id with the known one that it seems to stand for, if most new cases repeat ones that the file lacks."""
     cases, absent = snapshot.cases, snapshot.present & ~snapshot.boundary.sealed
@@ -49,7 +78,8 @@ def under_other_ids(snapshot: Snapshot, staged: Staged, shared: Overlap) -> list
         return []
     query = f"""SELECT own.case_id, min(ours.case_id)
                 FROM (FROM {staged_sql(cases.database, staged.cases)} SEMI JOIN fresh USING (row)) own
-                JOIN (FROM {cases.sql} SEMI JOIN absent USING (row)) ours ON own.input = ours.input
+                JOIN (FROM {cases.sql} SEMI JOIN absent USING (row)) ours
+                    ON {bare_input_sql("own.input")} = {bare_input_sql("ours.input")}
                 WHERE coalesce(own.reference = ours.reference, true) AND coalesce(own.choices = ours.choices, true)
                 GROUP BY ALL ORDER BY min(own.row)"""
     pairs = cases.database.rows(query, tables={"fresh": {"row": new}, "absent": {"row": np.flatnonzero(absent)}})
@@ -137,7 +167,8 @@ def _joined_by_content(snapshot: Snapshot, path: Path, target: Path, notes: list
     if "input" not in both:
         return path
     choices = " || to_json(coalesce(list_sort(choices), []))" if "choices" in both else ""
-    keyed = f"SELECT md5_number(input{choices}) AS key, min(case_id) AS id, count(DISTINCT case_id) AS alike"
+    key = f"md5_number(replace(input, chr(13), ''){choices})"
+    keyed = f"SELECT {key} AS key, min(case_id) AS id, count(DISTINCT case_id) AS alike"
     own, known = parquet(path), f"(SELECT case_id FROM {cases.sql})"
     is_new = f"case_id NOT IN {known} AND split_part(case_id, '#', 1) NOT IN {known}"  # nor a known case's twin
     pairs = f"""SELECT theirs.id AS given, ours.id AS known, theirs.alike AS incoming,

@@ -34,6 +34,8 @@ def check_cases(intake: Intake) -> list[str]:
     if not len(shared.rows):
         if staged.results and intake.before.runs:
             intake.notes.append(import_text.ALL_CASES_NEW)
+            if staged.ids == "position" and any("case_id" not in one.values() for one in staged.columns.values()):
+                intake.question = import_text.NOTHING_TO_MATCH_BY
         return []
     if staged.ids == "position" and not shared.tied.all() and staged.results:
         intake.question = import_text.paired_by_position(len(shared.rows), intake.folder.root)

@@ -39,8 +39,8 @@ def import_event(intake: Intake, fingerprint: str) -> FilesImported:
         intake.staged, intake.with_sealed_text = match_sealed_text(
             intake.before, intake.staged, may_join, intake.scratch, intake.notes
         )
+    _find_overlap(intake)
     staged, request = intake.staged, intake.request
-    intake.overlap = case_updates.overlap(intake.before, staged.cases) if intake.before else None
     runs = _run_names(intake, fingerprint)
     per_result = [*per_result_columns(intake), *check_cases(intake)]
     ask_about_references(intake)
@@ -85,6 +85,17 @@ def import_event(intake: Intake, fingerprint: str) -> FilesImported:
     if intake.before:
         event = replace(event, same_as=repeated_runs(intake.before, intake.folder, event))
     return with_roles(intake, with_update(intake, event))
+
+
+def _find_overlap(intake: Intake) -> None:
+    before, staged, request = intake.before, intake.staged, intake.request
+    if not before:
+        return
+    intake.overlap = case_updates.overlap(before, staged.cases)
+    is_edit = request.listed and request.update
+    intake.staged = case_matching.as_spelled_before(before, staged, intake.overlap, is_edit, intake.scratch)
+    if intake.staged.cases != staged.cases:
+        intake.overlap = case_updates.overlap(before, intake.staged.cases)
 
 
 def _run_names(intake: Intake, fingerprint: str) -> tuple[RunName, ...]:

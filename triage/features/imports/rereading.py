@@ -19,15 +19,15 @@ def remembered_answers(state: State) -> dict[str, Answers]:
 def known_columns(state: State) -> KnownColumns:
     from triage.formats.staging.columns import SourceColumn
 
-    readings = {one.shape: one.columns for item in state.imports for one in item.event.readings}
+    readings = tuple(reading for item in state.imports for reading in item.event.readings)
     ids, texts = set(), set()
-    for columns in readings.values():
+    for columns in {reading.shape: reading.columns for reading in readings}.values():
         roles = {SourceColumn(header, "").name: role for header, role in columns.items()}
         texts |= {name for name, role in roles.items() if role in ("field", "detail")}
         if len(parts := [name for name, role in roles.items() if role == "case_id"]) == 1:
             ids.add(parts[0])
     numbers = {metric.name for item in state.imports for metric in item.event.metrics}
-    return KnownColumns(frozenset(ids), frozenset(texts - numbers))
+    return KnownColumns(frozenset(ids), frozenset(texts - numbers), readings)
 
 
 def defines_alike(event: FilesImported, staged: "Staged", given: Answers) -> bool:

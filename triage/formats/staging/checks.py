@@ -1,5 +1,6 @@
 """What an import checks about its cases. Messages name a case's id and line, never its content."""
 
+from triage.formats.ids import bare_input_sql
 from triage.formats.staging import cells
 from triage.formats.staging.extras import Extras
 from triage.formats.staging.rows import Rows
@@ -53,8 +54,7 @@ def _check_listed_once(rows: Rows) -> None:
 def check_roles_agree(rows: Rows, sightings: str, roles: list[str]) -> None:
     """Refuse an id that stands for two things."""
     for role in roles:
-        # Line endings and outer spaces change as a file is passed around.
-        value = "trim(replace(input, chr(13), ''), ' \t\n')" if role == "input" else ident(role)
+        value = bare_input_sql("input") if role == "input" else ident(role)
         if clash := _first_clash(rows, sightings, value):
             case, first, second = clash
             remedy = f"Make them agree, or leave the column out with --map ignore={_header(rows, role, second)}."

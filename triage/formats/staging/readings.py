@@ -2,7 +2,10 @@
 
 import hashlib
 
+from triage.answers import FileReading
+from triage.formats import names
 from triage.formats.readers.table import Table
+from triage.formats.staging.columns import SourceColumn
 from triage.formats.staging.extras import Extras
 from triage.formats.staging.layout import Layout
 from triage.store.schema import FIELD, METRIC
@@ -14,6 +17,17 @@ PREVIEW_ROWS = 3
 def shape_of(table: Table) -> str:
     """A name that tables with the same columns share."""
     return hashlib.sha256(repr(sorted(table.columns)).encode()).hexdigest()[:16]
+
+
+def has_same_roles(table: Table, earlier: FileReading) -> bool:
+    """Whether a table has each column that had a role in an earlier one, and no new column that could take one."""
+    own = {SourceColumn(header, "").name for header in table.headers}
+    roles = {SourceColumn(header, "").name: role for header, role in earlier.columns.items()}
+    if not roles or any(" of " in role for role in roles.values()):  # in a wide table, a new column may be a run
+        return False
+    if any(role not in ("field", "detail", "measure", "ignored") and name not in own for name, role in roles.items()):
+        return False
+    return not any(name in names.KNOWN or names.is_score(name) or names.may_be_output(name) for name in own - {*roles})
 
 
 def described(layout: Layout, extras: Extras | None) -> dict[str, str]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from triage.answers import Answers
+from triage.answers import Answers, FileReading
 from triage.errors import InputError, NoResultsError, TriageError, typed_options
 from triage.formats import names
 from triage.formats.harness import harvest
@@ -25,10 +25,10 @@ from triage.formats.staging.logits import take_logits
 from triage.formats.staging.mapping import ColumnMapping, parse_mapping
 from triage.formats.staging.message_rows import as_conversations
 from triage.formats.staging.metric_rows import as_results
-from triage.formats.staging.readings import LOGS, shape_of
+from triage.formats.staging.readings import LOGS, has_same_roles, shape_of
 from triage.formats.staging.samples import spread_samples
 from triage.formats.staging.sql import first_row
-from triage.formats.staging.totals import leave_out_totals
+from triage.formats.staging.totals import leave_out_headers, leave_out_totals
 from triage.formats.staging.unnamed_results import no_results
 from triage.formats.tables import TableSource, on_disk, read_file, read_table, source_name
 from triage.model import Progress, ReadOptions, Source
@@ -49,6 +49,7 @@ class SourceReader:
     options: ReadOptions
     answers: Answers
     remembered: Mapping[str, Answers]  # by shape
+    readings: Sequence[FileReading]  # of earlier imports, the latest last
     hashing: ThreadPoolExecutor  # hashes a file while DuckDB reads it
     skip: Collection[Path] = ()  # absolute paths of files in folders, to leave unread
     notes: list[str] = field(default_factory=list)
@@ -134,7 +135,7 @@ class SourceReader:
 
     def _from_tool(self, table: Table, run: str) -> list[LoggedEvaluation]:
         """The results in a table that an evaluation tool wrote, unless the user says what its columns are."""
-        self._recall(shape_of(table))
+        self._recall(self._known_shape(table))
         if not (tool := tool_of(table)):
             return []
         if self.mapping.keys() - {"score"} or len(self.mapping.get("score", [])) > 1:
@@ -150,7 +151,7 @@ class SourceReader:
 
     def _laid_out(self, table: Table, run: str, *, is_cases: bool) -> Layout:
         """`run` names the run of a table that does not."""
-        self._recall(shape_of(table))
+        self._recall(self._known_shape(table))
         layout = Layout(table, {}, {}, run, is_cases=is_cases)
         self.seen.append(layout)
         lay_out(layout, self.mapping)
@@ -162,6 +163,12 @@ class SourceReader:
             spread_samples(layout, self.mapping)
         self.notes += dict.fromkeys(table.notes)
         return layout
+
+    def _known_shape(self, table: Table) -> str:
+        """The table's shape; or if that is new, the latest one that differs only in columns without a role."""
+        if (shape := shape_of(table)) in self.remembered:
+            return shape
+        return next((one.shape for one in reversed(self.readings) if has_same_roles(table, one)), shape)
 
     def _recall(self, shape: str) -> None:
         """Add the answers that were given for earlier files of a shape."""
@@ -182,6 +189,7 @@ class SourceReader:
             table.name = f"{source.absolute().parent.name}/{name}"
         if not len(table):
             raise InputError(name, "There are no rows below the header.", "Check that this is the right file.")
+        leave_out_headers(table)
         return table
 
     def _logs(

@@ -1,10 +1,11 @@
-"""Leaving out the rows that sum up the others, as a spreadsheet's `Total` does."""
+"""Leaving out the rows that are no results: a spreadsheet's `Total`, or the header where a job appended."""
 
 import numpy as np
 
 from triage.formats.readers.table import Table
 from triage.formats.staging.layout import Layout
 from triage.formats.staging.sql import first_row
+from triage.formats.writers import BLANK_HEADER
 from triage.store.engine import literal
 from triage.text import count, listed
 
@@ -18,6 +19,17 @@ _SPELLINGS = ", ".join(
     for end in ("", ":", " ")
 )
 _ROUNDING = 0.011
+_HEADERS_TRIED = 20
+
+
+def leave_out_headers(table: Table) -> None:
+    """Drop the rows that repeat the header, as where files were joined or a job went on writing."""
+    if table.has_nulls or len(table.headers) < 2:
+        return
+    named = ((index, literal(header)) for index, header in enumerate(table.headers) if header != BLANK_HEADER)
+    cells = [f"c{index} IN ({header}, chr(65279) || {header})" for index, header in named]  # after a byte order mark
+    query = f"SELECT rowid FROM {table.stored} WHERE {' AND '.join(cells[:_HEADERS_TRIED])} ORDER BY rowid"
+    _leave_out(table, [position for (position,) in table.connection.execute(query).fetchall()], "with the header")
 
 
 def leave_out_totals(layout: Layout) -> bool:
@@ -45,7 +57,7 @@ def leave_out_bare_totals(table: Table, cell: str) -> None:
     _leave_out(table, [position for (position,) in table.connection.execute(query).fetchall()])
 
 
-def _leave_out(table: Table, positions: list[int]) -> bool:
+def _leave_out(table: Table, positions: list[int], kind: str = "of totals") -> bool:
     if not positions or len(positions) == len(table):
         return False
     lines = [str(table.line(position)) for position in positions]
@@ -53,7 +65,7 @@ def _leave_out(table: Table, positions: list[int]) -> bool:
     table.replace_rows(f"FROM {table.stored} WHERE rowid NOT IN ({', '.join(map(str, positions))})")
     table.line = lambda position: line(int(kept[position]))
     place = f"{table.unit} {listed(lines, 4)}"
-    table.notes.append(f"{table.name}: left out {count(len(lines), 'row')} of totals, at {place}.")
+    table.notes.append(f"{table.name}: left out {count(len(lines), 'row')} {kind}, at {place}.")
     return True
 
 
