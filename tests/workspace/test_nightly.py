@@ -1,5 +1,6 @@
 """A job that writes one file a night, with the accidents that befall such files. pandas gives the right answers."""
 
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import f1_score
 
+from tests.test_docs import blocks
 from triage.answers import Answers
 from triage.errors import InputError, NeedsConfirmationError, ReadingInDoubtError
 
@@ -272,3 +274,35 @@ def test_a_file_whose_id_and_input_were_renamed_is_asked_about(ws):
         ws.import_(saved(night(2).rename(columns={"ticket_id": "ticket", "input": "body"}), "n2.csv"))
     ws.import_("n2.csv", mapping={"case_id": "ticket"})
     assert case_ids(ws) == list(tickets().ticket_id)
+
+
+@SCORED_OR_JUDGED
+def test_the_documented_job_gates_nights_while_the_dataset_changes(ws, cli, judged):
+    (job,) = (block for block in blocks("docs/runs.md", "sh") if "$night" in block)
+    datasets = [tickets()[:50], tickets(9)[:50], tickets(9), tickets(9)[10:]]
+
+    def run_job(name, rows, cases):
+        saved(cases, "tickets.csv")
+        saved(rows, f"nights/{name}.csv")
+        lines = job.replace("$night", name).replace("$baseline", "n0").splitlines()[1:]
+        *steps, gate = (shlex.split(line, comments=True)[1:] for line in lines)
+        for words in steps:
+            cli(*words)
+        return cli(*gate, code=None).exit_code
+
+    outputs = night(0, tickets(9)).output
+    for number, cases in enumerate(datasets):
+        rows = night(number, cases, output=outputs)
+        if judged:
+            rows = rows.assign(score=(rows.output == rows.expected).astype(int), output="A reply")
+        if number == 0:
+            ws.import_(saved(rows, "nights/n0.csv"))
+            continue
+        assert run_job(f"n{number}", rows[:20], cases) == 1
+        if judged and number == 1:  # the baseline is stale on the fixed labels, until it is run again
+            assert run_job("n1", rows, cases) == 1
+            ws.import_(saved(rows, "nights/n0.csv"), replace=True)
+        assert run_job(f"n{number}", rows, cases) == 0
+        assert scores(ws)[f"n{number}"] == accuracy(rows)
+    broken = rows.assign(output="other", **({"score": 0} if judged else {}))
+    assert run_job("n4", broken, cases) == 1

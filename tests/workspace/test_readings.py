@@ -110,7 +110,7 @@ def test_answers_are_logged_and_remembered_for_that_shape(cli, ws, table):
     assert reading["columns"] == {"key": "case_id", "who": "run", "mark": "score"}
     assert "--pass A,B" in cli("import", table("b.csv", header, [["x", "n", "B"], ["y", "n", "a"]])).stdout
     assert ranked(cli) == [("n", 1, 2), ("m", 0.5, 2)]
-    cli("import", table("c.csv", header + ",more", [["x", "o", "B", 1]]), "--map", "score=mark", code=2)
+    cli("import", table("c.csv", header + ",output", [["x", "o", "B", "hi"]]), "--map", "score=mark", code=2)
 
 
 def test_a_range_and_pass_mark_are_recorded_and_checked(ws):
