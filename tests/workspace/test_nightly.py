@@ -306,3 +306,11 @@ def test_the_documented_job_gates_nights_while_the_dataset_changes(ws, cli, judg
         assert scores(ws)[f"n{number}"] == accuracy(rows)
     broken = rows.assign(output="other", **({"score": 0} if judged else {}))
     assert run_job("n4", broken, cases) == 1
+
+
+@SCORED_OR_JUDGED
+def test_a_total_below_the_ticket_ids_is_no_case(ws, judged):
+    rows = night(1, judged=judged)
+    total = pd.DataFrame([{"ticket_id": "Total", **rows.sum(numeric_only=True)}])
+    assert ws.import_(saved(pd.concat([rows, total]), "n1.csv")).cases == SIZE
+    assert scores(ws) == {"n1": accuracy(rows)}

@@ -3,6 +3,7 @@
 import numpy as np
 
 from triage.formats.readers.table import Table
+from triage.formats.staging.columns import SourceColumn
 from triage.formats.staging.layout import Layout
 from triage.formats.staging.sql import first_row
 from triage.formats.writers import BLANK_HEADER
@@ -34,9 +35,16 @@ def leave_out_headers(table: Table) -> None:
 
 def leave_out_totals(layout: Layout) -> bool:
     """Drop the rows of totals from a table, and say whether there were any."""
-    table, key = layout.table, layout.roles.get("case_id") or layout.index or layout.roles.get("input")
-    if key is None:
-        return False
+    if "case_id" in layout.roles:
+        return _leave_out_by(layout, layout.roles["case_id"])
+    # A column such as `ticket_id` becomes the id only later.
+    ids = [column for name, column in layout.extras.items() if name.endswith("_id")]
+    return any(_leave_out_by(layout, key) for key in (layout.index or layout.roles.get("input"), *ids) if key)
+
+
+def _leave_out_by(layout: Layout, key: SourceColumn) -> bool:
+    """Drop the rows that `key` calls totals."""
+    table = layout.table
     texts = [layout.roles[role] for role in ("input", "reference", "output") if role in layout.roles]
     is_total = " AND ".join([f"{key.sql} IN ({_SPELLINGS})", *(f"{text.sql} IS NULL" for text in texts if text != key)])
     query = f"SELECT {key.sql}, list(rowid ORDER BY rowid) FROM {table.stored} WHERE {is_total} GROUP BY 1"
