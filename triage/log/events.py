@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
 from msgspec import Meta, Struct
+from msgspec.structs import astuple
 
 from triage.answers import FileReading
 from triage.errors import TriageError
@@ -51,12 +52,11 @@ def redactable_texts(value: object) -> Iterator[RedactableText]:
     """Every typed text inside a record."""
     if isinstance(value, RedactableText):
         yield value
-    elif isinstance(value, Struct):
-        for name in value.__struct_fields__:
-            yield from redactable_texts(getattr(value, name))
-    elif isinstance(value, tuple | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from redactable_texts(item)
+    elif isinstance(value, (Struct, tuple, dict)):
+        parts = astuple(value) if isinstance(value, Struct) else value.values() if isinstance(value, dict) else value
+        for part in parts:
+            if part is not None and not isinstance(part, str):  # as most are, and a long log has millions
+                yield from redactable_texts(part)
 
 
 class BaseEvent(Stored, frozen=True, tag_field="kind"):

@@ -34,7 +34,8 @@ class Quotation(Struct, frozen=True):
 def quotations_in(snapshot: Snapshot, path: Path, source_rows: Array, among: Array) -> list[Quotation]:
     """The inputs of the cases `among` in some rows of a file that has `row`, `case_id` and `input`.
 
-    Each is looked up by its rarest three words, so the work grows with the text and not its square.
+    Each is looked up by its rarest three words, so the work grows with the text and not its square. Most are ruled out
+    before that, by their first or last three.
     """
     if not len(source_rows):
         return []
@@ -44,17 +45,18 @@ def quotations_in(snapshot: Snapshot, path: Path, source_rows: Array, among: Arr
             WHERE len(words) > 0
         ), theirs AS MATERIALIZED (
             SELECT row AS source_row, case_id, {WORDS_SQL} AS words FROM {parquet(path)} SEMI JOIN incoming USING (row)
+        ), their_runs AS MATERIALIZED (
+            SELECT source_row, unnest([hash(words[i:i + size - 1]) FOR i IN range(1, len(words) - size + 2)]) AS run
+            FROM theirs, (SELECT DISTINCT least(len(words), 3) AS size FROM ours)
         ), runs AS (
             SELECT row, unnest([hash(words[i:i + 2]) FOR i IN range(1, greatest(len(words) - 1, 2))]) AS run FROM ours
+            WHERE hash(words[1:3]) IN (SELECT run FROM their_runs)
+                AND hash(words[greatest(len(words) - 2, 1):]) IN (SELECT run FROM their_runs)
         ), anchors AS (
             SELECT row, arg_min(run, uses) AS run
             FROM runs JOIN (SELECT run, count(*) AS uses FROM runs GROUP BY run) USING (run) GROUP BY row
         ), candidates AS (
-            SELECT DISTINCT source_row, row FROM anchors JOIN (
-                SELECT source_row,
-                    unnest([hash(words[i:i + size - 1]) FOR i IN range(1, len(words) - size + 2)]) AS run
-                FROM theirs, (SELECT DISTINCT least(len(words), 3) AS size FROM ours)
-            ) USING (run)
+            SELECT DISTINCT source_row, row FROM anchors JOIN their_runs USING (run)
         ), compared AS (
             SELECT source_row, row, len(ours.words) AS words, ' ' || array_to_string(ours.words, ' ') || ' ' AS part,
                 ' ' || array_to_string(theirs.words, ' ') || ' ' AS whole, instr(whole, part) AS start,
