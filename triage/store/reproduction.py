@@ -84,7 +84,7 @@ def fits(results: ResultTable, provenance: Provenance, metric: str) -> dict[int,
 
 
 def _could_make(scorer: Scorer, metric: str) -> bool:
-    """A scorer for one kind of answer is tried only on a metric of its source_row name."""
+    """A scorer for one kind of answer is tried only on a metric of its own name."""
     if scorer.metric == ACCURACY:
         return scorer.name not in ("auto", "math")
     return scorer.metric.name == metric
@@ -107,14 +107,17 @@ def _reproducing(results: ResultTable, provenance: Provenance, metric: str, scor
         return [scorer for scorer in scorers if any(scorer.name in fit.scorers for fit in found.values())]
 
     probe = f"SELECT bool_and(coalesce({IS_BARE}, false)) FROM ({judged} AND output IS NOT NULL)"
-    if all(scorer.on_bare for scorer in scorers) and results.database.rows(probe, tables={"link": first})[0][0]:
+    starts_bare = results.database.rows(probe, tables={"link": first})[0][0]
+    if starts_bare and all(scorer.on_bare for scorer in scorers):
         found = trial(first, (_gives_the_score(scorer.on_bare) for scorer in scorers))
     else:
         if any(scorer.needs for scorer in scorers):
             scorers = left(trial(first, (f"is_bare OR {scorer.needs or 'true'}" for scorer in scorers)))
         found = trial(first, (_gives_the_score(scorer.sql) for scorer in scorers)) if scorers else {}
     if (scorers := left(found)) and not is_whole:
-        sqls = sql_for(results.database, scorers, f"({judged} AND output IS NOT NULL)", {"link": link})
+        sqls = [scorer.sql for scorer in scorers]
+        if starts_bare:  # otherwise long outputs would be read only to learn that they are not
+            sqls = sql_for(results.database, scorers, f"({judged} AND output IS NOT NULL)", {"link": link})
         found = trial(link, map(_gives_the_score, sqls))
     return found
 
