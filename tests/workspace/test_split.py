@@ -122,3 +122,30 @@ def test_a_split_says_what_it_left(ws, load):
     assert held(ws) == {"c"}
     assert "1 group stayed out because they have a training case" in summary
     assert "1 group still split" in summary
+
+
+def sentence(seed, words=25):
+    rng = random.Random(seed)
+    return " ".join("".join(rng.choices("abcdefghijklmnop", k=6)) for _ in range(words))
+
+
+@pytest.mark.parametrize("retype", [str.upper, "{}?!".format, "Hi, {}".format, lambda text: text[:40] + text[41:]])
+def test_a_retyped_copy_stays_on_the_side_of_its_first(ws, load, retype):
+    firsts = [(f"a{n}", sentence(n), "", "", "") for n in range(60)]
+    load([*firsts, *((f"b{n}", retype(sentence(n)), "", "", "") for n in range(60))])
+    ws.split(0.2, "why")
+    assert held(ws) == {f"{side}{n}" for n in range(60) if drawn(f"a{n}") for side in "ab"}
+
+
+def test_the_copy_of_a_case_that_was_read_stays_out(ws, load, cli):
+    load([(IN[0], sentence(0), "", "", ""), (IN[1], sentence(0).upper(), "", "", ""), (IN[2], sentence(1), "", "", "")])
+    cli("confirm", IN[1])
+    ws.split(0.2, "why")
+    assert held(ws) == {IN[2]}
+
+
+@pytest.mark.parametrize("ending", [str, lambda n: sentence(n + 1, words=1)], ids=["other numbers", "a template"])
+def test_questions_in_one_frame_are_drawn_one_by_one(ws, load, ending):
+    load([(f"task-{n}", f"{sentence(0, words=80)} {ending(n)}", "", "", "") for n in range(200)])
+    ws.split(0.2, "why")
+    assert held(ws) == set(IN)

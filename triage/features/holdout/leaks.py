@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from triage.analysis.near import DEFAULT_THRESHOLD, near_duplicates
 from triage.errors import InputError, TriageError, UnknownNameError
+from triage.features.holdout.copies import distinct_rows
 from triage.features.holdout.quotations import quotations_in
 from triage.features.suspects import clashing_twins
 from triage.model import ReadOptions, TableSource
@@ -184,8 +185,7 @@ def _duplicates(snapshot: Snapshot) -> Iterator[FoundLeak]:
 
 
 def _near(snapshot: Snapshot, threshold: float) -> Iterator[FoundLeak]:
-    rows = np.flatnonzero(snapshot.present)
-    rows = np.sort(rows[np.unique(snapshot.cases.twins[rows], return_index=True)[1]])
+    rows = distinct_rows(snapshot)
     memory = snapshot.corpus.memory
     pairs = memory.get(
         ("near", threshold, rows.tobytes()),

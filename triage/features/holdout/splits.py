@@ -10,6 +10,7 @@ import numpy as np
 from triage.analysis.comparison import detectable_gap
 from triage.analysis.components import group_count, is_held_out, with_their_groups
 from triage.errors import TriageError
+from triage.features.holdout.copies import families_with_copies
 from triage.features.holdout.leaks import crossing_groups
 from triage.features.receipts import need_reason
 from triage.log import events
@@ -73,7 +74,7 @@ def split_holdout(repo: Repository, holdout: float | str, reason: str, salt: str
 
 def _draw(snapshot: Snapshot, state: State, salt: str, fraction: Fraction) -> tuple[Array, list[str]]:
     """The cases that a split adds to the holdout, which completes groups that are partly in it, and its remarks."""
-    families, present, role = snapshot.families, snapshot.present, snapshot.boundary.role
+    families, present, role = families_with_copies(snapshot), snapshot.present, snapshot.boundary.role
     drawn = is_held_out(snapshot.names_of(families), salt, fraction)[families]
     begun = with_their_groups(families, present & (role == HOLDOUT))
     wanted = present & (drawn | begun) & (role != HOLDOUT)
