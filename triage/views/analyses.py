@@ -19,7 +19,7 @@ from triage.views.log_text import describe_lens
 
 NOTHING_TO_SEARCH = "A conflict takes two runs with different scores, and a field, metric or lens to compare them on."
 PARTS = {
-    "labels": "corrections and grades",
+    "labels": "corrections, grades and fields",
     "scorer": "another way of scoring",
     "quarantined": "cases taken out or brought back",
     "added": "new cases",
