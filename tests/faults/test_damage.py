@@ -123,7 +123,7 @@ def test_the_cache_does_not_grow_with_each_import(ws, tmp_path, monkeypatch):
     counts = []
     for number in range(12):
         (path := tmp_path / f"run{number}.csv").write_text(
-            f"case_id,run,input,score\nnew{number},extra{number},Why?,1\n"
+            f"case_id,run,input,score\nnew{number},extra{number},Why {number}?,1\n"
         )
         ws.import_(path)
         expected = scores(ws)
