@@ -76,6 +76,8 @@ def test_a_label_is_filled_in_and_the_rest_is_estimated(subjects):
     found = subjects.more_like(View(unlike=("travel-0", "garden-0", "chinese-0")), "kind=money", limit=60)
     assert {case.case_id for case in found.cases} == {f"money-{n}" for n in range(20, 80)}
     assert (found.yes, found.no) == (20, 3) and 50 <= found.remaining <= 70
+    further = subjects.more_like(View(unlike=("travel-0", "garden-0", "chinese-0")), "kind=money", limit=100)
+    assert [case.chance >= 0.5 for case in further.cases] == [True] * 60 + [False] * 40
 
 
 def test_sealed_cases_are_neither_examples_nor_offered(subjects):

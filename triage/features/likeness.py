@@ -31,8 +31,8 @@ def _compared_run(snapshot: Snapshot, view: View) -> int | None:
     return (snapshot.run_index(view.runs[-1]) if view.runs else 0) if view.like_outputs else None
 
 
-def most_alike_first(snapshot: Snapshot, view: View, rows: Array) -> tuple[Array, float | None]:
-    """Some rows in order of likeness to a view's examples, less those and the sealed. Also about how many are alike."""
+def most_alike_first(snapshot: Snapshot, view: View, rows: Array) -> tuple[Array, Array | None]:
+    """Some rows in order of likeness to a view's examples, less those and the sealed. Also their chances of a yes."""
     if not view.like:
         raise TriageError(likeness_text.NEEDS_EXAMPLE)
     yes, no = snapshot.rows(view.like), snapshot.rows(view.unlike)
@@ -47,8 +47,8 @@ def most_alike_first(snapshot: Snapshot, view: View, rows: Array) -> tuple[Array
         raise TriageError(likeness_text.nothing_to_compare(view.like_outputs))
     rows = rows[(places[rows] >= 0) & ~np.isin(rows, np.concatenate([yes, no]))]
     found = likeness(texts.vectors, examples, counter_examples)
-    remaining = None if found.chances is None else float(found.chances[places[rows]].sum())
-    return rows[np.argsort(-found.scores[places[rows]], kind="stable")], remaining
+    rows = rows[np.argsort(-found.scores[places[rows]], kind="stable")]
+    return rows, None if found.chances is None else found.chances[places[rows]]
 
 
 def _template(label: str) -> Decision:
@@ -76,19 +76,17 @@ def more_like(repo: Repository, view: View, label: str = "", limit: int = 20, fi
         labelled = np.flatnonzero(Selector(snapshot, strict=False).matches(where) & is_open)
         view = replace(view, like=tuple(dict.fromkeys([*snapshot.cases.ids_of(labelled), *view.like])))
     is_open &= ~snapshot.marked([*view.like, *view.unlike])
-    rows, remaining = snapshot.rows(first), None
+    rows, chances = snapshot.rows(first), None
     rows = rows[is_open[rows]]
     is_first = bool(len(rows))
-    if is_first:
-        remaining = float(len(rows))
-    elif view.like:
-        rows, remaining = most_alike_first(snapshot, view, np.flatnonzero(is_open))
+    if view.like and not is_first:
+        rows, chances = most_alike_first(snapshot, view, np.flatnonzero(is_open))
     run_index = _compared_run(snapshot, view)
     return Alike(
-        cases=_described(snapshot, view, rows[:limit]),
+        cases=_described(snapshot, view, rows[:limit], chances),
         yes=len(view.like),
         no=len(view.unlike),
-        remaining=None if remaining is None else round(remaining),
+        remaining=len(rows) if is_first else None if chances is None else round(float(chances.sum())),
         from_first=is_first,
         compared_by="" if is_first or not view.like else texts_of(snapshot, run_index).source,
     )
@@ -102,8 +100,9 @@ def compared_texts(snapshot: Snapshot, view: View, rows: Array) -> list[str]:
     return [said.get(row, "") for row in rows.tolist()]
 
 
-def _described(snapshot: Snapshot, view: View, rows: Array) -> list[Suggested]:
+def _described(snapshot: Snapshot, view: View, rows: Array, chances: Array | None) -> list[Suggested]:
     content = snapshot.content
     cases = content.read(content.cases(rows), "place", "case_id, reference[1] AS reference")
-    pairs = zip(cases, compared_texts(snapshot, view, rows), strict=True)
-    return [Suggested(case["case_id"], text[:SHOWN], case["reference"] or "") for case, text in pairs]
+    each = [None] * len(rows) if chances is None else chances[: len(rows)].tolist()
+    parts = zip(cases, compared_texts(snapshot, view, rows), each, strict=True)
+    return [Suggested(case["case_id"], text[:SHOWN], case["reference"] or "", chance) for case, text, chance in parts]

@@ -10,6 +10,7 @@ class Suggested(Record, frozen=True):
     case_id: str
     text: str  # the start of what was compared: its input, or a run's output
     reference: str
+    chance: float | None  # that it would get a yes; None until there are some of both answers
 
 
 class Alike(Record, frozen=True, kw_only=True):

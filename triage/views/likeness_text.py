@@ -31,7 +31,7 @@ def progress(found: Alike) -> str:
         return answers
     if found.from_first:
         return f"{answers} · {found.remaining:,} to read, then cases like them"
-    return f"{answers} · about {roughly(found.remaining)} more"
+    return f"{answers} · about {roughly(found.remaining)} more" if found.remaining else f"{answers} · few more, if any"
 
 
 def only_wins(stated: Preference) -> str:

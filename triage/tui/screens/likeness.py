@@ -43,7 +43,11 @@ class LikePage(Page):
                 return
         self.found = await self.read(ask, max(3, min(MOST_ROWS, self.ui.size.height - CHROME)), self.first)
         self._offered = [case.case_id for case in self.found.cases]
-        self.ticked = set(self._offered if self._expects_yes else ())
+        self.ticked = {case.case_id for case in self.found.cases if self._is_likely(case)}
+
+    def _is_likely(self, case: Suggested) -> bool:
+        """Until chances can be told, a screenful is expected to go as most of the last one did."""
+        return self._expects_yes if case.chance is None else case.chance >= 0.5
 
     async def see(self, view: View) -> None:
         """Offer a new screenful, if that view gives one."""
