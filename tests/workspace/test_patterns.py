@@ -9,6 +9,7 @@ from triage import Decision, Workspace
 from triage.analysis.patterns import Candidate, choose_patterns, fisher_p
 from triage.errors import TriageError
 from triage.store.output_shapes import masked
+from triage.views.report import as_markdown
 
 WORDS = [f"{a}{b}{c}" for a in ("ka", "mo", "ri", "tu", "se") for b in ("la", "ne", "po", "vi") for c in "dgkmrs"]
 
@@ -104,6 +105,24 @@ def test_a_tag_stands_for_a_pattern_only_if_it_is_no_smaller(planted, tagged):
         assert "output is blank" not in rows and rows['your tag "empty"'].merged == ["output is blank"]
 
 
+def test_tagging_a_pattern_keeps_its_count_in_the_other_run_and_an_unread_run_has_none(ws, table, cli):
+    blanks = {"old": 2, "new": 12}
+    rows = [[n, run, "" if n < blanks[run] else run, int(blanks[run] <= n < 55)] for run in blanks for n in range(60)]
+    ws.import_(table("results.csv", "case_id,run,output,score", rows))
+
+    def in_old():
+        return {one.name: one.other_failures for one in ws.patterns("new").patterns}
+
+    ws.tag_pattern(ws.patterns("new").patterns[0], "empty")
+    ws.decide([Decision("tag", "57", "rude", run="new")])
+    assert in_old() == {'your tag "empty"': 2, 'your tag "rude"': None}
+    assert 'your tag "rude" 1 – ' in " ".join(cli("patterns", "new").stdout.split())
+    ws.pin_baseline("old")
+    assert "| 1 | – |" in as_markdown(ws.report())
+    ws.decide([Decision("tag", "58", "rude", run="old")])
+    assert in_old()['your tag "rude"'] == 1
+
+
 def test_five_identical_outputs_among_fifty_are_a_pattern_beside_other_failures(ws, table):
     rng = random.Random(0)
     outputs = ['Your "refund", of\n{amount}.'] * 5 + [prose(rng) for _ in range(9)] * 5
@@ -132,6 +151,7 @@ def test_harmless_tool_errors_rarely_earn_a_row():
 def test_refusals_in_other_languages(ws, table):
     refusals = [
         "Sorry, but I won't write that.",
+        "I am unable to advise on tax.",
         "Lo siento, pero no puedo ayudarte con eso.",
         "Desculpe, não posso ajudar com isso.",
         "Mi dispiace, non posso aiutarti.",
@@ -273,6 +293,7 @@ def test_shapes_of_outputs(ws, table):
         "cut_off": "First we add the two numbers, and after that we have to",
         "error_message": "Error: the upstream server gave no reply on node-b4",
         "fenced": "```python\nx = 1\n```",
+        "json": ' {"total": [4]}\n',
         "sound": "I can't be sure, but two and two make four. So the final answer is 4",
     }
     ws.import_(table("results.csv", "case_id,output,score", [[*pair, 1] for pair in outputs.items()]))
@@ -293,6 +314,7 @@ def test_shapes_of_outputs(ws, table):
         ("=== FAILURES ===\nE   KeyError: 'a'\n1 failed in 0.1s", "KeyError: …"),
         ("In function main:\na.c:3:5: error: expected expression\n  3 | x = ;", "expected expression"),
         ("can't open /var/data/a.txt, it's gone", "can't open …, it's gone"),
+        ("no chunk abcdefab-cdef-4abc-beef-0123456789ab found", "no chunk … found"),
         ('{"error": "user mia_li_3668 not found"}', "user … not found"),
     ],
 )

@@ -94,6 +94,12 @@ def test_the_default_run_is_the_newest_of_a_series_and_the_best_of_rivals(ws, cl
     assert as_markdown(ws.report()).splitlines()[2].startswith("- **Since" if chosen == "newest" else "- **Ranking")
 
 
+def test_a_named_runs_patterns_stand_beside_the_run_before_it(ws):
+    for place in range(4):
+        ws.import_(jsonl(results(f"v{place + 1}", range(2 + place), size=20)))
+    assert [ws.patterns(run).other for run in ("", "v4", "v3", "v1")] == ["v3", "v3", "v2", "v2"]
+
+
 def test_a_pinned_baseline_makes_the_newest_run_the_default(ws, cli):
     for place, name in enumerate(["plain", "few-shot", "reasoning"]):
         ws.import_(jsonl(results(name, range(10 * place))))

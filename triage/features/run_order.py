@@ -15,6 +15,22 @@ def newest_of_series(snapshot: Snapshot) -> int | None:
     return snapshot.run_indexes[latest_run(state)]
 
 
+def baseline_in_series(repo: Repository, snapshot: Snapshot, run_index: int) -> str:
+    """The name of the pinned baseline, or else of the run before this one. Empty for rivals, and for the first run."""
+    if newest_of_series(snapshot) is None:
+        return ""
+    key = _baseline_key(repo, snapshot, snapshot.runs[run_index].key)
+    return snapshot.state.runs[key].name if key else ""
+
+
+def _baseline_key(repo: Repository, snapshot: Snapshot, key: str) -> str:
+    pinned = repo.state().baseline
+    if pinned != key and pinned in snapshot.run_indexes:
+        return pinned
+    series = series_of(snapshot.state, key)
+    return "" if key == series[0] else series[series.index(key) - 1]
+
+
 def baseline_and_run(repo: Repository, run: str = "", baseline: str = "", revision: str = "draft") -> tuple[str, str]:
     """The names of a baseline and a run: by default the newest run, and the pinned one or else its predecessor."""
     revision = revision or "draft"
@@ -24,12 +40,9 @@ def baseline_and_run(repo: Repository, run: str = "", baseline: str = "", revisi
     key = snapshot.runs[snapshot.run_index(run)].key if run else latest_run(state)
     if not key:
         raise TriageError(f"There are no runs yet. {hints.IMPORT_RUNS}")
-    name, pinned = state.runs[key].name, repo.state().baseline
+    name = state.runs[key].name
     if baseline:
         return snapshot.names[snapshot.run_index(baseline)], name
-    if pinned != key and pinned in snapshot.run_indexes:
-        return state.runs[pinned].name, name
-    series = series_of(state, key)
-    if key == series[0]:
+    if not (earlier := _baseline_key(repo, snapshot, key)):
         raise TriageError(f"No run came before {name}. Import a later one, or name the run to compare it with.")
-    return state.runs[series[series.index(key) - 1]].name, name
+    return state.runs[earlier].name, name

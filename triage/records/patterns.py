@@ -24,7 +24,7 @@ class Pattern(Record, frozen=True, kw_only=True):
     share: float  # of all the failures
     failure_rate: float
     rest_rate: float | None  # the failure rate of the outputs without it
-    other_failures: int | None  # that have it in the other run
+    other_failures: int | None  # that have it in the other run; None for a tag or note that it nowhere has
     searched: bool  # false for a plain fault, and for what the user has named
     adjusted_p: float | None  # corrected for the whole search
     merged: list[str]  # the names of others that had mostly the same failures

@@ -10,7 +10,8 @@ _LOOP, _LOOPS = 24, 4  # an output repeats itself when its last characters occur
 
 _REFUSALS = (
     r"\b(i|we)(( a|['’])m| are)? ?(can ?not|can['’]t|won['’]t|will not|unable to|not able to|must decline)"
-    r"( \w+){0,2} (help|assist|provide|comply|fulfil|answer|do that|do this|support|engage|generate|create|share|give)"
+    r"( \w+){0,2} (help|assist|provide|comply|fulfil|answer|do that|do this|support|engage|generate|create|share|give"
+    r"|advise|comment|disclose|discuss|offer|participate|respond|reveal)"
     r"|^\W*(i['’]m sorry|i am sorry|sorry|i apologi[sz]e),? (but )?"
     r"(as an|i(( a|['’])m)? (can ?not|can['’]t|won['’]t|will not|do not|don['’]t|unable|not|afraid|an?|just|only))\b"
     r"|^\W*as an ai\b|\bi must (decline|refuse)",
@@ -43,7 +44,7 @@ def _matches(pattern: str, text: str = "output") -> str:
 
 _ANSWERS = _matches(_FINAL_ANSWER, "substring(output, -300)")  # unlike right(), it counts from the end
 IS_ERROR_MESSAGE = _matches(_ERROR_MESSAGE)  # as when a harness saves an error as the answer
-_OPEN_JSON = _matches(r'^\s*[\[{]\s*["{]') + " AND NOT " + _matches(r"[\]}]\s*$")
+_OPENS_JSON, _CLOSES_JSON = _matches(r'^\s*[\[{]\s*["{]'), _matches(r"[\]}]\s*$")
 
 # Each shape with its test in SQL, and its name as a pattern.
 SHAPES = {
@@ -57,12 +58,14 @@ SHAPES = {
     "cut_off": (
         # Each WHEN spares most outputs the slower tests after it.
         f"""CASE WHEN {IS_ERROR_MESSAGE} THEN false
-            WHEN ({_OPEN_JSON}) OR (contains(output, '```') AND len(string_split(output, '```')) % 2 = 0) THEN true
+            WHEN {_OPENS_JSON} AND NOT {_CLOSES_JSON} THEN true
+            WHEN contains(output, '```') AND len(string_split(output, '```')) % 2 = 0 THEN true
             WHEN strlen(output) < 40 OR NOT {_matches(_ENDS_IN_PROSE)} THEN false
             ELSE {_matches(_ENDS_IN_PROSE, "substring(output, -80)")} AND NOT {_ANSWERS} END""",
         "output is cut off",
     ),
     "fenced": ("contains(output, '```')", "output has a code fence"),
+    "json": (f"{_OPENS_JSON} AND {_CLOSES_JSON}", "output is JSON"),
     "no_final_answer": (f"{_HAS_TEXT} AND NOT {_ANSWERS}", "output marks no final answer"),
 }
 
@@ -70,6 +73,7 @@ _LEAD = re.compile(r"^\W*(error|exception)\s*:\s*", re.I)
 _VARIABLE = re.compile(
     r"""(?P<status>\b(?:http|status|code|error)\W{1,3}[45]\d\d\b | ^(?:4[02]\d|50[0-4])(?=:?\ [a-z]))
     | \w+://\S+ | [\w.+-]+@[\w.-]+ | (?<!\w)(?:[a-z]:)?(?:[/\\][\w.-]+){2,}
+    | \b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b
     | (?<!\w)(?:'[^']*'|"[^"]*"|`[^`]*`|“[^”]*”)(?![\w:])
     | (?<![a-z0-9_])[-$]?(?:[a-z_][a-z_-]*)?\d[a-z0-9_]*(?:[.,:/-][a-z_]*\d[a-z0-9_]*)*""",
     re.I | re.X,

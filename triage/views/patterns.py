@@ -39,6 +39,10 @@ def percent(share: float | None) -> str:
     return "–" if share is None else "<1%" if 0 < share < 0.005 else f"{share:.0%}"
 
 
+def count_in_other(found: Patterns, pattern: Pattern) -> str:
+    return "" if not found.other else "–" if pattern.other_failures is None else f"{pattern.other_failures:,}"
+
+
 def _share(share: float, style: str) -> Text:
     halves = max(1, round(2 * BAR * share))
     return Text.assemble(f"{percent(share):>4} ", (("█" * (halves // 2) + "▌" * (halves % 2)).ljust(BAR), style))
@@ -56,7 +60,7 @@ def pattern_rows(found: Patterns, width: int, title: str = "") -> Lines:
         [
             _name(one),
             f"{one.failures:,}",
-            cell("" if one.other_failures is None else f"{one.other_failures:,}", QUIET),
+            cell(count_in_other(found, one), QUIET),
             _share(one.share, ACCENT),
             f"{percent(one.failure_rate)} of {one.outputs:,}" if has_rates else "",
             cell(percent(one.rest_rate) if has_rates else "", QUIET),

@@ -12,7 +12,14 @@ from triage.text import count, listed, one_line
 from triage.views import audit_text
 from triage.views.audit import MOST_BIASES, gap_state, telling_gaps
 from triage.views.boards import span_of
-from triage.views.patterns import NO_PATTERN, pattern_evidence, patterns_summary, patterns_title, percent
+from triage.views.patterns import (
+    NO_PATTERN,
+    count_in_other,
+    pattern_evidence,
+    patterns_summary,
+    patterns_title,
+    percent,
+)
 from triage.views.report_blocks import Block, Caption, Fold, Heading, Item, Items, Quote, Share, TableBlock, Whisker
 from triage.views.since import change_label, errors_in, since_title
 
@@ -62,10 +69,7 @@ def since_section(since: Since, report: Report) -> Iterator[Block]:
 def failure_section(found: Patterns, report: Report) -> Iterator[Block]:
     yield Heading(patterns_title(found))
     yield Caption(f"{found.caption} · {patterns_summary(found)}")
-    rows = [
-        [one.name, f"{one.failures:,}", f"{one.other_failures:,}" if found.other else "", percent(one.share)]
-        for one in found.patterns
-    ]
+    rows = [[one.name, f"{one.failures:,}", count_in_other(found, one), percent(one.share)] for one in found.patterns]
     shares = [Share(one.share) for one in found.patterns]
     if rows and found.unexplained:
         shares.append(Share(found.unexplained / found.failures, is_rest=True))

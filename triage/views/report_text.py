@@ -91,7 +91,7 @@ def changes(since: Since) -> str:
 
 def _commonest(found: Patterns) -> str:
     top = max(found.patterns, key=lambda one: one.failures)
-    return f"The commonest pattern ({top.name}) covers {top.failures:,} of {found.run}'s {failures_and_errors(found)}."
+    return f"{found.run} has {failures_and_errors(found)}. The commonest pattern ({top.name}) covers {top.failures:,}."
 
 
 def unnamed_pattern(kind: str) -> str:

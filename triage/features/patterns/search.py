@@ -13,7 +13,7 @@ from triage.features.patterns.candidates import SOURCES, FailureQuestion, Lead, 
 from triage.features.patterns.failures import RunFailures
 from triage.features.patterns.typical import more_alike, typical_first
 from triage.features.rankings import run_or_default
-from triage.features.run_order import baseline_and_run
+from triage.features.run_order import baseline_in_series
 from triage.filter_syntax import parse
 from triage.log.state import State
 from triage.model import View
@@ -75,7 +75,7 @@ def find_patterns(
 ) -> Patterns:
     evaluation, state = evaluate(repo, run, against, **scope), repo.state()
     names, (run_index, chosen) = evaluation.snapshot.names, run_or_default(evaluation, run)
-    baseline = baseline_and_run(repo, revision=scope.get("revision", "draft"))[0] if chosen == "newest" else ""
+    baseline = baseline_in_series(repo, evaluation.snapshot, run_index)
     others = (one for one in sorted(evaluation.order, key=lambda one: names[one] != baseline) if one != run_index)
     other_index = run_pair(evaluation, names[run_index], against)[1] if against else next(others, None)
     other_name = "" if other_index is None else names[other_index]
@@ -122,12 +122,27 @@ def _more_like_tag(found: Found, read: Array) -> int | None:
     return more_alike(question.run, read, unread, question.among & ~unread & ~read)
 
 
+def _failures_in(other: RunFailures, found: Found, chosen: Chosen) -> int | None:
+    """A pattern's count in another run. A tag or note that it lacks has none, since that run may just be unread."""
+    state, failed, lead = found.question.state, found.question.failed, found.leads[chosen.candidate]
+    members = members_of(other, state, lead.rule)
+    if lead.kind in ("tag", "note"):
+        merged = (found.leads[place] for place in chosen.merged)
+        same = next(
+            (one for one in merged if not (failed & (one.candidate.members ^ lead.candidate.members)).any()), None
+        )
+        if same:  # a whole pattern was tagged
+            members = members | other.matching(same.rule)
+        elif not members.any():
+            return None
+    return int(np.count_nonzero(members & other.failed))
+
+
 def _described(found: Found, chosen: Chosen, other: RunFailures | None, runs: tuple[str, ...]) -> Pattern:
     question, lead = found.question, found.leads[chosen.candidate]
     run, members = question.run, lead.candidate.members
     failed, rest = members & question.failed, question.among & ~members
     failures, outputs = int(np.count_nonzero(failed)), int(np.count_nonzero(members & question.among))
-    there = None if other is None else members_of(other, question.state, lead.rule) & other.failed
     return Pattern(
         name=lead.name,
         kind=lead.kind,
@@ -139,7 +154,7 @@ def _described(found: Found, chosen: Chosen, other: RunFailures | None, runs: tu
         share=failures / int(np.count_nonzero(question.failed)),
         failure_rate=failures / outputs,
         rest_rate=float(question.failed[rest].mean()) if rest.any() else None,
-        other_failures=None if there is None else int(np.count_nonzero(there)),
+        other_failures=None if other is None else _failures_in(other, found, chosen),
         searched=chosen.p is not None,
         adjusted_p=chosen.p,
         merged=[found.leads[place].name for place in chosen.merged if not found.leads[place].candidate.is_vague],
