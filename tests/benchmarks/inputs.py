@@ -61,12 +61,12 @@ def write(db, query, path):
     db.sql(query).write_csv(str(path))
 
 
-def two_tables(size, folder):
+def two_tables(size, folder, order="r, i"):
     """Cases with an input of 80 characters, a reference, two fields and groups of five; and ten runs' results."""
     db = simulate(size, 10, group="i // 5")
     text = "concat_ws(' ', md5(case_id), md5(i::varchar), word(i), word(i + 1), '?') as input"
     write(db, f'select case_id, "group", {text}, reference, topic, language from cases', folder / "cases.csv")
-    write(db, "select case_id, run, output, score from answers order by r, i", folder / "results.csv")
+    write(db, f"select case_id, run, output, score from answers order by {order}", folder / "results.csv")
 
 
 def ungrouped(size, folder):
@@ -206,6 +206,7 @@ ERRORS = """if(draw(i * 1000 + r, 14) % 100 = 0, 'Timed out', null) as error,
 
 MAKERS = {
     "two-tables": two_tables,
+    "two-tables-unordered": partial(two_tables, order="r, hash(i, r)"),  # as concurrent requests finish
     "partitioned": partitioned,
     "ungrouped": ungrouped,
     "fields": fields,

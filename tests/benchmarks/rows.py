@@ -166,6 +166,7 @@ def help_(bench):
 # Each row's function, and its input with the full size.
 ROWS = {
     "leaderboard": (leaderboard, "two-tables", 1_000_000),
+    "unordered": (leaderboard, "two-tables-unordered", 1_000_000),
     "rank": (rank_again, "two-tables", 1_000_000),
     "decision": (decision, "two-tables", 1_000_000),
     "inspect": (inspect, "inspect", 5000),

@@ -203,6 +203,19 @@ def test_ids_from_content(desk):
     assert got.scores == {("m", first): 1, ("m", f"{first}-2"): 0, ("n", first): 1}
 
 
+@pytest.mark.parametrize(
+    "orders", ["abc abc abc", "abc abc acb", "cba abc abc", "abc ab abcd", "abc abd abc", "abc abc"]
+)
+@pytest.mark.parametrize("together", [True, False])
+def test_results_find_their_cases_whether_or_not_they_follow_the_list(desk, monkeypatch, orders, together):
+    monkeypatch.setattr("triage.formats.staging.cases._MANY_CASES", 1)
+    runs = [[[case, f"m{run}", f"{run}{case}!"] for case in order] for run, order in enumerate(orders.split())]
+    rows = [row for run in runs for row in run]
+    files = [desk.table(f"r{n}.csv", "id,model,output", some) for n, some in enumerate([rows] if together else runs)]
+    got = desk.stage(*files, cases=desk.file("c.csv", "id,input\na,one\nb,two\nc,three\n"))
+    assert [[result["case_id"], result["run"], result["output"]] for result in got.results] == rows
+
+
 def test_results_without_ids_take_those_of_the_cases(desk):
     got = desk.csv("question,score\ntwo,1\none,0\n", cases=desk.file("c.csv", "id,question\na,one\nb,two\n"))
     assert (got.scores, got.staged.ids) == ({("results", "b"): 1, ("results", "a"): 0}, "given")

@@ -72,12 +72,11 @@ def import_files(
     files = folder_files(
         repo.state(), [path for path in sources if isinstance(path, Path) and path.is_dir()], leave_out
     )
-    has_nothing_new = (
-        bool(files.known) and not files.new and all(isinstance(path, Path) and path.is_dir() for path in sources)
-    )
+    has_only_known = bool(files.known) and not files.new
+    has_nothing_new = has_only_known and all(isinstance(path, Path) and path.is_dir() for path in sources)
     if (update and not files.new) or (replace and (update or given.options or not files.new)):
         files = FolderFiles()  # the known files are to be read anew
-    elif not files.new and (run or came_as_one_import(repo.state(), files.known) or not is_known(repo.state(), table)):
+    elif has_only_known and (run or came_as_one_import(repo.state(), files.known) or not is_known(repo.state(), table)):
         files = FolderFiles()  # they may be given another name or meaning, which only reading them tells
     nothing_new = partial(_nothing_new, repo, "" if dry_run else rank_by, reason)
     with repo.folder.scratch() as scratch, _without_sealed_rows(repo.state()):

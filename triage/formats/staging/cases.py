@@ -18,14 +18,16 @@ from triage.formats.staging.checks import (
 )
 from triage.formats.staging.extras import Extras
 from triage.formats.staging.groups import Codes, grouped, numbered, spread
+from triage.formats.staging.layout import Layout
 from triage.formats.staging.rows import Rows, with_ids
-from triage.formats.staging.sql import arrays, beside, drop, first_row, keep
+from triage.formats.staging.sql import arrays, beside, drop, first_row, keep, union
 from triage.store.engine import Connection, ident, literal, select, stripped, write_parquet
 from triage.store.schema import FIELD
 from triage.text import count
 
 _VERSIONED = ("choices", "reference")
 _QUICK_FIELDS = 50
+_MANY_CASES = 200_000  # from which a query for each run costs less than looking up every id
 _READERS: dict[str, Callable[[str], str]] = {
     "input": lambda cell: f"nullif({cell}, '')",
     "choices": lambda cell: f"nullif({cells.choices(cell)}, [])",
@@ -114,6 +116,8 @@ def _looked_up(rows: Rows) -> Codes | None:
     listed, size = Rows(rows.connection, rows.layouts[:1]).cases(), rows.starts[1]
     if first_row(rows.connection, f"SELECT count(DISTINCT case_id) FROM {listed}") != (size,):
         return None
+    if size >= _MANY_CASES and _follow_the_list(rows, size):
+        return np.tile(np.arange(size, dtype=np.int32), rows.starts[-1] // size)
     firsts = np.full(rows.starts[-1], -1, np.int32)
     firsts[:size] = np.arange(size)
     if rows.of_results:
@@ -125,6 +129,24 @@ def _looked_up(rows: Rows) -> Codes | None:
         )
         firsts[size:][positions] = found
     return firsts if firsts.min() >= 0 else None
+
+
+def _follow_the_list(rows: Rows, size: int) -> bool:
+    """Whether the results go through all the cases in order, run after run, as a loop over a dataset writes them."""
+    if not rows.of_results or any(len(layout.table) % size for layout in rows.of_results):
+        return False
+
+    def ids(layout: Layout, start: int, name: str) -> str:
+        cell = {name: layout.roles["case_id"].sql}
+        return f"({select(cell, layout.table.stored)} WHERE rowid >= {start} AND rowid < {start + size})"
+
+    listed = ids(rows.layouts[0], 0, "listed")
+    rounds = union(
+        ({"matches": "count_if(typed = listed)"}, f"{ids(layout, start, 'typed')} POSITIONAL JOIN {listed}")
+        for layout in rows.of_results
+        for start in range(0, len(layout.table), size)
+    )
+    return not first_row(rows.connection, f"FROM {rounds} WHERE matches IS DISTINCT FROM {size} LIMIT 1")
 
 
 def _as_listed(rows: Rows, extras: Extras, firsts: Codes, roles: list[str], fields: list[str]) -> Cases:
