@@ -14,6 +14,7 @@ from triage.analysis.clustered import Moments
 from triage.analysis.estimates import wilson
 from triage.analysis.formula import Draws, Estimator, PredictionFormula, Resampling
 from triage.analysis.sample import ROUNDING, Floats, Ints, Mask, ratio, zeroed
+from triage.arrays import unique
 
 FEW_CASES = 50
 GRID = 128
@@ -124,7 +125,7 @@ class RecallAtPrecision(Curve):
         """The best threshold jumps from draw to draw, so it is sought again, on a grid that is finest near ours."""
         count = len(self._candidates)
         steps = np.geomspace(1, count, GRID).round().astype(int)
-        grid = self._candidates[np.unique((self._best + np.concatenate([-steps, [0], steps])).clip(0, count - 1))]
+        grid = self._candidates[unique((self._best + np.concatenate([-steps, [0], steps])).clip(0, count - 1))]
         bins = np.repeat(np.arange(len(grid) + 1), np.diff([-1, *grid, len(self.hits) - 1]))
         tally = resampling.tally(2 * bins[self.levels] + self.positive, 2 * len(grid) + 2, self.weights)
         alarms, hits = (resampling.repeats @ tally[:, side::2].cumsum(axis=1) for side in (0, 1))

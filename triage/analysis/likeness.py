@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from triage.analysis.sample import Floats, Ints
 from triage.analysis.vectors import Vectors
+from triage.arrays import difference
 
 MOST_ANSWERS = 400  # of yeses, and of noes; the latest count
 BACKGROUND = 300  # texts drawn at random, which count as faint noes
@@ -34,7 +35,7 @@ def likeness(vectors: Vectors, yes: Ints, no: Ints) -> Likeness:
         guesses = unanswered[
             np.argsort(-scores[unanswered], kind="stable")[: min(turn * GUESSES, len(unanswered) // 20)]
         ]
-        scores = _fitted(vectors, yes, no, np.setdiff1d(background, guesses), guesses)[0]
+        scores = _fitted(vectors, yes, no, difference(background, guesses), guesses)[0]
     return Likeness(scores, chances)
 
 

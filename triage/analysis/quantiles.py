@@ -11,6 +11,7 @@ from triage.analysis.clustered import Moments
 from triage.analysis.formula import Draws, Estimator, Formula, Resampling
 from triage.analysis.population import effective_size, quantile_positions
 from triage.analysis.sample import ROUNDING, Floats, Ints, ratio
+from triage.arrays import unique
 
 STEPS = 128
 
@@ -51,7 +52,7 @@ class _QuantileEstimator:
         """A draw's quantile lies near the sample's, so it is read off a grid of the values around that."""
         q, size = self.q, max(effective_size(resampling.by_group(weights)), 1)
         reach = 5 * np.sqrt(q * (1 - q) / size) + 5 / size
-        grid = np.unique(self._at(weights, np.linspace(max(q - reach, 0), min(q + reach, 1), STEPS)))
+        grid = unique(self._at(weights, np.linspace(max(q - reach, 0), min(q + reach, 1), STEPS)))
         steps = np.searchsorted(grid[:-1], self.values)
         running = resampling.repeats @ resampling.tally(steps, len(grid), weights).cumsum(axis=1)
         reached = (running >= q * running[:, -1:] * (1 - ROUNDING)) & (running > 0)

@@ -6,6 +6,7 @@ import numpy as np
 
 from triage.analysis.partitions import Cube, Partition, Piles
 from triage.analysis.sample import ROUNDING, Floats, Ints, Sample, blocks, ratio
+from triage.arrays import unique
 from triage.memo import remembered
 
 WIDEST_TILE = 2048
@@ -51,7 +52,7 @@ class Screen:
         # Rounded up to a few widths, so that many cells go into one product.
         grain = 2 ** np.maximum(np.log2(sizes / tiles).astype(int) - 1, 0)
         widths = -(-sizes // (tiles * grain)) * grain
-        for width in np.unique(widths).tolist():
+        for width in unique(widths).tolist():
             alike = np.flatnonzero(widths == width)
             for some in blocks(len(alike), runs * max(runs, width)):
                 for offset in range(0, int(sizes[alike[some]].max()), width):

@@ -8,6 +8,7 @@ from triage.analysis.clustered import Design, Moments
 from triage.analysis.pairs import gap_moments
 from triage.analysis.partitions import Partition
 from triage.analysis.sample import Ints, Sample
+from triage.arrays import unique
 
 BATCH = 1 << 14
 """Results in the slices that are tested together."""
@@ -21,7 +22,7 @@ def slice_gap_moments(sample: Sample, places: Sequence[Place], starts: Ints, fir
     counts = np.diff(starts, append=len(first))
     sizes = np.array([partition.sizes[index] for partition, index in places], int)
     found = Moments(*np.empty((len(Moments._fields), len(first))))
-    for count in np.unique(counts).tolist():
+    for count in unique(counts).tolist():
         alike = np.flatnonzero(counts == count)
         alike = alike[np.argsort(-sizes[alike])]
         # Small slices go together. A score that is no mean needs a bootstrap for each.

@@ -9,6 +9,7 @@ from triage.analysis.classification import ClassMetric
 from triage.analysis.comparison import compare_pair
 from triage.analysis.population import quantile_positions
 from triage.analysis.sample import ALPHA, ROUNDING, Floats, Ints, Mask, Sample, ratio
+from triage.arrays import unique
 
 THRESHOLDS = np.array([1, 2, 5, *range(10, 1000, 10), 995, 998, 999]) / 1000
 MISS_COSTS = np.array([float(f"{(1 - threshold) / threshold:.3g}") for threshold in THRESHOLDS])
@@ -80,7 +81,7 @@ class Sweep:
         rows = np.flatnonzero(self._positive & (self._weights > 0))
         rows = rows[np.argsort(self._probabilities[run, rows])]
         steps = rows[quantile_positions(self._weights[rows], np.linspace(0, 1, CURVE_POINTS))]
-        return self._count(self._probabilities[run], np.unique(self._probabilities[run, steps].clip(0, 1)))
+        return self._count(self._probabilities[run], unique(self._probabilities[run, steps].clip(0, 1)))
 
     def _count(self, probabilities: Floats, thresholds: Floats) -> Counts:
         passed = np.searchsorted(thresholds, probabilities, side="right")

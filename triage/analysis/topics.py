@@ -11,6 +11,7 @@ from triage.analysis.sample import Ints, Mask
 from triage.analysis.vectors import Dense, Vectors, unit
 from triage.analysis.ward import ward_groups
 from triage.analysis.words import FILLERS, mixed, split_words
+from triage.arrays import unique
 
 COUNTS = (2, 3, 5, 8, 12, 20, 32, 50, 80)  # of topics; the last few that the texts can fill are used
 SIZES = 6
@@ -56,7 +57,7 @@ def find_topics(vectors: Vectors, texts: Sequence[str]) -> Topics:
         cuts, points = ward_groups(drawn_in, counts), unit(drawn_in + own)
     for size in range(len(counts)):
         groups, settled = _settled(points, cuts[size])
-        for group in np.unique(groups):
+        for group in unique(groups):
             members = groups == group
             is_new = all(overlap(coarser[usable], members) < SAME for coarser in codes[:size])
             if name := vocabulary.name(members, names) if is_new else "":

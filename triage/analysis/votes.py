@@ -4,6 +4,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from triage.arrays import unique
+
 Floats = NDArray[np.float64]
 Codes = NDArray[np.int32]
 
@@ -153,5 +155,5 @@ def _confidence_shift(confidence: Floats, scores: Floats, voting: NDArray[np.boo
     design = np.stack([np.ones(len(sample)), standing[level]])
     # Confidence is presumed to mean something until the scores say otherwise.
     _, slope = fit_logistic(design, scores[sample], prior=np.array([0.0, 0.5]), spread=np.ones(2))
-    knots = np.unique(np.linspace(0, len(levels) - 1, 64).astype(np.int64))
+    knots = unique(np.linspace(0, len(levels) - 1, 64).astype(np.int64))
     return np.where(known, _CONFIDENCE_GAIN * max(slope, 0) * np.interp(confidence, levels[knots], standing[knots]), 0)

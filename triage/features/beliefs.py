@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from triage.analysis.suspects import Beliefs
+from triage.arrays import unique
 from triage.revisions.snapshot import Snapshot
 from triage.scoring.classes import codes_of
 from triage.scoring.probabilities import each_class, probability_metrics
@@ -19,7 +20,7 @@ def beliefs_of(snapshot: Snapshot, counted: Array) -> Beliefs | None:
         return None
     references = snapshot.content.unsealed_classes(imported=True)
     # Labels come from the counted cases alone, so that a class which only sealed cases have is never named.
-    used = np.unique(references.codes[counted.any(axis=0) & (references.codes >= 0)])
+    used = unique(references.codes[counted.any(axis=0) & (references.codes >= 0)])
     classes, code_of = _distinct_classes(snapshot, [*references.labels[used], *stored])
     truth = np.array([*(code_of.get(label, -1) for label in references.labels), -1], np.int32)[references.codes]
     # Where several answers are accepted, the probability of the first says little.

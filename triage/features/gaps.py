@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from triage.analysis.comparison import PairGap, compare_pair
 from triage.analysis.estimates import run_scores
 from triage.analysis.sample import ALPHA
+from triage.arrays import unique
 from triage.records.scores import Doubt
 from triage.scoring.evaluation import Evaluation
 from triage.scoring.one_sided_grades import Imbalance
@@ -115,4 +116,4 @@ def picked_out(evaluation: Evaluation, *run_indexes: int) -> int:
     if not evaluation.lens.holdout:
         return 0
     left_out = (evaluation.weights > 0) & ~evaluation.case_weights.eligible[list(run_indexes)].all(axis=0)
-    return len(np.unique(evaluation.snapshot.groups[left_out]))
+    return len(unique(evaluation.snapshot.groups[left_out]))

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from msgspec import Struct
 
+from triage.arrays import unique
 from triage.log.entries import Entry
 from triage.log.events import IssueSettled
 from triage.log.history import History
@@ -127,7 +128,7 @@ def _compared(snapshot: Snapshot, history: History, dispute: ImportDispute) -> I
     holds = (move.position for move in state.moves if move.how == "hold")
     were_open = all(_saw_both(history, hold, dispute) for hold in holds)
     sealed = snapshot.boundary.sealed & (not were_open)
-    counts = len(np.unique(rows[differs & ~sealed[rows]])), len(np.unique(rows[sealed[rows]]))
+    counts = len(unique(rows[differs & ~sealed[rows]])), len(unique(rows[sealed[rows]]))
     about_cases = bool((cases[1] | sealed[cases[0]]).any())
     return ImportDispute(dispute.id, overruled, in_force, dispute.runs, about_cases, *counts) if any(counts) else None
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from triage.arrays import difference, unique
 from triage.scoring.evaluation import Evaluation
 from triage.store.database import Array
 from triage.store.schema import DETAIL
@@ -40,5 +41,5 @@ def _with_equal_outputs(evaluation: Evaluation, before: int, after: int, rows: A
     snapshot = evaluation.snapshot
     positions, cells = snapshot.outputs.on(rows)
     ids, (runs, rows) = snapshot.outputs.index.outputs.ids[positions], np.divmod(cells, snapshot.size)
-    unshared = np.isin(ids, np.setxor1d(ids[runs == before], ids[runs == after]))
-    return np.setdiff1d(rows[runs == before], rows[unshared])
+    unshared = np.isin(ids, np.setxor1d(unique(ids[runs == before]), unique(ids[runs == after]), assume_unique=True))
+    return difference(rows[runs == before], rows[unshared])

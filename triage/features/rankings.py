@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 
 from triage.analysis.estimates import estimate_runs, run_scores
 from triage.analysis.slices import Facet, ScoreOnSlice, scores_by_slice
+from triage.arrays import unique
 from triage.errors import TriageError
 from triage.features.audit.uses import audited_scores
 from triage.features.run_order import newest_of_series
@@ -117,7 +118,7 @@ def ranking_of(evaluation: Evaluation, audit: bool = True) -> Ranking:
             stale=int(stale[run_index]),
             rank=table.ranks[run_index],
             disqualified=evaluation.broken[run_index],
-            picked_out=len(np.unique(snapshot.groups[unseen])),
+            picked_out=len(unique(snapshot.groups[unseen])),
             errors=errors,
             worst=worst if is_lacking else estimate.score,
             coverage=float(evaluation.coverage[run_index]),
@@ -164,7 +165,7 @@ def suite_scores(evaluation: Evaluation) -> list[Suite]:
         for run_index in lacking
         if evaluation.worst[run_index] is not None
     }
-    for code in np.unique(column.codes[evaluation.weights > 0]).tolist():
+    for code in unique(column.codes[evaluation.weights > 0]).tolist():
         sample = evaluation.sample.within(column.codes == code)
         scores = dict(zip(evaluation.snapshot.names, run_scores(sample), strict=True))
         worst = {name: run_scores(run.within(column.codes == code))[0] for name, run in lowered.items()}

@@ -12,6 +12,7 @@ import numpy as np
 
 from triage.analysis.components import merged
 from triage.analysis.near import near_duplicates
+from triage.arrays import unique
 from triage.errors import TriageError
 from triage.features.holdout.splits import groups_owed, replenished
 from triage.features.imports.intake import ImportRequest
@@ -104,7 +105,7 @@ def _refusals(joined: Snapshot, before: Snapshot, offered: Array) -> dict[int, s
     """Why a candidate's group is not independent, by family."""
     families, known = joined.families, np.zeros(joined.size, bool)
     known[joined.rows_from(before)] = True
-    new = np.unique(offered[~known[offered]])
+    new = unique(offered[~known[offered]])
     texts = joined.content.unsealed_texts(new)
     found: dict[int, tuple[str, int]] = {}
     for row, why, other in chain(_tied(joined, known, offered), _like_known(joined, known, new, texts)):

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from triage.analysis.sample import known
 from triage.analysis.thresholds import MISS_COSTS, THRESHOLDS, Counts, Sweep
+from triage.arrays import unique
 from triage.errors import TriageError
 from triage.filter_syntax import both
 from triage.records.scores import Scope, fields_of
@@ -81,7 +82,7 @@ def _flaggable(evaluation: Evaluation) -> list[str]:
     """The classes that have probabilities, and cases that may be read."""
     probabilities = evaluation.classes.probabilities
     truth = evaluation.classes.truth
-    readable = np.unique(truth[evaluation.snapshot.content.readable(truth >= 0)])
+    readable = unique(truth[evaluation.snapshot.content.readable(truth >= 0)])
     pairs = zip(probabilities.labels, probabilities.codes, strict=True)
     return [label for label, code in pairs if code >= 0 and code in readable]
 

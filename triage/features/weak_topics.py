@@ -4,6 +4,7 @@ import numpy as np
 
 from triage.analysis.patterns import Candidate, choose_patterns
 from triage.analysis.slices import Facet
+from triage.arrays import unique
 from triage.filter_syntax import TOPIC
 from triage.revisions.topics import topic_facets
 from triage.scoring.evaluation import Evaluation
@@ -19,7 +20,7 @@ def weak_topics(evaluation: Evaluation, run_index: int) -> list[Facet]:
     if evaluation.case_scores.pass_mark is None:
         failed = scores > np.median(scores[among]) if high_fails else scores < np.median(scores[among])
     facets = topic_facets(evaluation.snapshot)
-    topics = [(facet, code) for facet in facets for code in np.unique(facet.codes[facet.codes >= 0]).tolist()]
+    topics = [(facet, code) for facet in facets for code in unique(facet.codes[facet.codes >= 0]).tolist()]
     candidates = [Candidate(facet.codes == code, "search", TOPIC) for facet, code in topics]
     chosen = (topics[one.candidate] for one in choose_patterns(candidates, failed, among, evaluation.snapshot.groups))
     return [Facet(TOPIC, (facet.codes == code) - 1, [facet.labels[code]], is_topic=True) for facet, code in chosen]

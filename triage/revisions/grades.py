@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from msgspec.structs import replace
 
+from triage.arrays import difference, unique
 from triage.memo import lazy
 from triage.revisions.act_table import text_code
 from triage.revisions.definitions import with_range
@@ -58,14 +59,14 @@ class Grades:
         """The positions and cells of the other repeats of graded results."""
         if not self._outputs.index.results.having("repeat"):
             return self.positions[:0], self.cells[:0]
-        positions, cells = self._outputs.on(np.unique(self.cells % self._size))
+        positions, cells = self._outputs.on(unique(self.cells % self._size))
         ungraded = np.isin(cells, self.cells) & ~np.isin(positions, self.positions)
         return positions[ungraded], cells[ungraded]
 
     @property
     def complete(self) -> Array:
         """The cells in which every repeat is graded."""
-        return np.setdiff1d(self.alone.cells, self._ungraded_repeats[1])
+        return difference(self.alone.cells, self._ungraded_repeats[1])
 
     def in_place_of(self, snapshot: "Snapshot", rescored: Cells) -> Cells:
         """Each graded result's score, in which the repeats without a grade count as they did."""
@@ -88,7 +89,7 @@ class Grades:
     def _rescored(self, snapshot: "Snapshot", positions: Array, cells: Array, rescored: Cells) -> tuple[Array, Array]:
         """Some repeats' scores after corrections and scorers, and whether each has or had one."""
         named, references = snapshot.named_scorers(self._metric), snapshot.content.references
-        rows = np.unique(cells % self._size)
+        rows = unique(cells % self._size)
         found, repeats = snapshot.corpus.rescorer.by_repeat(self._metric, named, rows, references)
         keys = found.cells.astype(np.int64) << REPEAT_BITS | repeats
         places = _last_place(keys, cells << REPEAT_BITS | self._outputs.index.outputs.repeats[positions])

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from msgspec import Struct
 
+from triage.arrays import unique
 from triage.log.state import State
 from triage.revisions.boundary import Boundary
 from triage.revisions.corpus import Corpus, in_use
@@ -26,7 +27,7 @@ def before_exposures(state: State, boundary: Boundary, now: Corpus, load: Callab
     exposed = np.flatnonzero(boundary.exposed & boundary.held)
     following = np.searchsorted(rewrites, boundary.exposed_at[exposed])
     found = []
-    for place in np.unique(following[following < len(rewrites)]).tolist():
+    for place in unique(following[following < len(rewrites)]).tolist():
         then = replace(state, imports=[item for item in state.imports if item.position < rewrites[place]])
         if any(in_use(then, item) for item in then.imports):
             rows, corpus = exposed[following == place], load(then)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from triage.arrays import unique
 from triage.errors import TriageError, UnknownNameError
 from triage.filter_syntax import Term
 from triage.memo import lazy, remembered
@@ -72,7 +73,7 @@ class OutputTraits:
 
     def texts(self, name: str, places: Array, longest: int = 1_000_000) -> list[str]:
         """A text of the outputs at some rising places. One that is too long loses its middle."""
-        rows = np.unique(self.rows[places])
+        rows = unique(self.rows[places])
         (found,) = self._read(f"coalesce({_ends(ident(self._texts[name]), longest)}, '')", among=rows)
         return list(found[np.searchsorted(np.flatnonzero(np.isin(self.rows, rows)), places)])
 

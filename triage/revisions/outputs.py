@@ -10,6 +10,7 @@ from threading import Lock
 
 import numpy as np
 
+from triage.arrays import unique
 from triage.log.events import CasesRedacted, SameOutput
 from triage.log.packed import raw_items
 from triage.log.state import Act, Imported, State
@@ -140,9 +141,9 @@ class OutputHistory:
     def reached_by(self, acts: Sequence[Act]) -> tuple[Array, Array, Array]:
         """The results in use with an output that decisions were made on: places in `acts`, positions and cells."""
         places, read = self.read_by(acts)
-        positions, cells = self.on(np.unique(self.index.outputs.rows[read]))
+        positions, cells = self.on(unique(self.index.outputs.rows[read]))
         ids = self.index.outputs.ids
-        outputs, places = np.divmod(np.unique(ids[read].astype(np.int64) * len(acts) + places), max(len(acts), 1))
+        outputs, places = np.divmod(unique(ids[read].astype(np.int64) * len(acts) + places), max(len(acts), 1))
         starts, stops = (np.searchsorted(outputs, ids[positions], side) for side in ("left", "right"))
         counts = stops - starts
         pairs = np.arange(counts.sum()) + (starts - (counts.cumsum() - counts)).repeat(counts)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from triage.arrays import difference, unique
 from triage.log.state import Act, State
 from triage.revisions.act_table import ActTable, act_table, text_code
 from triage.revisions.snapshot import Snapshot
@@ -27,9 +28,9 @@ def read_results(snapshot: Snapshot, state: State) -> tuple[Array, Array, Array]
     history = snapshot.outputs
     read = history.read_in(ActTable(others, views))[1]
     known = history.index.outputs
-    positions, cells = history.on(np.unique(known.rows[read]))
+    positions, cells = history.on(unique(known.rows[read]))
     is_read = np.isin(known.ids[positions], known.ids[read])
-    return whole, begun, np.setdiff1d(cells[is_read], cells[~is_read])
+    return whole, begun, difference(cells[is_read], cells[~is_read])
 
 
 def tagged_results(

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
+from triage.arrays import unique
 from triage.errors import TriageError, UnknownNameError
 from triage.log.events import CasesRedacted
 from triage.log.state import Run, State
@@ -266,7 +267,7 @@ class Snapshot:
     def stale(self, metric: str) -> Array:
         """The cells whose score is no longer known."""
         cells = Cells.join(self.adjustments(metric)).cells
-        stale: Array = np.unique(cells[np.isnan(self.scores(metric).reshape(-1)[cells])])
+        stale: Array = unique(cells[np.isnan(self.scores(metric).reshape(-1)[cells])])
         return stale
 
     @lazy

@@ -18,8 +18,8 @@ CONFIRM_IMPORT = "Go on with --yes, or use another workspace."
 MAP_ID = "--map case_id=COLUMN names the id."
 MATCH_BY_CONTENT = "--by-content matches them by their input."
 MATCH_BY_CONTENT_OR_UPDATE = (
-    "If the ids are only row numbers, import every run with --by-content, which matches cases by their input. "
-    "If the dataset has changed, take the new version with --update."
+    "If the ids are only row numbers, or another task uses the same ones, import every run with --by-content, "
+    "which matches cases by their input. If this same dataset has changed, take the new version with --update."
 )
 UPDATE_OR_KEEP = "Give --update or --keep-references, not both."
 UPDATE_FIELDS = "--update takes the new values."

@@ -3,6 +3,7 @@
 import numpy as np
 
 from triage.analysis.audit.pool import counted_grades, draw_times
+from triage.arrays import difference
 from triage.errors import TriageError
 from triage.log.events import AuditStarted
 from triage.memo import lazy
@@ -73,7 +74,7 @@ class Population:
         places = places[np.argsort(self.times[places])]
         end = self.times[places[size]] if size < len(self.rows) else np.inf
         given = np.flatnonzero(np.isin(self.rows, self.given % self.snapshot.size)) if len(self.given) else places[:0]
-        places = np.append(places[:size], np.setdiff1d(given, places[:size]))
+        places = np.append(places[:size], difference(given, places[:size]))
         return self.rows[places], np.append(np.minimum(self.times[places], end), end)
 
     def judged(self, metric: str) -> tuple[Array, Cells]:

@@ -7,6 +7,7 @@ import numpy as np
 from triage.analysis.audit.clues import EDGE, clues_of, text_clues
 from triage.analysis.audit.pool import Pool
 from triage.analysis.ranking import FULL_COVERAGE
+from triage.arrays import difference
 from triage.features.audit.draw import Draw
 from triage.scoring.evaluation import Evaluation
 from triage.store.database import Array
@@ -56,7 +57,7 @@ def lengths_of(draw: Draw) -> Array:
 
 def _compared_runs(draw: Draw) -> Array:
     """The audit's runs, and then the newest of the others."""
-    others = np.setdiff1d(np.arange(len(draw.snapshot.runs)), draw.run_indexes)[::-1]
+    others = difference(np.arange(len(draw.snapshot.runs)), draw.run_indexes)[::-1]
     return np.append(draw.run_indexes, others[: max(FEWEST_COMPARED - len(draw.run_indexes), 0)])
 
 

@@ -10,6 +10,7 @@ from triage.analysis.audit.agreement import correlation
 from triage.analysis.audit.estimates import Figures, estimate
 from triage.analysis.audit.settling import growth_to_settle, p_values
 from triage.analysis.sample import ALPHA, known, ratio
+from triage.arrays import difference, unique
 from triage.errors import TriageError
 from triage.features.audit import judges
 from triage.features.audit.draw import Draw, audit_named, comparable, draw_of
@@ -146,7 +147,7 @@ def _with_progress(found: Audit, draw: Draw, outputs: Array) -> Audit:
         settled=bool(neighbours) and all(gap.settled for gap in neighbours),
         more_grades=None if None in needed or not needed else max(number or 0 for number in needed),
         complete=draw.is_whole and bool(graded.all()),
-        uncounted=len(np.setdiff1d(draw.ids[graded], draw.ids[draw.is_counted])),
+        uncounted=len(difference(draw.ids[graded], draw.ids[draw.is_counted])),
         borrowed=borrowed,
         borrowed_from=comparable(draw.snapshot, draw.audit.metric, draw.audit.also) if borrowed else [],
         put_off=float(unread.mean()),
@@ -161,7 +162,7 @@ def _more_grades(draw: Draw, first: Array, second: Array, gaps: Figures) -> list
     pooled = max(int(np.count_nonzero(early)), 1)
     everything = pooled * len(draw.population.rows) / len(draw.rows)
     growth = growth_to_settle(gaps, done / pooled, ratio(everything, done, otherwise=1.0))
-    more = (growth - 1) * done * len(np.unique(draw.ids[early[draw.columns]])) / pooled
+    more = (growth - 1) * done * len(unique(draw.ids[early[draw.columns]])) / pooled
     return [_about(number) if number > 0 else None for number in more.tolist()]
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from triage.arrays import unique
 from triage.errors import TriageError
 from triage.features.audit.draw import comparable, draw_of
 from triage.features.export.files import write_table
@@ -28,7 +29,7 @@ def export_grades(
     kind = writers.format_of(format, target, tables_only=True)
     name = snapshot.corpus.metric(metric or next(reversed(snapshot.state.audits), "")).name
     graded = _graded(snapshot, name)
-    if not len(rows := np.unique(graded["row"])):
+    if not len(rows := unique(graded["row"])):
         raise TriageError(f"No readable output has a grade on {name}, so there is nothing to export.")
     paths = writers.paths_of(kind, target)
     with writing_safely(repo, paths, force):

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from triage.arrays import unique
 from triage.formats.names import SUBSET
 from triage.formats.writers import PLACE, SPREADSHEETS, Format
 from triage.revisions.boundary import ROLES
@@ -195,7 +196,7 @@ def results_table(snapshot: Snapshot, rows: Array, run_indexes: Sequence[int] = 
     }
     cell, values, joins = f"run * {snapshot.size} + row", {}, ""
     for number, metric in enumerate(snapshot.corpus.metrics):
-        cells, new = np.unique(Cells.join(snapshot.adjustments(metric)).cells), f"new_{number}"
+        cells, new = unique(Cells.join(snapshot.adjustments(metric)).cells), f"new_{number}"
         values[metric] = imported = ident(METRIC + metric)
         if len(cells):
             tables[new] = {"cell": cells, "value": snapshot.scores(metric).reshape(-1)[cells]}

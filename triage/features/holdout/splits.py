@@ -9,6 +9,7 @@ import numpy as np
 
 from triage.analysis.comparison import detectable_gap
 from triage.analysis.components import group_count, is_held_out, with_their_groups
+from triage.arrays import unique
 from triage.errors import TriageError
 from triage.features.holdout.copies import families_with_copies
 from triage.features.holdout.leaks import crossing_groups
@@ -175,7 +176,7 @@ def holdout_status(repo: Repository) -> HoldoutStatus:
 
 def _exposures(snapshot: Snapshot) -> Iterator[Exposure]:
     for move, rows in snapshot.boundary.exposures:
-        entry, groups = move.entry, len(np.unique(snapshot.families[rows]))
+        entry, groups = move.entry, len(unique(snapshot.families[rows]))
         yield Exposure(entry.id, entry.author, entry.time, move.how, groups, len(rows), entry.why)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from triage.arrays import difference
 from triage.features.imports.case_updates import Overlap, staged_sql
 from triage.features.imports.rewriting import rewritten
 from triage.features.imports.twins import match_twins
@@ -73,7 +74,7 @@ def under_other_ids(snapshot: Snapshot, staged: Staged, shared: Overlap) -> list
     """Each new id with the known one that it seems to stand for, if most new cases repeat ones that the file lacks."""
     cases, absent = snapshot.cases, snapshot.present & ~snapshot.boundary.sealed
     absent[shared.rows] = False
-    new = np.setdiff1d(np.arange(staged.case_count), shared.source_rows)
+    new = difference(np.arange(staged.case_count), shared.source_rows)
     if not (len(new) and absent.any() and "input" in cases.columns):
         return []
     query = f"""SELECT own.case_id, min(ours.case_id)

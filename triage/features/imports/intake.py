@@ -5,10 +5,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 from msgspec import Struct
 
 from triage.answers import Answers
+from triage.arrays import unique
 from triage.features.imports import case_updates
 from triage.features.imports.folders import FolderFiles
 from triage.formats.staged import Staged
@@ -81,7 +81,7 @@ class Intake:
     def named(self, marked: Array) -> str:
         """Some of the `overlap`, counted and named for a message."""
         assert self.before and self.overlap
-        rows = np.unique(self.overlap.rows[marked])
+        rows = unique(self.overlap.rows[marked])
         return import_text.named_cases(len(rows), self.before.cases.ids_of(rows[:4]))
 
     def note_change(self, kind: str, snapshot: Snapshot, rows: Array) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from triage.arrays import difference
 from triage.features.holdout.quotations import Quotation
 from triage.features.imports.rewriting import rewritten
 from triage.features.imports.sealed_text import held_inputs_in, texts_for_inputs, unknown_inputs
@@ -65,7 +66,7 @@ def _originals(snapshot: Snapshot, path: Path, source_rows: Array, found: dict[i
     """By row of a file, the sealed case that it quotes last, or else (of `source_rows`) the one that it rewords."""
     sealed = snapshot.boundary.sealed
     quoted = {place: one.row for place, some in found.items() for one in reversed(some) if sealed[one.row]}
-    return quoted | sealed_originals(snapshot, path, np.setdiff1d(source_rows, list(found)))
+    return quoted | sealed_originals(snapshot, path, difference(source_rows, list(found)))
 
 
 def _with_parents(snapshot: Snapshot, path: Path, parents: dict[str, int], target: Path) -> Path:

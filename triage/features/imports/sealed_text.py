@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from triage.arrays import unique
 from triage.features.holdout.quotations import Quotation, quotations_in
 from triage.features.imports.case_updates import staged_sql
 from triage.formats.staged import Staged
@@ -33,7 +34,7 @@ def held_inputs_in(snapshot: Snapshot, path: Path, unknown: Array) -> dict[int, 
     An input that is found only as part of a longer one is passed over.
     """
     held = snapshot.boundary.held
-    suspects = np.unique([one.source_row for one in quotations_in(snapshot, path, unknown, held)])
+    suspects = unique([one.source_row for one in quotations_in(snapshot, path, unknown, held)])
     found = quotations_in(snapshot, path, suspects, snapshot.corpus.mentioned | held)
     wrapped = Counter(wrapper for wrapper, _ in {(one.wrapper, one.row) for one in found})
     by_row: dict[int, list[Quotation]] = defaultdict(list)

@@ -12,6 +12,7 @@ from triage.analysis.phrases import sample_of, telling_phrases
 from triage.analysis.sample import ALPHA
 from triage.analysis.slices import binned
 from triage.analysis.words import FILLERS
+from triage.arrays import unique
 from triage.features.patterns.failures import RunFailures
 from triage.features.patterns.topics import failing_topics
 from triage.filter_syntax import TOPIC, equality, quoted
@@ -245,7 +246,7 @@ def _confusions(question: FailureQuestion) -> Iterator[Lead]:
     even = np.count_nonzero(failed) / np.count_nonzero(question.among) / max(classes - 1, 1)
     for code, output in sorted(pairs, key=lambda pair: -len(pairs[pair]))[:MOST_VALUES]:
         found, label = pairs[code, output], references.labels[code]
-        groups = len(np.unique(run.snapshot.groups[run.rows[found]]))
+        groups = len(unique(run.snapshot.groups[run.rows[found]]))
         p = scipy.special.bdtrc(groups - 1, round(sizes[code] * groups / len(found)), even)
         is_common = len(found) >= max(FEWEST_FAILURES, CONFUSED * even * sizes[code])
         if is_common and p * tried <= ALPHA and output.strip() and output != label:

@@ -5,6 +5,7 @@ import numpy as np
 from triage.analysis.likeness import FEWEST_YES, share_alike
 from triage.analysis.vectors import Vectors, latent_meanings, tf_idf, word_counts
 from triage.analysis.words import split_words
+from triage.arrays import unique
 from triage.features.patterns.failures import RunFailures
 from triage.revisions.output_traits import text_columns
 from triage.store.database import Array
@@ -19,7 +20,7 @@ def typical_first(run: RunFailures, marked: Array) -> Array:
     sample = places[:: max(1, -(-len(places) // SAMPLED))]
     words = split_words(_texts(run, sample))
     kinds = np.unique(words.hashes, return_inverse=True)[1]
-    kinds, owners = np.divmod(np.unique(kinds * len(sample) + words.owners), max(len(sample), 1))
+    kinds, owners = np.divmod(unique(kinds * len(sample) + words.owners), max(len(sample), 1))
     shared = np.bincount(owners, np.log(np.bincount(kinds))[kinds], len(sample))
     merit = shared / np.bincount(owners, minlength=len(sample)).clip(1)
     rows = run.rows[np.concatenate([sample[np.argsort(-merit, kind="stable")], places])]

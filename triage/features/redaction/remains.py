@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
+from triage.arrays import difference
 from triage.features.redaction.erasure import columns_erased
 from triage.log.events import CasesRedacted, ErasedCase, KeptScore, SameClass
 from triage.revisions.holdout_scores import holdout_scores
@@ -76,7 +77,7 @@ def _holdout_classes(draft: Snapshot, erased: Array) -> Iterator[SameClass]:
         example[truth[preferred]] = np.flatnonzero(preferred)
     example[-1] = -1
     # Where a class loses its last label in the holdout, other cases' outputs can no longer be matched to it.
-    vanishing = np.setdiff1d(truth[erased], truth[legible & held])
+    vanishing = difference(truth[erased], truth[legible & held])
     wrong = (classes.predicted != truth) & held & (erased | np.isin(classes.predicted, vanishing))
     cells = [("", row, example[truth[row]]) for row in np.flatnonzero(erased)]
     cells += [

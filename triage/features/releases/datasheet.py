@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from triage.arrays import unique
 from triage.errors import UnknownNameError
 from triage.revisions.boundary import ROLES
 from triage.revisions.snapshot import Snapshot
@@ -27,7 +28,7 @@ def datasheet(name: str, snapshot: Snapshot, sections: Mapping[str, object], fac
     roles: list[tuple[str, int, int]] = []
     for code, role in enumerate(ROLES):
         if (inside := counted & (snapshot.boundary.role == code)).any():
-            roles.append((role, int(inside.sum()), len(np.unique(snapshot.groups[inside]))))
+            roles.append((role, int(inside.sum()), len(unique(snapshot.groups[inside]))))
     quarantined = int((snapshot.present & snapshot.quarantined).sum())
     fields = [counts for field in snapshot.content.fields if (counts := _count_values(snapshot, field))]
     cases = Composition(snapshot.revision, roles, quarantined, len(snapshot.state.corrections), fields)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from triage.arrays import unique
 from triage.errors import TriageError
 from triage.features.audit.draw import Draw, audit_named, draw_of
 from triage.features.audit.judges import graded_outputs
@@ -56,7 +57,7 @@ def to_grade(request: QueueRequest) -> QueueContents:
     asked, is_open = _asked_for(request, draw), np.isnan(draw.grades)
     drawn = _by_row(draw, draw.distinct(asked & (is_open | request.view.reviewed)))
     turn = np.asarray(draw.late if draw.given is None else ~draw.given.any(axis=0))
-    columns = np.unique(draw.columns[asked & (draw.is_whole | ~draw.late[draw.columns])])
+    columns = unique(draw.columns[asked & (draw.is_whole | ~draw.late[draw.columns])])
     done = np.ones(draw.snapshot.size, bool)
     done[draw.rows[draw.columns[asked & is_open]]] = False
     rows = draw.rows[columns[np.argsort(turn[columns], kind="stable")]]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from triage.arrays import unique
 from triage.features.review.grades import Opinions, opinions_of
 from triage.features.review.queue_contents import QueueContents, QueueRequest, ordered
 from triage.revisions.act_table import text_code
@@ -51,7 +52,7 @@ def second_opinion(request: QueueRequest) -> QueueContents:
     theirs = asked & ~is_mine
     waiting = opinions.rows[theirs & ~np.isin(opinions.outputs, opinions.outputs[is_mine])]
     done = np.bincount(waiting, minlength=size) == 0
-    return QueueContents(np.unique(opinions.rows[theirs]), lambda row: queue_text.SECOND_OPINION, done=done)
+    return QueueContents(unique(opinions.rows[theirs]), lambda row: queue_text.SECOND_OPINION, done=done)
 
 
 def _opinions(request: QueueRequest) -> tuple[Opinions, Array]:

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from triage.analysis.audit.agreement import kappa
+from triage.arrays import unique
 from triage.records.grades import Agreement, Grading, RunGrades
 from triage.records.scores import Scope, fields_of
 from triage.repository import Repository
@@ -80,7 +81,7 @@ def grading_summary(repo: Repository, **scope: Unpack[Scope]) -> Grading:
         ],
         reviewers={name: number for name, _, number in reviewers},
         agreements=[pair for pair in pairs if pair],
-        disagreements=len(np.unique(opinions.outputs[opinions.spread > 0])),
+        disagreements=len(unique(opinions.outputs[opinions.spread > 0])),
     )
 
 

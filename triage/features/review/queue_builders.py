@@ -6,6 +6,7 @@ import numpy as np
 
 from triage.analysis.attribution import contributions
 from triage.analysis.comparison import outcomes
+from triage.arrays import unique
 from triage.errors import TriageError
 from triage.features.compare import by_weight, swing
 from triage.features.conflicts.causes import deciding_rows, gaps_in_coverage
@@ -180,7 +181,7 @@ def _stale(request: QueueRequest) -> QueueContents:
     snapshot = request.evaluation.snapshot
     run_indexes, rows = np.divmod(request.evaluation.measurement.stale, snapshot.size)
     asked = np.isin(run_indexes, request.run_indexes)
-    return QueueContents(np.unique(rows[asked]), lambda row: queue_text.STALE, keeps_reviewed=True)
+    return QueueContents(unique(rows[asked]), lambda row: queue_text.STALE, keeps_reviewed=True)
 
 
 def _marked(ids: Callable[[State], list[str]], reason: str) -> Callable[[QueueRequest], QueueContents]:

@@ -5,6 +5,7 @@ from typing import Unpack
 
 import numpy as np
 
+from triage.arrays import unique
 from triage.errors import TriageError, UnknownNameError
 from triage.features.patterns.tagging import count_rules, covered_by_rules
 from triage.features.receipts import record_with_receipt
@@ -40,7 +41,7 @@ def tag_table(repo: Repository, **scope: Unpack[Scope]) -> Tags:
     results, rows = tagged_results(snapshot, tags), []
     for tag in sorted(cases, key=lambda tag: (-len(cases[tag]), tag)):
         cells, is_named = results[tag]
-        cells = np.unique(cells[counted[cells % snapshot.size] & (is_named | evaluation.failed.reshape(-1)[cells])])
+        cells = unique(cells[counted[cells % snapshot.size] & (is_named | evaluation.failed.reshape(-1)[cells])])
         counts = np.bincount(cells // snapshot.size, minlength=len(snapshot.runs))
         failing = by_run(
             np.bincount(cells[evaluation.failed.reshape(-1)[cells]] // snapshot.size, minlength=len(counts))

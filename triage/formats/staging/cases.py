@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from msgspec import Struct
 
+from triage.arrays import unique
 from triage.files import sha256_of_draft, sync_file
 from triage.formats import names
 from triage.formats.staging import cells
@@ -103,7 +104,7 @@ def match_cases(rows: Rows, extras: Extras, update: bool, notes: list[str]) -> C
             spread(connection, further, np.arange(total, size), versions)
             written = _with_versions(rows, cases, further, versioned)
             notes.append(
-                f"{count(len(np.unique(changed)), 'case')} came with more than one reference or order of choices. "
+                f"{count(len(unique(changed)), 'case')} came with more than one reference or order of choices. "
                 "Each result stays bound to the one it was scored against."
             )
     are_positions = _are_positions(rows, cases, total)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from triage import limits
+from triage.arrays import unique
 from triage.errors import InputError, TriageError
 from triage.formats.staging.cases import Cases
 from triage.formats.staging.checks import JOIN_IDS
@@ -60,7 +61,7 @@ def write_results(
     total, has_twice = _count(_keys(rows, parts, cases))
     joins = has_twice and _are_outputs_and_scores(rows, parts, extras, cases)
     if joins:
-        total, has_twice = len(np.unique(_keys(rows, parts, cases))), False
+        total, has_twice = len(unique(_keys(rows, parts, cases))), False
         notes.append("Joined the scores to their outputs.")
     if has_twice:
         parts = [_with_samples(part, extras, cases, by_order) for part in parts]

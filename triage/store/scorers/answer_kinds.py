@@ -8,6 +8,7 @@ from statistics import fmean, median
 import numpy as np
 from msgspec import Struct
 
+from triage.arrays import unique
 from triage.metric_names import name_words
 from triage.store.database import Array, Database, texts
 from triage.store.scorers import lists
@@ -109,7 +110,7 @@ def _rival(sample: AnswerSample, scorer: str) -> str:
 def _are_steps(numbers: Array) -> bool:
     """Whether outputs and references are the steps of a scale, such as stars: a miss is then mostly a near one."""
     given, wanted = numbers.T
-    misses, values = np.abs(given - wanted)[given != wanted], np.unique(wanted)
+    misses, values = np.abs(given - wanted)[given != wanted], unique(wanted)
     if not 4 <= len(values) <= 20 or len(misses) < 20:
         return False
     by_chance = np.abs(wanted[:, None] - given[:200])
@@ -189,7 +190,7 @@ def _numbers(sample: AnswerSample) -> str:
     fractional, equal = np.mean(given != given.round()), np.mean(given == wanted)
     if _share(pair.is_asked for pair in sample.pairs) > 0.5:
         return name if fractional >= 0.5 and equal < 0.25 else ""
-    values = np.unique(wanted)
+    values = unique(wanted)
     if fractional >= 0.3:
         are_classes = len(values) <= min(20, len(wanted) / 2) and np.isin(given, values).all()
         return "" if are_classes else name
