@@ -74,7 +74,8 @@ def press_ctrl_c_in_a_query(pipe, spill):
     database = Database(spill)
     threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
     try:
-        database.rows("SELECT sum(hash(range)) FROM range(10000000000)")
+        # This is one task, which DuckDB may finish before it notices Ctrl-C, so it lasts only seconds.
+        database.rows("SELECT sum(hash(range)) FROM range(1000000000)")
     except BaseException as error:
         pipe.send(type(error))
 
