@@ -54,6 +54,7 @@ STEPS = {
     "Audit: start": "A enter",
     "Audit: first output": "enter",
     "Audit: grade": "+",
+    "Audit: ten grades in a row": "+ " * 10,
     "Rankings: during an audit": "1 escape",
     "Audit: open": "A",
     "Audit: disagreements": "d",
@@ -73,6 +74,7 @@ STEPS = {
     "Holdout: open": "escape 4",
     "Holdout: sealed ids": "enter",
     "Holdout: leaks": "escape l",
+    "Review: ten cases while patterns are sought": "escape 1 f escape o 'all' enter" + " j" * 10,
 }
 # These need what only one shape has. They come first there, and end on the rankings.
 OWN_STEPS = {

@@ -22,6 +22,7 @@ class Pager(Generic[Row]):
         self._jobs, self._loaded = jobs, loaded
         self._pages: dict[int, list[Row]] = {}
         self._fresh: set[int] = set()
+        self._coming: set[tuple[int, int]] = set()  # the page and age of each read that is under way
         self._age = self._around = 0
 
     def get(self, index: int) -> Row | None:
@@ -32,6 +33,17 @@ class Pager(Generic[Row]):
         while index // PAGE not in self._fresh:
             await self._read(index // PAGE)
         return self.get(index)
+
+    async def reread(self, index: int) -> None:
+        """Expire every page, and read one row ahead of the rest: a page of long rows is too slow to wait for."""
+        self.expire()
+        page, place = divmod(index, PAGE)
+        rows = await self._jobs.read(self.fetch, index, index + 1)
+        if self.get(index) is None:
+            await self.fresh(index)
+        elif page not in self._fresh:
+            self._pages[page][place] = rows[0]
+            self._loaded()
 
     def expire(self) -> None:
         self._age += 1
@@ -50,7 +62,7 @@ class Pager(Generic[Row]):
             *(page for page in near if page not in self._fresh),
             *(page for page in (*further, last, last - 1, 0) if page not in self._pages),
         ]
-        return next((page for page in wanted if 0 <= page <= last), None)
+        return next((page for page in wanted if 0 <= page <= last and (page, self._age) not in self._coming), None)
 
     async def _read_ahead(self) -> None:
         with suppress(OutlivedError):  # its screen is about to open a new one
@@ -59,7 +71,11 @@ class Pager(Generic[Row]):
 
     async def _read(self, page: int) -> None:
         age = self._age
-        rows = await self._jobs.read(self.fetch, page * PAGE, (page + 1) * PAGE)
+        self._coming.add((page, age))
+        try:
+            rows = await self._jobs.read(self.fetch, page * PAGE, (page + 1) * PAGE)
+        finally:
+            self._coming.discard((page, age))
         if age != self._age:
             return
         self._pages[page] = rows

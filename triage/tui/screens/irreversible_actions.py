@@ -37,7 +37,7 @@ async def _confirm_exposure(
 async def reveal(page: ReviewPage) -> None:
     ids, reason = await _confirm_exposure(page, "Reveal", "be shown", only_sealed=True)
     await page.record(lambda: page.ws.reveal(ids, reason), undoable=False)
-    await page.cursor.reread_case()
+    await page.cursor.reread_page()
 
 
 async def promote(page: ReviewPage) -> None:
@@ -45,7 +45,7 @@ async def promote(page: ReviewPage) -> None:
     receipt = await page.record(lambda: page.ws.promote(ids, reason))
     advice = page.ui.keys.with_keys("; {holdout} then {export_fixtures} exports the fixtures")
     page.acknowledge(replace(receipt, summary=receipt.summary + advice))
-    await page.cursor.reread_case()
+    await page.cursor.reread_page()
 
 
 async def redact(page: ReviewPage) -> None:

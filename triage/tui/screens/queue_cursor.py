@@ -104,11 +104,14 @@ class QueueCursor:
             await self._reopen(queue)
             return
         if not (self._has_learned and await self._reorder(queue)):
-            await self.reread_case()
+            await self.reread_page()
         self.pager.look_at(self._rows.cursor)
         await self._measure()
 
     async def reread_case(self) -> None:
+        await self.pager.reread(self._rows.cursor)
+
+    async def reread_page(self) -> None:
         self.pager.expire()
         await self.pager.fresh(self._rows.cursor)
 

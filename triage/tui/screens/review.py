@@ -351,7 +351,7 @@ class ReviewPage(Page):
         if not cases or self.cursor.queue is None:
             return
         if await self.cursor.go_to(cases[0]):
-            await self.cursor.reread_case()
+            await self.cursor.reread_page()
         else:
             await self.cursor.open(self.cursor.view, cases[0])
 

@@ -84,7 +84,9 @@ async def decide(
         if case.case_id in targets:
             page.cursor.move_on()
     stays = action in STAYS and not moves_on
-    if page.cursor.loaded_case is case or stays or len(targets) > 1 or receipt.proposed:
+    if list(targets) != [case.case_id] or action == "link":
+        await page.cursor.reread_page()
+    elif page.cursor.loaded_case is case or stays or receipt.proposed:
         await page.cursor.reread_case()
     page.ui.catch_up_later()
 
