@@ -1,8 +1,6 @@
 """Near-duplicate texts: MinHash proposes pairs, and their exact similarity decides."""
 
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from msgspec import Struct
@@ -10,11 +8,11 @@ from numpy.typing import NDArray
 
 from triage.analysis.shingles import MIX, batches, jaccard, shingles
 from triage.errors import TriageError
+from triage.threads import in_threads
 
 DEFAULT_THRESHOLD = 0.8
 # A text seeks this many partners, so a crowd of alike texts costs no more per text than a handful does.
 PARTNERS = 4
-THREADS = 3  # NumPy lets go of Python's lock for only part of the signing.
 _BINS = 128
 _RECALL_AT_THRESHOLD = 0.98
 _EMPTY = np.uint32(0xFFFFFFFF)
@@ -50,8 +48,7 @@ def near_duplicates(
     def sign(batch: slice) -> None:
         signatures[batch], has_text[batch] = _sign(pool[batch])
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, THREADS)) as threads:
-        list(threads.map(sign, batches(lengths)))
+    in_threads(sign, batches(lengths))
 
     rows = np.flatnonzero(has_text)
     ours, theirs = rows[rows < len(texts)], rows[rows >= len(texts)]

@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 
 from triage.analysis.sample import Floats, Ints
 from triage.analysis.words import STEM, Hashes, forms, mixed, pieces, split_words
+from triage.threads import in_threads
 
 Dense = NDArray[np.float32]
 Sparse = Any  # scipy.sparse.csr_array
 
 BITS = 21  # of a word's hash that pick its column
 BATCH = 5_000  # texts that are cut into words at once
+PART = 20  # batches that are weighed at once, since each time costs a pass over the vocabulary
 RARITY = 1.5  # the power of IDF: short texts share so few rare words that common ones would drown them
 FORM_SHARE = 0.13  # of the likeness of two texts' words that their form has
 DIMENSIONS = 64
@@ -75,15 +77,21 @@ def _counted(owners: Ints, hashes: Hashes, text_count: int) -> Sparse:
 
 def tf_idf(counts: Sequence[Sparse]) -> Sparse:
     """Batches of `word_counts` as one matrix."""
-    matrix = scipy.sparse.vstack(counts, format="csr")
-    return weighed(matrix, *shared_words(matrix))
+    parts = in_threads(_stacked, (counts[first : first + PART] for first in range(0, len(counts), PART)))
+    shared = shared_words(*parts)
+    return _stacked(in_threads(lambda part: weighed(part, *shared), parts))
 
 
-def shared_words(counts: Sparse) -> tuple[Ints, Dense]:
+def _stacked(matrices: Sequence[Sparse]) -> Sparse:
+    return scipy.sparse.vstack(matrices, format="csr")
+
+
+def shared_words(*counts: Sparse) -> tuple[Ints, Dense]:
     """The columns that count, and their rarity. A word that only one text has makes no two alike, and is left out."""
-    texts_with = np.bincount(counts.indices)
+    texts_with = np.sum(in_threads(lambda part: np.bincount(part.indices, minlength=part.shape[1]), counts), axis=0)
+    text_count = sum(part.shape[0] for part in counts)
     columns = np.flatnonzero(texts_with > 1)
-    return columns, np.log((1 + counts.shape[0]) / texts_with[columns]).astype(np.float32) ** RARITY
+    return columns, np.log((1 + text_count) / texts_with[columns]).astype(np.float32) ** RARITY
 
 
 def weighed(counts: Sparse, columns: Ints, rarity: Dense) -> Sparse:
@@ -95,7 +103,8 @@ def weighed(counts: Sparse, columns: Ints, rarity: Dense) -> Sparse:
 
 def latent_meanings(words: Sparse) -> Dense:
     """Vectors in which texts with related words come out alike."""
-    return unit(words @ latent_axes(words))
+    axes, starts = latent_axes(words), range(0, max(words.shape[0], 1), BATCH)
+    return np.vstack(in_threads(lambda start: unit(words[start : start + BATCH] @ axes), starts))
 
 
 def latent_axes(words: Sparse) -> Dense:

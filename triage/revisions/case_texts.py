@@ -1,6 +1,7 @@
 """The inputs of the cases that are not sealed, or one run's outputs on them, as vectors and topics."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -27,6 +28,7 @@ from triage.revisions.output_traits import traits_of
 from triage.revisions.snapshot import Snapshot
 from triage.store.database import Array
 from triage.store.embeddings import embeddings_path, keys_of, read_embeddings
+from triage.threads import in_threads
 from triage.transcript import read_steps
 
 LONGEST = 1_200  # characters: a longer text gives its start and its end
@@ -105,10 +107,10 @@ class CaseTexts:
         are_few = sum(map(len, first)) * len(self.rows) <= FEW_CHARACTERS * len(first)
         if are_few:
             kept = [first, *batches]
-            words = tf_idf([word_counts(texts, with_wording=True, with_pieces=True) for texts in kept])
+            words = tf_idf(in_threads(partial(word_counts, with_wording=True, with_pieces=True), kept))
             compared = with_forms(words, kept)
         else:
-            compared = words = tf_idf([word_counts(texts, with_wording=True) for texts in chain([first], batches)])
+            compared = words = tf_idf(in_threads(partial(word_counts, with_wording=True), chain([first], batches)))
         if self._from_model:
             return Vectors(compared, self._from_model[1], MODEL_SHARE)
         return Vectors(compared, latent_meanings(words))
