@@ -48,15 +48,20 @@ def labels_to_keep(database: Database, cases: Path, ids: Collection[str], conten
     tables = _listed("ids", ids) | _listed("labels", (text for text in content if len(text) <= _LONGEST_LABEL))
     # A cost may name an output that is no case's label.
     kept = {text for text in content if f"->{text}:".casefold() in rules.casefold()}
-    for name in _text_columns(database, cases):
-        if name == "reference" or name.startswith(FIELD):
-            value = "unnest(reference)" if name == "reference" else ident(name)
-            query = f"""SELECT label, count(DISTINCT case_id) FILTER (case_id NOT IN (SELECT text::VARCHAR FROM ids))
-                        FROM (SELECT case_id, {value} AS label FROM {parquet(cases)})
-                        WHERE label IN (SELECT text::VARCHAR FROM labels) GROUP BY label"""
-            counts = database.rows(query, tables=tables)
-            kept |= {label for label, others in counts if is_needed(name.removeprefix(FIELD), label, others, rules)}
-    return kept
+    names = [name for name in _text_columns(database, cases) if name == "reference" or name.startswith(FIELD)]
+    if not names:
+        return kept
+    cells = " UNION ALL ".join(
+        f"SELECT {place} AS place, case_id, {'unnest(reference)' if name == 'reference' else ident(name)} AS label"
+        f" FROM {parquet(cases)}"
+        for place, name in enumerate(names)
+    )
+    query = f"""SELECT place, label, count(DISTINCT case_id) FILTER (case_id NOT IN (SELECT text::VARCHAR FROM ids))
+                FROM ({cells}) WHERE label IN (SELECT text::VARCHAR FROM labels) GROUP BY place, label"""
+    counts = database.rows(query, tables=tables)
+    return kept | {
+        label for place, label, others in counts if is_needed(names[place].removeprefix(FIELD), label, others, rules)
+    }
 
 
 def is_needed(field: str, label: str, others: int, rules: str) -> bool:
