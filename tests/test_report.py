@@ -186,3 +186,10 @@ def test_a_regression_that_the_total_hides_is_named(ws, table):
         ws.import_(table(f"{name}.csv", "id,score", [[n, int(n not in fails)] for n in range(100)]), cases=cases)
     assert "v2 trails v1 on reference=refund by 100" in as_markdown(ws.report()).replace("\\", "")
     assert "refund" not in repr(ws.report(case_text=False))
+
+
+def test_a_confirmation_is_no_more_counted_beside_a_quarantine_than_alone(ws, table):
+    ws.import_(table("old.csv", "id,correct", [[f"q{n}", n % 2] for n in range(10)]))
+    ws.decide([Decision("confirm", "q0")])
+    ws.decide([Decision("confirm", "q1"), Decision("quarantine", "q2"), Decision("quarantine", "q3")], "unclear")
+    assert [(one.kind, one.entries, one.cases) for one in ws.report().decided] == [("quarantine", 1, 2)]

@@ -368,7 +368,8 @@ class Workspace:
     ) -> Since:
         """What is newly failing, fixed and still failing in a run, by default the newest.
 
-        The baseline is by default the pinned run, or else the run before. `slices` looks for one that has got worse.
+        The baseline is by default the pinned run, or else the run before. `slices` looks for one that has got worse,
+        and for an earlier drop that has not been made up.
         """
         from triage.features.since import since
 

@@ -128,6 +128,24 @@ def test_the_chart_marks_where_the_dataset_or_the_metric_changed(ws, cli, table)
     assert "dataset changed at v3; metric changed at v4" in cli("compare").stdout
 
 
+def test_a_few_missing_results_are_no_change_of_dataset(ws, table):
+    nights = [range(100), range(2, 100), range(98), range(100), range(101), range(80)]
+    for night, cases in enumerate(nights, 1):
+        ws.import_(table(f"v{night}.csv", "id,correct", [[f"q{n}", int(n % 7 > night)] for n in cases]), yes=True)
+    assert [point.run for point in ws.since().scores if point.changed] == ["v5", "v6"]
+
+
+def test_a_drop_that_has_not_been_made_up_is_named_on_later_nights(ws, cli, table):
+    for night, passes in enumerate([90, 90, 60, 60, 60, 90], 1):
+        ws.import_(table(f"v{night}.csv", "id,correct", [[f"q{n}", int(n < passes)] for n in range(100)]), yes=True)
+    named = {run: ws.since(run).earlier_drop for run in ("v2", "v3", "v4", "v5", "v6")}
+    later = {run: f"{run} is worse than v2, since a drop at v3." for run in ("v4", "v5")}
+    assert named == {"v2": "", "v3": "", "v6": ""} | later
+    assert later["v5"] in cli("compare", "v5").stdout
+    ws.change_runs("archive", ["v5"])
+    assert ws.since("v5", "v4").earlier_drop == later["v5"]
+
+
 def test_a_folder_that_is_imported_again_gives_only_its_new_files(ws):
     write("runs/v1.jsonl", "11")
     ws.import_("runs")

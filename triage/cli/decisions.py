@@ -244,14 +244,14 @@ def redact(
     dry_run: DryRun = False,
 ) -> None:
     """Erase cases' text from the workspace for good, keeping ids and scores."""
-    from triage.views.redaction import mention_lines
+    from triage.views.redaction import mention_lines, redaction_preview
 
     cases, yes = call.chosen(cases, "redact", ask=False), call.yes
     spared = tuple(prefix.lower() for prefix in keep or ())
     if dry_run or (reason and not yes):
         mentions = [one for one in call.ws.mentions(cases) if not (one.shares and one.entry.startswith(spared))]
         if dry_run:
-            call.show(mentions, mention_lines, "mentions")
+            call.show(mentions, redaction_preview, "mentions")
             return
         if mentions:
             print_lines(lambda width: mention_lines(mentions, width), to_stderr=True)

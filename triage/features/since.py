@@ -7,11 +7,13 @@ from typing import Any, Unpack
 import numpy as np
 from msgspec.structs import replace
 
+from triage.analysis.ranking import FULL_COVERAGE
 from triage.features.compare import run_pair
 from triage.features.gaps import caveat_sentences, gap_sentences, verdict_on
 from triage.features.judge_changes import judge_changed
 from triage.features.run_order import baseline_and_run
 from triage.features.slice_gaps import SliceGaps
+from triage.features.trend import lasting_drop
 from triage.log.run_order import is_sequence, run_times, series_of
 from triage.log.state import State
 from triage.records.cases import Case, PastResult
@@ -51,13 +53,14 @@ def since(repo: Repository, run: str = "", baseline: str = "", slices: bool = Tr
         for queue, cases in changed.items()
     }
     series = series_of(snapshot.state, snapshot.runs[after].key)
+    in_sequence = is_sequence(snapshot.state, series)
     return Since(
         **fields_of(evaluation.context),
         **counts,
         run=run,
         baseline=baseline,
         pinned=state.baseline == snapshot.runs[before].key,
-        in_sequence=is_sequence(snapshot.state, series),
+        in_sequence=in_sequence,
         gap=gap.gap,
         low=gap.low,
         high=gap.high,
@@ -66,6 +69,7 @@ def since(repo: Repository, run: str = "", baseline: str = "", slices: bool = Tr
         sentence=" ".join([*gap_sentences(evaluation, verdict), *caveat_sentences(evaluation, verdict.runs)]),
         doubt=verdict.doubt,
         worse_slice=SliceGaps(evaluation, verdict).worse(after) if slices else None,
+        earlier_drop=lasting_drop(evaluation, after, before) if slices and in_sequence else "",
         scores=_scores_in_time(evaluation, {*series, snapshot.runs[before].key}),
     )
 
@@ -146,18 +150,31 @@ def with_histories(evaluation: Evaluation, cases: list[Case], rows: Array, run_i
 def _scores_in_time(evaluation: Evaluation, keys: set[str]) -> list[ScoreInTime]:
     snapshot = evaluation.snapshot
     times = {snapshot.run_indexes[key]: time for key, time in run_times(snapshot.state).items() if key in keys}
-    changed = {after: _what_changed(evaluation, before, after) for before, after in pairwise(times)}
+    other_cases = _with_other_cases(evaluation, list(times))
+    changed = {
+        after: _what_changed(evaluation, before, after, after in other_cases) for before, after in pairwise(times)
+    }
     return [
         ScoreInTime(snapshot.names[run_index], time, evaluation.scores[run_index], changed.get(run_index, []))
         for run_index, time in times.items()
     ]
 
 
-def _what_changed(evaluation: Evaluation, before: int, after: int) -> list[str]:
+def _with_other_cases(evaluation: Evaluation, runs: list[int]) -> set[int]:
+    """The runs that bring new cases, or differ from the run before by more than a few missing results."""
+    source, counted = evaluation.snapshot.corpus.results.source, evaluation.weights > 0
+    found, seen = set(), np.zeros(len(counted), bool)
+    for before, after in pairwise(runs):
+        had, has = ((source[run] >= 0) & counted for run in (before, after))
+        seen |= had
+        if (has & ~seen).any() or np.count_nonzero(had & has) < FULL_COVERAGE * np.count_nonzero(had | has):
+            found.add(after)
+    return found
+
+
+def _what_changed(evaluation: Evaluation, before: int, after: int, other_cases: bool) -> list[str]:
     """Why two neighbouring scores may not be alike in kind."""
     snapshot = evaluation.snapshot
-    source = snapshot.corpus.results.source
-    other_cases = (((source[before] >= 0) != (source[after] >= 0)) & (evaluation.weights > 0)).any()
     (first, measured), (second, measures) = (_origin(evaluation, run_index) for run_index in (before, after))
     updated = any(item.event.changed and first < item.position <= second for item in snapshot.state.imports)
     other_metric = any(measured[part] != measures[part] for part in measured.keys() & measures.keys())

@@ -43,6 +43,7 @@ class Since(ScoreContext, frozen=True, kw_only=True):
     scores: list[ScoreInTime]  # earliest first
     doubt: Doubt = ""  # why neither run leads
     worse_slice: WorseSlice | None = None
+    earlier_drop: str = ""  # a sentence, if the run has not made up an earlier run's drop
 
     @property
     def changes(self) -> list[ChangeCount]:

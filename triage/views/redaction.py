@@ -7,9 +7,13 @@ from triage.text import listed, one_line
 from triage.views.layout import QUIET, paragraph
 
 
+def redaction_preview(mentions: list[Mention], width: int) -> list[Text]:
+    erased = "This would erase the cases' inputs and outputs, their rare labels, and what was typed about them."
+    others = mention_lines(mentions, width) if mentions else paragraph("There is no other typed text to show.", width)
+    return [*paragraph(erased, width), *others]
+
+
 def mention_lines(mentions: list[Mention], width: int) -> list[Text]:
-    if not mentions:
-        return paragraph("There is no other typed text to show.", width)
     lines = paragraph("This typed text mentions it too, and will be blanked:", width)
     for mention in mentions:
         why = f"shares {listed(mention.shares)}" if mention.shares else "quotes it"

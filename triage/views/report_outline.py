@@ -106,6 +106,7 @@ def _decisions(report: Report) -> Iterator[Block]:
     ]
     if rows:
         yield Heading("Decisions")
+        yield Caption("Only those that can move a score. The log also has confirmations, notes and other tags.")
         yield TableBlock(["decision", "times", "cases", "by", "main reasons"], "<>><<", rows).without_empty_columns()
     if each := [[line.time[:10], line.author, line.summary, line.reason] for line in reversed(report.decisions)]:
         yield Fold(

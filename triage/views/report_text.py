@@ -66,6 +66,10 @@ def _newest_first(report: Report, trend: Trend) -> Iterator[tuple[str, str]]:
         yield "Ranking", _scores(ranking, newest) + first
 
 
+def still_worse(run: str, before: str, after: str) -> str:
+    return f"{run} is worse than {before}, since a drop at {after}."
+
+
 def _scores(ranking: Ranking, run: Standing) -> str:
     score = f"{run.run} scores {ranking.figure(run.score)} ({ranking.interval(run.low, run.high)})"
     return f"{score} on {count(run.cases, 'case')}{''.join(f'; {remark}' for remark in run.remarks)}."

@@ -122,6 +122,7 @@ def since_lines(found: Since, width: int) -> Lines:
         heading(since_title(found), found.caption),
         *paragraph(found.sentence, width),
         *(paragraph(found.worse_slice.sentence, width, WARN) if found.worse_slice else ()),
+        *(paragraph(found.earlier_drop, width, WARN) if found.earlier_drop else ()),
         Text(),
         *change_rows(found, width),
         *([Text(), *chart] if chart else ()),

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TypeVar, Unpack
+from typing import Any, TypeVar, Unpack
 
 from msgspec.structs import replace
 
@@ -20,10 +20,11 @@ from triage.features.patterns.search import find_patterns
 from triage.features.rankings import ranking_of
 from triage.features.report.examples import examples_of
 from triage.features.report.no_text import without_case_text
-from triage.features.report.trend import trend_of
 from triage.features.review.output_reviews import list_notes
-from triage.features.second_author import can_move
+from triage.features.second_author import can_move, moving_changes
 from triage.features.since import since as changes_since
+from triage.features.trend import trend_of
+from triage.log.events import CasesDecided
 from triage.model import HOLDOUT, OVERALL, View
 from triage.records.decisions import LogLine
 from triage.records.diff import Diff
@@ -37,6 +38,7 @@ from triage.views.audit_text import DISAGREEMENTS
 from triage.views.log_text import describe_lens
 
 Part = TypeVar("Part")
+Fields = dict[str, Any]
 
 
 def build_report(repo: Repository, since: str = "", case_text: bool = True, **scope: Unpack[Scope]) -> Report:
@@ -47,7 +49,7 @@ def build_report(repo: Repository, since: str = "", case_text: bool = True, **sc
     evaluation = evaluate(repo, **scope)
     report = _with_findings(repo, _scores_and_decisions(repo, evaluation, since, scope), evaluation, scope)
     examples = {name: examples_of(repo, view, case_text) for name, view in _queues_to_show(report, evaluation)}
-    report = replace(report, examples=examples, decided=_in_summary(report.decisions))
+    report = replace(report, examples=examples, decided=_in_summary(repo, report.decisions, evaluation.snapshot))
     return report if case_text else without_case_text(report, evaluation.snapshot)
 
 
@@ -99,12 +101,23 @@ def _queues_to_show(report: Report, evaluation: Evaluation) -> Iterator[tuple[st
         yield "audit", replace(view_of(evaluation, "audited", runs), cell=DISAGREEMENTS)
 
 
-def _in_summary(decisions: list[LogLine]) -> list[Decided]:
-    by_kind: dict[str, list[tuple[LogLine, str, str]]] = defaultdict(list)
+def _moving_parts(repo: Repository, decisions: list[LogLine], snapshot: Snapshot) -> Iterator[tuple[LogLine, Fields]]:
+    """One table can mix corrections with confirmations, which are no more counted there than on their own."""
+    history = repo.read()[0]
     for line in decisions:
-        for change in line.event.get("changes") or [{}]:
-            reason = change.get("reason") or line.reason
-            by_kind[change.get("action", line.kind)].append((line, change.get("case", ""), reason))
+        if isinstance(event := history.find(line.id).event, CasesDecided):
+            moving = set(moving_changes(event.changes, snapshot.state))
+            parts = zip(event.changes, line.event["changes"], strict=True)
+            yield from ((line, fields) for change, fields in parts if change in moving)
+        else:
+            yield line, {}
+
+
+def _in_summary(repo: Repository, decisions: list[LogLine], snapshot: Snapshot) -> list[Decided]:
+    by_kind: dict[str, list[tuple[LogLine, str, str]]] = defaultdict(list)
+    for line, change in _moving_parts(repo, decisions, snapshot):
+        reason = change.get("reason") or line.reason
+        by_kind[change.get("action", line.kind)].append((line, change.get("case", ""), reason))
     return [
         Decided(
             kind,

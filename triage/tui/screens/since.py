@@ -26,7 +26,7 @@ class SincePage(Page):
         super().__init__()
         self.view, self.run_name, self.baseline = view, run, ""
         self.patterns = PatternList(self)
-        self._worse_slices: dict[tuple[str, str], str] = {}  # a sentence, by run and baseline
+        self._warnings: dict[tuple[str, str], str] = {}  # of a worse slice and an earlier drop, by run and baseline
 
     async def load(self) -> None:
         self.found = await self.read(self.ws.since, self.run_name, self.baseline, slices=False, **scope_of(self.view))
@@ -34,14 +34,15 @@ class SincePage(Page):
 
     def _look_for_causes(self) -> None:
         """In the background, so that no key waits."""
-        self.ui.jobs.later((self, "slices"), self._find_worse_slice)
+        self.ui.jobs.later((self, "slices"), self._find_warnings)
         self.patterns.look_for(self.found.run, self.found.baseline, False, scope_of(self.view))
 
-    async def _find_worse_slice(self) -> None:
+    async def _find_warnings(self) -> None:
         await self.ui.drawn()
         runs = self.found.run, self.found.baseline
-        worse = (await self.read(self.ws.since, *runs, **scope_of(self.view))).worse_slice
-        self._worse_slices = {runs: worse.sentence} if worse else {}
+        found = await self.read(self.ws.since, *runs, **scope_of(self.view))
+        by_slice = found.worse_slice.sentence if found.worse_slice else ""
+        self._warnings = {runs: f"{by_slice} {found.earlier_drop}".strip()}
         if self.is_attached:
             self.redraw()
 
@@ -66,7 +67,7 @@ class SincePage(Page):
             ListItem([line], self.opener(replace(view, queue=change.queue)))
             for line, change in zip(change_rows(found, width), found.changes, strict=True)
         ]
-        worse = self._worse_slices.get((found.run, found.baseline))
+        worse = self._warnings.get((found.run, found.baseline))
         by_slice = ListItem(
             [*(paragraph(worse, width, WARN) if worse else ()), Text("See the gap on each slice", QUIET)],
             lambda: self.push(ComparePage((found.run, found.baseline), self.view)),

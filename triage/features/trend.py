@@ -36,10 +36,7 @@ def trend_of(repo: Repository, **scope: Unpack[Scope]) -> Trend | None:
     evaluation = evaluate(repo, baseline, run, **scope)
     snapshot = evaluation.snapshot
     newest = snapshot.run_index(run), snapshot.run_index(baseline)
-    series = [snapshot.run_indexes[key] for key in reversed(series_of(snapshot.state, snapshot.runs[newest[0]].key))]
-    searched = series[:RUNS_SEARCHED]
-    # Newest first. The last two find a decline that no single step shows.
-    steps = list(dict.fromkeys([*pairwise(searched), newest, (newest[0], searched[-1])]))
+    series, steps = _series_of(evaluation, newest[0]), _steps(evaluation, newest)
     others = list(_other_metrics(evaluation))
     drops = _of_main_metric(evaluation, steps, newest)
     for other in others:
@@ -49,6 +46,31 @@ def trend_of(repo: Repository, **scope: Unpack[Scope]) -> Trend | None:
     verdict = verdict_on(evaluation, *newest)
     recent = [snapshot.names[run_index] for run_index in dict.fromkeys([*series[:RUNS_LISTED], newest[1]])]
     return Trend(run, baseline, _in_words(evaluation, verdict), recent, drops)
+
+
+def lasting_drop(evaluation: Evaluation, run: int, baseline: int) -> str:
+    """A sentence on the latest drop before a run that it has not made up, if there is one."""
+    if evaluation.measurement.direction_unknown or evaluation.lens.holdout:
+        return ""
+    names = evaluation.snapshot.names
+    for after, before in _drops(evaluation, _steps(evaluation, (run, baseline)), 1):
+        if after != run and _lasts(evaluation, run, (after, before)):
+            return report_text.still_worse(names[run], names[before], names[after])
+    return ""
+
+
+def _series_of(evaluation: Evaluation, run: int) -> list[int]:
+    """Newest first."""
+    snapshot = evaluation.snapshot
+    return [snapshot.run_indexes[key] for key in reversed(series_of(snapshot.state, snapshot.runs[run].key))]
+
+
+def _steps(evaluation: Evaluation, newest: Step) -> list[Step]:
+    """Newest first. The last two find a decline that no single step shows."""
+    series = _series_of(evaluation, newest[0])
+    searched = series[series.index(newest[0]) :][:RUNS_SEARCHED]
+    steps = dict.fromkeys([*pairwise(searched), newest, (newest[0], searched[-1])])
+    return [(after, before) for after, before in steps if after != before]
 
 
 def _other_metrics(evaluation: Evaluation) -> Iterator[Evaluation]:
