@@ -95,6 +95,7 @@ COMMANDS = [
     "lens default careful -r why",
     f"sql '{LAST_RUN}' --json",
     "prefer {printed[rows][0][0]} --over run0 -r why",
+    "prefer --json",
     "lens adopt 1 -r why",
     "lens remove careful -r why",
     "lens add strict --like {source}/new_cases.csv --by topic --per-group --missing-fails -r why",
@@ -156,6 +157,8 @@ def run_each(bench, source, limit):
     """Each as a whole process."""
     options, printed = bench.isolated | {"cwd": bench.workspace(source).parent, "limit": limit}, None
     for command in [*OWN_COMMANDS.get(shape_of(source), []), *COMMANDS]:
+        if command.startswith("lens adopt") and not printed["proposals"]:  # a small input may give none
+            continue
         words = [word.format(source=source, printed=printed) for word in shlex.split(command)]
         # `check` exits with 1 to say that the candidate is worse.
         done = process(TRIAGE, *words, codes=(0, 1) if words[0] == "check" else (0,), **options)

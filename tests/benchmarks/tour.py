@@ -74,7 +74,7 @@ STEPS = {
     "Holdout: open": "escape 4",
     "Holdout: sealed ids": "enter",
     "Holdout: leaks": "escape l",
-    "Review: ten cases while patterns are sought": "escape 1 f escape o 'all' enter" + " j" * 10,
+    "Review: ten cases while patterns are sought": "escape 1 escape f escape o 'all' enter" + " j" * 10,
 }
 # These need what only one shape has. They come first there, and end on the rankings.
 OWN_STEPS = {
