@@ -68,3 +68,23 @@ def test_a_faulty_scorer_is_named_without_the_text_it_read(ws, package, name, me
         ws.set_scorer(name, "try")
     assert "abx" not in str(refusal.value)
     assert len(ws.log()) == 1
+
+
+def test_scorers_found_night_by_night_are_those_of_a_workspace_that_saw_all_nights_at_once(ws, table, tmp_path):
+    truths = [f"word{n}" for n in range(60)]
+    nights = {
+        "strict": [(truth if n % 2 else truth.upper(), n % 2) for n, truth in enumerate(truths)],
+        "loose": [(truth.upper() if n % 2 else "other", n % 2) for n, truth in enumerate(truths)],
+        "judged": [("no idea", n % 2) for n in range(60)],
+    }
+    at_once = Workspace(tmp_path / "at-once" / ".triage")
+    for run, answers in nights.items():
+        rows = [[f"q{n}", run, truths[n], *answer] for n, answer in enumerate(answers)]
+        path = table(f"{run}.csv", "id,run,reference,output,score", rows)
+        ws.import_(path, yes=True)
+        ws.scorers()
+        at_once.import_(path, yes=True)
+    assert ws.scorers() == at_once.scorers()
+    ws.correct("q1", "elsewhere", "wrong label")
+    results = {result.run: (result.state, result.score) for result in ws.show("q1").results}
+    assert results == {"strict": ("scored", 0), "loose": ("scored", 0), "judged": ("stale", None)}

@@ -66,21 +66,40 @@ def is_obvious(cases: CaseTable) -> str:
 
 
 def fits(results: ResultTable, provenance: Provenance, metric: str) -> dict[int, Fit]:
-    """The scorers that reproduce each `file_run`. One with no scored output is left out."""
+    """The scorers that reproduce each `file_run`. One with no scored output is left out.
 
-    def write(path: Path) -> None:
-        scorers = [scorer for scorer in BUILT_IN.values() if _could_make(scorer, metric)]
-        found = _reproducing(results, provenance, metric, scorers)
-        if any(_TRIED_FIRST.isdisjoint(fit.scorers) for fit in found.values()):
-            for file_run, fit in _reproducing(results, provenance, metric, [BUILT_IN["auto"]]).items():
-                if _TRIED_FIRST.isdisjoint(found[file_run].scorers):
-                    found[file_run] = msgspec.structs.replace(
-                        found[file_run], scorers=fit.scorers + found[file_run].scorers
-                    )
-        path.write_bytes(msgspec.json.encode(found))
+    While the table of cases stays the same, only the files that came since the last time are read.
+    """
+    folder, files = results.folder, results.files
 
-    key = [(file.name, file.origin) for file in results.files], results.cases.files, metric
-    return msgspec.json.decode(results.folder.cached("scorers", key, write).read_bytes(), type=dict[int, Fit])
+    def key(count: int) -> object:
+        return [(file.name, file.origin) for file in files[:count]], results.cases.needed, metric
+
+    def read(path: Path) -> dict[int, Fit]:
+        return msgspec.json.decode(path.read_bytes(), type=dict[int, Fit])
+
+    def find() -> dict[int, Fit]:
+        for count in reversed(range(1, len(files))):
+            if earlier := folder.if_cached("scorers", key(count)):
+                rest = ResultTable(folder, results.cases, files[count:], results.shape[0])
+                start = sum(len(file.runs) for file in files[:count])
+                later = _fits_of(rest, Provenance(rest), metric) if rest.having(METRIC + metric) else {}
+                return read(earlier) | {start + file_run: fit for file_run, fit in later.items()}
+        return _fits_of(results, provenance, metric)
+
+    return read(folder.cached("scorers", key(len(files)), lambda path: path.write_bytes(msgspec.json.encode(find()))))
+
+
+def _fits_of(results: ResultTable, provenance: Provenance, metric: str) -> dict[int, Fit]:
+    scorers = [scorer for scorer in BUILT_IN.values() if _could_make(scorer, metric)]
+    found = _reproducing(results, provenance, metric, scorers)
+    if any(_TRIED_FIRST.isdisjoint(fit.scorers) for fit in found.values()):
+        for file_run, fit in _reproducing(results, provenance, metric, [BUILT_IN["auto"]]).items():
+            if _TRIED_FIRST.isdisjoint(found[file_run].scorers):
+                found[file_run] = msgspec.structs.replace(
+                    found[file_run], scorers=fit.scorers + found[file_run].scorers
+                )
+    return found
 
 
 def _could_make(scorer: Scorer, metric: str) -> bool:
