@@ -188,7 +188,7 @@ def test_a_regression_that_the_total_hides_is_named(ws, table):
     assert "refund" not in repr(ws.report(case_text=False))
 
 
-def test_a_confirmation_is_no_more_counted_beside_a_quarantine_than_alone(ws, table):
+def test_a_report_counts_no_confirmation_even_in_an_entry_with_a_quarantine(ws, table):
     ws.import_(table("old.csv", "id,correct", [[f"q{n}", n % 2] for n in range(10)]))
     ws.decide([Decision("confirm", "q0")])
     ws.decide([Decision("confirm", "q1"), Decision("quarantine", "q2"), Decision("quarantine", "q3")], "unclear")

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, TypeVar, Unpack
+from typing import TypeVar, Unpack
 
 from msgspec.structs import replace
 
@@ -38,7 +38,6 @@ from triage.views.audit_text import DISAGREEMENTS
 from triage.views.log_text import describe_lens
 
 Part = TypeVar("Part")
-Fields = dict[str, Any]
 
 
 def build_report(repo: Repository, since: str = "", case_text: bool = True, **scope: Unpack[Scope]) -> Report:
@@ -101,23 +100,16 @@ def _queues_to_show(report: Report, evaluation: Evaluation) -> Iterator[tuple[st
         yield "audit", replace(view_of(evaluation, "audited", runs), cell=DISAGREEMENTS)
 
 
-def _moving_parts(repo: Repository, decisions: list[LogLine], snapshot: Snapshot) -> Iterator[tuple[LogLine, Fields]]:
-    """One table can mix corrections with confirmations, which are no more counted there than on their own."""
+def _in_summary(repo: Repository, decisions: list[LogLine], snapshot: Snapshot) -> list[Decided]:
+    """One entry can mix corrections with confirmations. Only the changes that can move a score are counted."""
     history = repo.read()[0]
+    by_kind: dict[str, list[tuple[LogLine, str, str]]] = defaultdict(list)
     for line in decisions:
         if isinstance(event := history.find(line.id).event, CasesDecided):
-            moving = set(moving_changes(event.changes, snapshot.state))
-            parts = zip(event.changes, line.event["changes"], strict=True)
-            yield from ((line, fields) for change, fields in parts if change in moving)
+            for change in moving_changes(event.changes, snapshot.state):
+                by_kind[change.action].append((line, change.case, str(change.reason or "") or line.reason))
         else:
-            yield line, {}
-
-
-def _in_summary(repo: Repository, decisions: list[LogLine], snapshot: Snapshot) -> list[Decided]:
-    by_kind: dict[str, list[tuple[LogLine, str, str]]] = defaultdict(list)
-    for line, change in _moving_parts(repo, decisions, snapshot):
-        reason = change.get("reason") or line.reason
-        by_kind[change.get("action", line.kind)].append((line, change.get("case", ""), reason))
+            by_kind[line.kind].append((line, "", line.reason))
     return [
         Decided(
             kind,

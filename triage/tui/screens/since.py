@@ -67,9 +67,9 @@ class SincePage(Page):
             ListItem([line], self.opener(replace(view, queue=change.queue)))
             for line, change in zip(change_rows(found, width), found.changes, strict=True)
         ]
-        worse = self._warnings.get((found.run, found.baseline))
+        warning = self._warnings.get((found.run, found.baseline))
         by_slice = ListItem(
-            [*(paragraph(worse, width, WARN) if worse else ()), Text("See the gap on each slice", QUIET)],
+            [*(paragraph(warning, width, WARN) if warning else ()), Text("See the gap on each slice", QUIET)],
             lambda: self.push(ComparePage((found.run, found.baseline), self.view)),
         )
         patterns = [*plain([Text()]), *self.patterns.items(width, titled=True)]

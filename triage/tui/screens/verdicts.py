@@ -84,7 +84,7 @@ async def decide(
         if case.case_id in targets:
             page.cursor.move_on()
     stays = action in STAYS and not moves_on
-    if list(targets) != [case.case_id] or action == "link":
+    if list(targets) != [case.case_id] or action == "link":  # other cases on the page may have changed
         await page.cursor.reread_page()
     elif page.cursor.loaded_case is case or stays or receipt.proposed:
         await page.cursor.reread_case()
